@@ -1,0 +1,165 @@
+//! Schedule commands. They hold names, never positions in the tree, and print as they parse.
+
+mod parse;
+mod table;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub use parse::{parse_script, suggest};
+pub use table::{Arg, COMMANDS, Spec};
+
+/// A loop by name: `j`, or `S1.j` for the one around a statement.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct LoopRef {
+    pub statement: Option<usize>,
+    pub name: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Command {
+    Interchange(LoopRef, LoopRef),
+    /// Each level has one size for all loops, or one for each.
+    Tile {
+        loops: Vec<LoopRef>,
+        levels: Vec<Vec<i64>>,
+    },
+    Vectorize(LoopRef, Option<i64>),
+    Reverse(LoopRef),
+    Skew(LoopRef, LoopRef, i64),
+    Shift(LoopRef, i64),
+    Fuse(LoopRef, Option<LoopRef>),
+    Distribute(LoopRef),
+    Reorder(Vec<usize>),
+    Unroll(LoopRef, i64),
+    Jam(LoopRef, i64),
+    Parallelize(LoopRef),
+    /// The first iterations, or with a negative count the last.
+    Peel(LoopRef, i64),
+    /// The text of an affine expression of parameters and outer loops.
+    Split(LoopRef, String),
+    Separate(LoopRef),
+    Rename(LoopRef, String),
+    Pack {
+        array: String,
+        at: LoopRef,
+    },
+    Transpose(String),
+    Preload {
+        access: String,
+        statement: usize,
+    },
+    /// Switches the flags in `flags` on or off, and leaves the others.
+    FastMath {
+        flags: FastMath,
+        on: bool,
+    },
+    Schedule(String),
+    Auto,
+    Import(String),
+}
+
+/// A set of LLVM's fast-math flags.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FastMath(u8);
+
+impl FastMath {
+    pub const NAMES: [&str; 6] = ["reassoc", "contract", "nnan", "ninf", "nsz", "arcp"];
+    pub const ALL: FastMath = FastMath(0b11_1111);
+
+    pub fn named(name: &str) -> Option<FastMath> {
+        Self::NAMES.iter().position(|known| *known == name).map(|bit| FastMath(1 << bit))
+    }
+
+    pub fn has(self, name: &str) -> bool {
+        self.names().contains(&name)
+    }
+
+    pub fn any(self) -> bool {
+        self.0 != 0
+    }
+
+    pub fn names(self) -> Vec<&'static str> {
+        let set = Self::NAMES.iter().enumerate().filter(|(bit, _)| self.0 & (1 << bit) != 0);
+        set.map(|(_, name)| *name).collect()
+    }
+
+    pub fn switched(self, flags: FastMath, on: bool) -> FastMath {
+        FastMath(if on { self.0 | flags.0 } else { self.0 & !flags.0 })
+    }
+}
+
+impl LoopRef {
+    pub fn new(statement: Option<usize>, name: impl Into<String>) -> LoopRef {
+        LoopRef { statement, name: name.into() }
+    }
+}
+
+impl fmt::Display for LoopRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.statement {
+            Some(statement) => write!(f, "S{statement}.{}", self.name),
+            None => f.write_str(&self.name),
+        }
+    }
+}
+
+fn joined<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+/// Quotes a word that would not otherwise read back as one.
+fn word(text: &str) -> String {
+    match text.contains(|c: char| c.is_whitespace() || ";#'\"".contains(c)) || text.is_empty() {
+        true if text.contains('\'') => format!("\"{text}\""),
+        true => format!("'{text}'"),
+        false => text.to_owned(),
+    }
+}
+
+impl fmt::Display for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Command::Interchange(a, b) => write!(f, "interchange {a} {b}"),
+            Command::Tile { loops, levels } => {
+                let levels = levels.iter().map(|sizes| joined(sizes, "x"));
+                write!(f, "tile {} {}", joined(loops, " "), joined(levels, " "))
+            }
+            Command::Vectorize(a, None) => write!(f, "vectorize {a}"),
+            Command::Vectorize(a, Some(width)) => write!(f, "vectorize {a} {width}"),
+            Command::Reverse(a) => write!(f, "reverse {a}"),
+            Command::Skew(a, b, factor) => write!(f, "skew {a} {b} {factor}"),
+            Command::Shift(a, offset) => write!(f, "shift {a} {offset}"),
+            Command::Fuse(a, None) => write!(f, "fuse {a}"),
+            Command::Fuse(a, Some(b)) => write!(f, "fuse {a} {b}"),
+            Command::Distribute(a) => write!(f, "distribute {a}"),
+            Command::Reorder(order) => write!(f, "reorder S{}", joined(order, " S")),
+            Command::Unroll(a, factor) => write!(f, "unroll {a} {factor}"),
+            Command::Jam(a, factor) => write!(f, "jam {a} {factor}"),
+            Command::Parallelize(a) => write!(f, "parallelize {a}"),
+            Command::Peel(a, count) => write!(f, "peel {a} {count}"),
+            Command::Split(a, at) => write!(f, "split {a} at {}", word(at)),
+            Command::Separate(a) => write!(f, "separate {a}"),
+            Command::Rename(a, name) => write!(f, "rename {a} {name}"),
+            Command::Pack { array, at } => write!(f, "pack {array} at {at}"),
+            Command::Transpose(array) => write!(f, "transpose {array}"),
+            Command::Preload { access, statement } => write!(f, "preload {} in S{statement}", word(access)),
+            Command::FastMath { flags, on } => {
+                write!(f, "fastmath {}", if *on { "on" } else { "off" })?;
+                match *flags {
+                    FastMath::ALL => Ok(()),
+                    some => write!(f, " {}", some.names().join(" ")),
+                }
+            }
+            Command::Schedule(map) => write!(f, "schedule {}", word(map)),
+            Command::Auto => f.write_str("auto"),
+            Command::Import(file) => write!(f, "import {}", word(file)),
+        }
+    }
+}
+
+/// A `.sched` file that holds these commands.
+pub fn script_text(commands: &[Command]) -> String {
+    commands.iter().map(|command| format!("{command}\n")).collect()
+}

@@ -1,0 +1,1 @@
+//! Pictures and explorations as SVG and HTML.

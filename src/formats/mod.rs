@@ -1,0 +1,3 @@
+//! The input and output formats.
+
+pub mod c;

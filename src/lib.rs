@@ -1,0 +1,24 @@
+//! An interactive polyhedral schedule explorer.
+#![allow(dead_code, unused_imports)]
+
+mod ast;
+mod command;
+mod diag;
+mod export;
+mod files;
+mod formats;
+mod input;
+mod kernels;
+mod lessons;
+mod limits;
+mod llvm;
+mod picture;
+mod poly;
+mod review;
+mod run;
+mod schedule;
+mod scop;
+mod toolchain;
+mod tui;
+mod view;
+mod worker;

@@ -1,0 +1,1 @@
+//! LLVM IR from the AST. The only user of inkwell.

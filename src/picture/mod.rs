@@ -1,0 +1,1 @@
+//! Computes the pictures of iteration domains and memory.

@@ -1,0 +1,108 @@
+//! The thread's isl context: its options, its budget and its errors.
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_char, c_int};
+use std::mem::ManuallyDrop;
+use std::time::{Duration, Instant};
+
+use crate::diag::{Diagnostic, Result, Severity};
+use crate::limits;
+
+unsafe extern "C" {
+    safe fn isl_version() -> *const c_char;
+    fn isl_options_set_on_error(ctx: usize, value: c_int) -> c_int;
+    fn isl_options_set_ast_build_scale_strides(ctx: usize, value: c_int) -> c_int;
+    fn isl_options_set_ast_build_atomic_upper_bound(ctx: usize, value: c_int) -> c_int;
+    fn isl_options_set_ast_build_detect_min_max(ctx: usize, value: c_int) -> c_int;
+    fn isl_options_set_schedule_maximize_band_depth(ctx: usize, value: c_int) -> c_int;
+    fn isl_options_set_schedule_max_coefficient(ctx: usize, value: c_int) -> c_int;
+    fn isl_options_set_schedule_max_constant_term(ctx: usize, value: c_int) -> c_int;
+}
+
+const ON_ERROR_CONTINUE: c_int = 1;
+
+thread_local! {
+    // Never freed: values in other thread-locals may outlive it.
+    static CONTEXT: ManuallyDrop<isl_rs::Context> = ManuallyDrop::new(allocate());
+    static DEADLINE: Cell<Option<Instant>> = const { Cell::new(None) };
+}
+
+fn allocate() -> isl_rs::Context {
+    let context = isl_rs::Context::alloc();
+    // SAFETY: the context was just allocated, and each call only stores an integer in it.
+    unsafe {
+        isl_options_set_on_error(context.ptr, ON_ERROR_CONTINUE);
+        // Loop counters must hold the schedule's own values.
+        isl_options_set_ast_build_scale_strides(context.ptr, 0);
+        isl_options_set_ast_build_atomic_upper_bound(context.ptr, 1);
+        isl_options_set_ast_build_detect_min_max(context.ptr, 1);
+        isl_options_set_schedule_maximize_band_depth(context.ptr, 1);
+        isl_options_set_schedule_max_coefficient(context.ptr, 20);
+        isl_options_set_schedule_max_constant_term(context.ptr, 20);
+    }
+    context
+}
+
+pub(super) fn with_context<T>(work: impl FnOnce(&isl_rs::Context) -> T) -> T {
+    CONTEXT.with(|context| work(context))
+}
+
+/// isl's version, which also names the integer library that it was built with.
+pub fn version() -> String {
+    // SAFETY: isl returns a static, terminated string.
+    let text = unsafe { CStr::from_ptr(isl_version()) };
+    text.to_string_lossy().trim().to_owned()
+}
+
+/// Runs one stage under the limits on isl's work. A nested stage shares the outer one's budget.
+pub fn budget<T>(stage: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    if DEADLINE.get().is_some() {
+        return work();
+    }
+    DEADLINE.set(Some(Instant::now() + Duration::from_secs(limits::ISL_SECONDS)));
+    with_context(|context| {
+        context.reset_operations();
+        context.set_max_operations(limits::ISL_OPERATIONS);
+    });
+    let result = work();
+    with_context(|context| context.set_max_operations(0));
+    DEADLINE.set(None);
+    result.map_err(|error| match error.severity {
+        Severity::OverBudget => error.context(stage),
+        _ => error,
+    })
+}
+
+fn over_budget() -> Diagnostic {
+    let message = format!(
+        "past the limit on isl's work ({} million operations or {} s a stage)",
+        limits::ISL_OPERATIONS / 1_000_000,
+        limits::ISL_SECONDS
+    );
+    Diagnostic::with_severity(Severity::OverBudget, message)
+        .note("try fewer statements, fewer tile levels or smaller skews")
+}
+
+/// The operation count does not track time, so the clock is read between calls too.
+pub(super) fn check_deadline() -> Result<()> {
+    match DEADLINE.get() {
+        Some(deadline) if Instant::now() > deadline => Err(over_budget()),
+        _ => Ok(()),
+    }
+}
+
+/// Turns a failed call into an error, and clears isl's error flag so the next call is unaffected.
+pub(super) fn failure(reported: &str) -> Diagnostic {
+    with_context(|context| {
+        let pending = context.last_error();
+        context.reset_error();
+        // Once the quota is spent every allocation fails, whatever error the call ended on.
+        let spent = isl_rs::Val::zero(context).is_err();
+        context.reset_error();
+        if spent || pending == isl_rs::Error::Quota || reported.starts_with("[Quota]") {
+            return over_budget();
+        }
+        let cause = reported.split_once("] ").map_or(reported, |(_, cause)| cause);
+        Diagnostic::new(format!("isl: {cause}"))
+    })
+}

@@ -1,0 +1,21 @@
+//! Integer sets and maps (isl, through isl-rs), and affine expressions as plain data.
+//!
+//! Operations borrow their operands and never panic. One that fails gives a value that carries the
+//! error through further operations, and the first query (`is_empty`, `text`, …) returns it.
+
+mod affine;
+mod context;
+mod convert;
+mod generate;
+mod handle;
+mod ops;
+mod print;
+mod solve;
+
+pub use affine::{Affine, Atom, Compare, Cond, Rounding, Var};
+pub use context::{budget, version};
+pub use generate::{IslNode, Tree};
+pub use handle::{Map, PwAff, Set};
+pub use ops::Dim;
+pub use print::{Names, Syntax};
+pub use solve::{auto_schedule, last_writes};

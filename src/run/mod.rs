@@ -1,0 +1,1 @@
+//! Runs generated code beside the source, in a child process.

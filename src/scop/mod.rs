@@ -1,0 +1,193 @@
+//! A static-control region: its parameters, arrays, statements and original order.
+
+mod body;
+
+pub use body::{Action, Binary, Body, Expr, ExprKind, Type, Unary};
+
+use crate::diag::Span;
+use crate::poly::{Affine, Cond, Dim, Map, Set, Syntax, Var};
+use crate::schedule::Schedule;
+
+/// Statements and arrays are never renumbered; a transformation may only add more.
+/// Every set and map has all the parameters, in the order of `params`.
+#[derive(Clone, Debug)]
+pub struct Scop {
+    /// The function that holds the region.
+    pub name: String,
+    /// The name of the generated function.
+    pub symbol: String,
+    pub params: Vec<Param>,
+    /// The parameter values for which the model is exact and code is generated.
+    pub context: Set,
+    pub arrays: Vec<Array>,
+    pub statements: Vec<Statement>,
+    /// The order that dependences are taken from.
+    pub original: Schedule,
+    pub final_counters: Vec<FinalCounter>,
+    /// What the model takes for granted, one sentence each.
+    pub assumptions: Vec<String>,
+}
+
+/// An integer that is fixed while the region runs.
+#[derive(Clone, Debug)]
+pub struct Param {
+    /// An identifier.
+    pub name: String,
+    pub ty: Type,
+    /// The value that the input suggests for verifying and timing.
+    pub default: Option<i64>,
+}
+
+/// An array, or with no dimensions a scalar variable.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Array {
+    /// An identifier, unique among arrays and parameters.
+    pub name: String,
+    pub element: Type,
+    /// Row-major extents, in parameters. Only the first can be unknown, and never for a temporary.
+    pub dims: Vec<Option<Affine>>,
+    pub storage: Storage,
+    /// Its value may be read after the region.
+    pub live_out: bool,
+    /// C sees one dimension: the source writes `a[i*n + j]` for what is modelled as `a[i][j]`.
+    pub linearised: bool,
+    /// The alignment in bytes that the first element is known to have.
+    pub align: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    /// It exists outside the region, and is passed to the generated function.
+    External,
+    /// The generated code allocates it, uninitialised.
+    Temporary,
+}
+
+#[derive(Clone, Debug)]
+pub struct Statement {
+    /// Source iterators, outermost first; `Var::Iter` counts in this list.
+    pub iterators: Vec<String>,
+    /// Iterator values as the source has them. The tuple is named [`statement_name`].
+    pub domain: Set,
+    /// In evaluation order: what an assignment reads comes before its write.
+    pub accesses: Vec<Access>,
+    pub body: Body,
+    /// The statement on one line, for people to read.
+    pub text: String,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AccessKind {
+    Read,
+    Write,
+}
+
+#[derive(Clone, Debug)]
+pub struct Access {
+    pub array: usize,
+    pub kind: AccessKind,
+    /// One for each dimension of the array.
+    pub subscripts: Vec<Subscript>,
+    /// From instances to all the elements that they may touch. The range has no tuple name.
+    pub relation: Map,
+    /// Every pair in `relation` is really touched: no data decides whether or where.
+    pub certain: bool,
+    /// Only instances that meet this make the access (Polly's partial writes).
+    pub guard: Option<Cond>,
+    /// As the source has it, such as `A[i][j - 1]`.
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subscript {
+    Affine(Affine),
+    /// An integer that is not affine, such as `idx[i]`. Its loads are earlier accesses.
+    Data(Expr),
+}
+
+/// The value that the source's loops leave in a counter that is read after the region.
+#[derive(Clone, Debug)]
+pub struct FinalCounter {
+    /// The counter, as an external scalar that no statement touches.
+    pub array: usize,
+    /// Where this does not hold, the counter's loop is never reached and it keeps its value.
+    pub when: Cond,
+    pub value: Affine,
+}
+
+/// An argument of the generated function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Argument {
+    /// A parameter, as a `long`.
+    Param(usize),
+    /// A scalar that is only read, in its own type.
+    Value(usize),
+    /// The address of an array's first element, or of a scalar that is written.
+    Pointer(usize),
+}
+
+pub fn statement_name(statement: usize) -> String {
+    format!("S{statement}")
+}
+
+impl Scop {
+    /// What the generated function takes, in order.
+    pub fn arguments(&self) -> Vec<Argument> {
+        let external = self.arrays.iter().enumerate().filter(|(_, array)| array.storage == Storage::External);
+        let arrays = external.map(|(id, array)| match array.dims.is_empty() && !self.is_written(id) {
+            true => Argument::Value(id),
+            false => Argument::Pointer(id),
+        });
+        (0..self.params.len()).map(Argument::Param).chain(arrays).collect()
+    }
+
+    pub fn accesses(&self) -> impl Iterator<Item = &Access> {
+        self.statements.iter().flat_map(|statement| &statement.accesses)
+    }
+
+    pub fn is_written(&self, array: usize) -> bool {
+        self.accesses().any(|access| access.array == array && access.kind == AccessKind::Write)
+            || self.final_counters.iter().any(|counter| counter.array == array)
+    }
+
+    /// Names that no loop or new array may take.
+    pub fn reserved_names(&self) -> Vec<String> {
+        let is_counter = |id: usize| self.final_counters.iter().any(|counter| counter.array == id);
+        let arrays = self.arrays.iter().enumerate().filter(|(id, _)| !is_counter(*id));
+        let params = self.params.iter().map(|param| param.name.clone());
+        params.chain(arrays.map(|(_, array)| array.name.clone())).collect()
+    }
+
+    /// An expression of a statement's iterators, for people to read.
+    pub fn show(&self, statement: usize, expr: &Affine) -> String {
+        expr.show(Syntax::Math, &|var| match var {
+            Var::Iter(at) => self.statements[statement].iterators[at].clone(),
+            Var::Param(at) => self.params[at].name.clone(),
+            Var::Loop(depth) => format!("c{depth}"),
+            Var::Lane => "lane".to_owned(),
+        })
+    }
+}
+
+impl Access {
+    /// An unconditional access by the instances in `domain`.
+    /// A subscript that is not affine may touch any element along its dimension.
+    pub fn new(domain: &Set, array: usize, kind: AccessKind, subscripts: Vec<Subscript>, text: String) -> Access {
+        let relation = subscripts.iter().fold(domain.map_to([]), |map, subscript| match subscript {
+            Subscript::Affine(value) => map.flat_range_product(&domain.value(value).to_map()),
+            Subscript::Data(_) => map.add_dims(Dim::Out, 1),
+        });
+        let certain = subscripts.iter().all(|subscript| matches!(subscript, Subscript::Affine(_)));
+        Access { array, kind, subscripts, relation, certain, guard: None, text }
+    }
+
+    /// The subscripts, if all are affine.
+    pub fn affine_subscripts(&self) -> Option<Vec<Affine>> {
+        let affine = |subscript: &Subscript| match subscript {
+            Subscript::Affine(value) => Some(value.clone()),
+            Subscript::Data(_) => None,
+        };
+        self.subscripts.iter().map(affine).collect()
+    }
+}

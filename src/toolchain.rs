@@ -1,0 +1,1 @@
+//! Finds the programs and libraries that scopex uses at run time.
