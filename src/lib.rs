@@ -2,6 +2,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod ast;
+mod cli;
 mod command;
 mod diag;
 mod export;
@@ -14,6 +15,8 @@ mod limits;
 mod llvm;
 mod picture;
 mod poly;
+#[cfg(test)]
+mod proof;
 mod review;
 mod run;
 mod schedule;
@@ -22,3 +25,5 @@ mod toolchain;
 mod tui;
 mod view;
 mod worker;
+
+pub use cli::main;

@@ -3,6 +3,8 @@
 //! `Var::Iter(k)` and `Var::Loop(k)` both stand for dimension `k` of the set at hand, and
 //! `Var::Param(k)` for its parameter `k`.
 
+use std::ffi::c_void;
+
 use isl_rs::DimType;
 
 use super::affine::{Affine, Atom, Compare, Cond, Rounding, Var};
@@ -133,21 +135,21 @@ impl Map {
 impl PwAff {
     fn pieces(&self) -> Result<Vec<(Set, Affine)>> {
         type Piece = (isl_rs::Set, isl_rs::Aff);
-        type Visit = extern "C" fn(usize, usize, *mut Vec<Piece>) -> i32;
+        type Visit = extern "C" fn(usize, usize, *mut c_void) -> i32;
         unsafe extern "C" {
-            fn isl_pw_aff_foreach_piece(value: usize, visit: Visit, user: *mut Vec<Piece>) -> i32;
+            fn isl_pw_aff_foreach_piece(value: usize, visit: Visit, user: *mut c_void) -> i32;
         }
-        extern "C" fn collect(set: usize, aff: usize, pieces: *mut Vec<Piece>) -> i32 {
+        extern "C" fn collect(set: usize, aff: usize, pieces: *mut c_void) -> i32 {
             let set = isl_rs::Set { ptr: set, should_free_on_drop: true };
             let aff = isl_rs::Aff { ptr: aff, should_free_on_drop: true };
             // SAFETY: `pieces` is the vector below, which nothing else uses during the call.
-            unsafe { (*pieces).push((set, aff)) };
+            unsafe { (*pieces.cast::<Vec<Piece>>()).push((set, aff)) };
             0
         }
         let value = self.coalesce().raw()?;
         let mut pieces: Vec<Piece> = Vec::new();
         // SAFETY: the value is live and only read; isl hands each set and expression to `collect`.
-        if unsafe { isl_pw_aff_foreach_piece(value.ptr, collect, &raw mut pieces) } < 0 {
+        if unsafe { isl_pw_aff_foreach_piece(value.ptr, collect, (&raw mut pieces).cast()) } < 0 {
             return Err(super::context::failure("cannot list the pieces of a function"));
         }
         let read = |(set, aff): Piece| Ok((Set::of(Ok(set)).ok()?, read_aff(&aff, Rounding::Floor)?));

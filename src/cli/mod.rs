@@ -1,0 +1,140 @@
+//! The command line.
+
+mod bench;
+mod doctor;
+mod emit;
+mod info;
+mod kernels;
+mod latency;
+mod manual;
+mod options;
+mod polly;
+mod report;
+mod tui;
+mod tune;
+mod verify;
+
+use std::io::Write;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::diag::{Diagnostic, Result, Severity, printable};
+use options::{Common, Options};
+
+/// An interactive polyhedral schedule explorer.
+///
+/// With no command, opens the terminal interface on INPUT, or on a picker.
+#[derive(Parser)]
+#[command(name = "scopex", version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Verb>,
+    #[command(flatten)]
+    tui: tui::Args,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    /// List the built-in kernels
+    Kernels(kernels::Args),
+    /// Print statements, arrays, loops, dependences and legality
+    Info(info::Args),
+    /// Print one artefact: the AST, C, LLVM IR, JSCOP and more
+    Emit(emit::Args),
+    /// Review why each loop does or does not vectorize
+    Report(report::Args),
+    /// Run the original and the generated code, and compare every output
+    Verify(verify::Args),
+    /// Time the generated code beside the original
+    Bench(bench::Args),
+    /// Search by measurement, and print the fastest script found
+    Tune(tune::Args),
+    /// Write the JSCOP and the clang flags that make Polly use the schedule
+    Polly(polly::Args),
+    /// Take the lessons
+    Learn(tui::LearnArgs),
+    /// Say which tools were found, and what to install
+    Doctor(doctor::Args),
+    /// Print the man page or shell completions
+    Manual(manual::Args),
+    /// Measure the time from a key press to redrawn panes
+    Latency(latency::Args),
+    #[command(name = "__worker", hide = true)]
+    Worker,
+    #[command(name = "__run", hide = true)]
+    Run,
+}
+
+/// The answer of a command that ran to its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Answer {
+    Yes,
+    /// The schedule is illegal or not proved legal, or outputs differ.
+    No,
+}
+
+impl From<bool> for Answer {
+    fn from(yes: bool) -> Answer {
+        if yes { Answer::Yes } else { Answer::No }
+    }
+}
+
+/// Runs the `scopex` command line on the process's arguments.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let result = match cli.command {
+        None => tui::run(cli.tui),
+        Some(Verb::Kernels(args)) => kernels::run(args),
+        Some(Verb::Info(args)) => info::run(args),
+        Some(Verb::Emit(args)) => emit::run(args),
+        Some(Verb::Report(args)) => report::run(args),
+        Some(Verb::Verify(args)) => verify::run(args),
+        Some(Verb::Bench(args)) => bench::run(args),
+        Some(Verb::Tune(args)) => tune::run(args),
+        Some(Verb::Polly(args)) => polly::run(args),
+        Some(Verb::Learn(args)) => tui::learn(args),
+        Some(Verb::Doctor(args)) => doctor::run(args),
+        Some(Verb::Manual(args)) => manual::run(args),
+        Some(Verb::Latency(args)) => latency::run(args),
+        Some(Verb::Worker) => tui::worker(),
+        Some(Verb::Run) => verify::child(),
+    };
+    match result {
+        Ok(Answer::Yes) => ExitCode::SUCCESS,
+        Ok(Answer::No) => ExitCode::from(1),
+        Err(error) => {
+            say(&error.to_string());
+            ExitCode::from(if error.severity == Severity::Refused { 1 } else { 2 })
+        }
+    }
+}
+
+/// Writes a line to stderr. There is nowhere to report a failure of that.
+fn say(message: &str) {
+    let _ = writeln!(std::io::stderr(), "{}", printable(message));
+}
+
+/// Writes a result to `file`, whole or not at all, or else to stdout.
+fn output(file: Option<&Path>, bytes: &[u8]) -> Result<()> {
+    if let Some(file) = file.filter(|file| *file != Path::new("-")) {
+        return crate::files::write(file, bytes);
+    }
+    let mut stdout = std::io::stdout().lock();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        // The reader has all that it wants, as with `| head`.
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        result => result.map_err(|error| Diagnostic::new(format!("cannot write to standard output: {error}"))),
+    }
+}
+
+/// Writes text for people to stdout.
+fn print(text: &str) -> Result<()> {
+    output(None, printable(text).as_bytes())
+}
+
+fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    let text = serde_json::to_string_pretty(value).map_err(|error| Diagnostic::new(error.to_string()))?;
+    output(None, format!("{text}\n").as_bytes())
+}

@@ -1,0 +1,1 @@
+//! The constraints of sets and maps as rows of numbers.
