@@ -1,1 +1,3 @@
-//! Plain data that the TUI draws.
+//! Plain data that the worker computes and the terminal interface draws.
+
+pub mod picture;

@@ -1,0 +1,1 @@
+//! What the Domain pane asks for and draws.
