@@ -1,0 +1,172 @@
+//! The text beside the drawing: the instance under the cursor, the cache's misses, and the legend.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::{Color, Style};
+use ratatui::text::{Line, Span};
+
+use super::plot::{Mark, kind_colour, link_marks, shape};
+use super::{glyph, memory};
+use crate::diag::printable;
+use crate::tui::theme::Theme;
+use crate::view::picture::{Body, Cursor, Element, Memory, Misses, Phase, Picture, Plot, Space, assignments};
+
+/// Which lines a small pane keeps, the first before the others.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Need {
+    Vital,
+    High,
+    Medium,
+    Low,
+}
+
+type Lines = Vec<(Need, Line<'static>)>;
+
+const BAR_WIDTH: u64 = 12;
+
+fn span(text: impl AsRef<str>, colour: Color) -> Span<'static> {
+    Span::styled(printable(text.as_ref()), Style::new().fg(colour))
+}
+
+fn labelled(theme: &Theme, label: &str, text: String) -> Line<'static> {
+    Line::from(vec![span(format!("{label} "), theme.dim), span(text, theme.text)])
+}
+
+pub fn lines(picture: &Picture, theme: &Theme) -> Lines {
+    let mut lines = Lines::new();
+    if let Some(cursor) = &picture.cursor {
+        let mut name = vec![span(glyph(theme, "◆ ", "@ "), theme.text)];
+        name.push(Span::styled(printable(&cursor.name), Style::new().fg(theme.statement(cursor.statement)).bold()));
+        lines.push((Need::Vital, name.into()));
+    }
+    match (&picture.body, &picture.cursor) {
+        (Body::Plot(plot), Some(cursor)) => {
+            instance(cursor, theme, &mut lines);
+            links(cursor, plot, theme, &mut lines);
+            lines.push((Need::Low, Line::default()));
+            legend(picture, plot, theme, &mut lines);
+        }
+        (Body::Memory(memory), _) => misses(memory, theme, &mut lines),
+        _ => {}
+    }
+    if !picture.sizes.is_empty() {
+        let size = |(at, (name, value)): (usize, &(String, i64))| match picture.view.parameter == Some(at) {
+            true => format!("[{name}={value}]"),
+            false => format!("{name}={value}"),
+        };
+        let sizes: Vec<String> = picture.sizes.iter().enumerate().map(size).collect();
+        lines.push((Need::High, labelled(theme, "drawn at", sizes.join(" "))));
+    }
+    lines.extend(picture.notes.iter().map(|note| (Need::High, span(note, theme.warning).into())));
+    lines
+}
+
+pub fn render(mut lines: Lines, area: Rect, buffer: &mut Buffer) {
+    while lines.len() > usize::from(area.height) {
+        let least_needed = (0..lines.len()).max_by_key(|&at| lines[at].0).unwrap_or(0);
+        lines.remove(least_needed);
+    }
+    for (y, (_, line)) in (area.y..).zip(&lines).filter(|_| area.width > 0) {
+        buffer.set_line(area.x, y, line, area.width);
+    }
+}
+
+fn instance(cursor: &Cursor, theme: &Theme, lines: &mut Lines) {
+    if !cursor.time.is_empty() {
+        lines.push((Need::Medium, labelled(theme, "  time", assignments(&cursor.time))));
+    }
+    let mut touched = vec![Span::raw(" ")];
+    for (verb, elements) in [("writes", &cursor.writes), ("reads", &cursor.reads)] {
+        if !elements.is_empty() {
+            touched.extend(labelled(theme, &format!(" {verb}"), elements.join(" ")).spans);
+        }
+    }
+    lines.push((Need::High, touched.into()));
+}
+
+fn links(cursor: &Cursor, plot: &Plot, theme: &Theme, lines: &mut Lines) {
+    for (at, (link, mark)) in cursor.links.iter().zip(link_marks(theme, plot, &cursor.links)).enumerate() {
+        let mark = match mark {
+            Mark::Arrow(arrow) => arrow.to_owned(),
+            Mark::Letter(letter) => letter.to_string(),
+            Mark::Elsewhere => glyph(theme, "·", "-").to_owned(),
+        };
+        let text = format!("{mark} {}{}", if link.broken { "broken " } else { "" }, link.text());
+        let need = match at {
+            0 if link.broken => Need::Vital,
+            0 => Need::High,
+            1..4 => Need::Medium,
+            _ => Need::Low,
+        };
+        lines.push((need, span(text, kind_colour(theme, link.kind, link.broken)).into()));
+    }
+}
+
+fn legend(picture: &Picture, plot: &Plot, theme: &Theme, lines: &mut Lines) {
+    let entry = |mark: &str, colour: Color, meaning: &str| [span(mark, colour), span(format!(" {meaning}  "), theme.dim)];
+    let first = plot.statements.first().copied().unwrap_or(0);
+    let phases = [(Phase::Done, "done"), (Phase::Now, "now"), (Phase::Later, "later")];
+    let colour = |phase| if phase == Phase::Now { theme.text } else { theme.statement(first) };
+    let mut marks: Vec<Span> = Vec::new();
+    if !picture.view.ranks {
+        marks.extend(phases.into_iter().flat_map(|(phase, name)| entry(shape(theme, plot, first, phase), colour(phase), name)));
+    }
+    if picture.view.space == Space::Tiles {
+        marks.push(span("each is a tile", theme.dim));
+    } else if plot.dots.iter().any(|dot| dot.tile.is_some()) {
+        marks.extend(entry(glyph(theme, "┆", "|"), theme.dim, "tile"));
+    }
+    if plot.dots.iter().any(|dot| dot.vector) {
+        marks.extend(entry(glyph(theme, "━", "="), theme.statement(first), "lanes"));
+    }
+    lines.push((Need::Medium, marks.into()));
+    if plot.statements.len() > 1 {
+        let named = |&s: &usize| entry(shape(theme, plot, s, Phase::Done), theme.statement(s), &format!("S{s}"));
+        lines.push((Need::High, plot.statements.iter().flat_map(named).collect::<Vec<_>>().into()));
+    }
+    for axis in plot.down.iter().chain(&plot.across) {
+        if let Some(formula) = &axis.formula {
+            lines.push((Need::Medium, labelled(theme, &format!("axis {} counts", axis.name), formula.clone())));
+        }
+    }
+}
+
+fn misses(memory: &Memory, theme: &Theme, lines: &mut Lines) {
+    let arrow = glyph(theme, "→", ">");
+    let colour = |misses: &Misses| match misses.after.cmp(&misses.before) {
+        std::cmp::Ordering::Less => theme.good,
+        std::cmp::Ordering::Equal => theme.text,
+        std::cmp::Ordering::Greater => theme.bad,
+    };
+    if let Some((accesses, misses)) = memory.so_far {
+        lines.push((Need::Low, labelled(theme, "  so far", format!("{misses} misses in {accesses} accesses"))));
+    }
+    let heading = format!("misses, source {arrow} now ({}-byte lines)", memory.line_bytes);
+    lines.push((Need::High, span(heading, theme.dim).into()));
+    let most = memory.caches.iter().map(|cache| cache.before.max(cache.after)).max().unwrap_or(0).max(1);
+    let digits = most.to_string().len();
+    for (at, cache) in memory.caches.iter().enumerate() {
+        let chosen = at == memory.chosen;
+        let [before, after] = [cache.before, cache.after].map(|count| (count * BAR_WIDTH).div_ceil(most) as usize);
+        let pointer = if chosen { glyph(theme, "▸", ">") } else { " " };
+        let line = vec![
+            span(format!("{pointer}{:>4} lines ", cache.lines), if chosen { theme.text } else { theme.dim }),
+            span(format!("{:>digits$} {arrow} {:>digits$} ", cache.before, cache.after), colour(cache)),
+            span(glyph(theme, "━", "=").repeat(after), colour(cache)),
+            span(glyph(theme, "┄", "-").repeat(before.saturating_sub(after)), theme.dim),
+        ];
+        lines.push((if chosen { Need::Vital } else { Need::Medium }, line.into()));
+        for array in memory.arrays.iter().filter(|_| chosen) {
+            let (name, Misses { before, after, .. }) = (array.name.split('[').next().unwrap_or_default(), array.misses);
+            let counts = span(format!("{before:>digits$} {arrow} {after:>digits$}"), colour(&array.misses));
+            lines.push((Need::Low, vec![span(format!("{name:>11} "), theme.dim), counts].into()));
+        }
+    }
+    for entries in [&Element::LEGEND[..3], &Element::LEGEND[3..]] {
+        let entry = |&(element, meaning): &(Element, &str)| {
+            let (mark, style) = memory::element(theme, element);
+            [Span::styled(mark, style), span(format!(" {meaning}  "), theme.dim)]
+        };
+        lines.push((Need::Medium, entries.iter().flat_map(entry).collect::<Vec<_>>().into()));
+    }
+}

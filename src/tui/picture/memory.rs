@@ -1,0 +1,48 @@
+//! Draws the arrays as the simulated cache holds them.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+
+use super::{Canvas, glyph};
+use crate::tui::theme::{Theme, blend};
+use crate::view::picture::{ArrayWindow, Element, Memory};
+
+const GAP: u16 = 2;
+
+pub fn element(theme: &Theme, element: Element) -> (&'static str, Style) {
+    let (unicode, ascii, colour) = match element {
+        Element::Untouched => ("·", ".", theme.border),
+        Element::Evicted => ("▪", ":", theme.dim),
+        Element::Fetched => ("□", "o", blend(theme.background, theme.accent, 70)),
+        Element::Cached => ("■", "#", theme.accent),
+        Element::Hit => ("◆", "@", theme.good),
+        Element::Miss => ("✗", "X", theme.bad),
+    };
+    let style = Style::new().fg(colour);
+    let now = matches!(element, Element::Hit | Element::Miss);
+    (glyph(theme, unicode, ascii), if now { style.bold() } else { style })
+}
+
+/// Returns the width and height that it used.
+pub fn render(memory: &Memory, area: Rect, buffer: &mut Buffer, theme: &Theme) -> (u16, u16) {
+    let mut canvas = Canvas { area, buffer };
+    let width = |array: &ArrayWindow, pitch: u16| {
+        (array.rows.first().map_or(0, Vec::len) as u16 * pitch).max(array.name.len() as u16) + GAP
+    };
+    let roomy = memory.arrays.iter().map(|array| width(array, 2)).sum::<u16>() <= area.width + GAP;
+    let pitch = if roomy { 2 } else { 1 };
+    let mut x = 0;
+    for array in &memory.arrays {
+        canvas.put(x, 0, &array.name, Style::new().fg(theme.accent).bold());
+        for (y, row) in (1..).zip(&array.rows) {
+            for (column, &state) in (0..).zip(row) {
+                let (text, style) = element(theme, state);
+                canvas.put(x + column * pitch, y, text, style);
+            }
+        }
+        x += width(array, pitch);
+    }
+    let height = memory.arrays.iter().map(|array| array.rows.len() as u16 + 1).max().unwrap_or(0);
+    (x.saturating_sub(GAP).min(area.width), height.min(area.height))
+}
