@@ -4,6 +4,7 @@
 mod ast;
 mod cli;
 mod command;
+mod deps;
 mod diag;
 mod export;
 mod files;

@@ -4,4 +4,6 @@ mod stride;
 mod tree;
 
 pub use stride::{Stride, stride};
-pub use tree::{Ast, Call, Cell, For, Kind, Node, Reduction, Vector};
+pub use tree::{Ast, Call, Cell, For, Kind, Node, Vector};
+
+pub use crate::scop::Reduction;

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use crate::command::FastMath;
 use crate::poly::{Affine, Cond};
-use crate::scop::Scop;
+use crate::scop::{Reduction, Scop};
 
 #[derive(Clone, Debug)]
 pub struct Ast {
@@ -84,17 +84,6 @@ pub struct Cell {
     /// start as the operation's identity (for min and max, the element), and are combined with
     /// the element at the end. Integer arithmetic in statements that use such a cell may wrap.
     pub reduction: Option<Reduction>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reduction {
-    Sum,
-    Product,
-    Min,
-    Max,
-    BitAnd,
-    BitOr,
-    BitXor,
 }
 
 /// Runs `body` for lanes `0..width` in lockstep. Never nested.

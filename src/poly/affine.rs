@@ -263,6 +263,22 @@ impl Affine {
         })
     }
 
+    /// The same value without claims about signs or divisibility, so that it can be used anywhere.
+    pub fn floored(&self) -> Affine {
+        let safe = |rounding| if rounding == Rounding::Truncate { rounding } else { Rounding::Floor };
+        self.terms.iter().fold(self.constant.into(), |sum: Affine, (atom, factor)| {
+            let plain = match atom {
+                Atom::Var(var) => (*var).into(),
+                Atom::Div(a, by, rounding) => a.floored().divided(*by, safe(*rounding)),
+                Atom::Rem(a, by, rounding) => a.floored().remainder(*by, safe(*rounding)),
+                Atom::Min(all) => Affine::least(all.iter().map(Affine::floored)),
+                Atom::Max(all) => Affine::greatest(all.iter().map(Affine::floored)),
+                Atom::Select(cond, a, b) => Affine::select(cond.floored(), a.floored(), b.floored()),
+            };
+            sum + plain * *factor
+        })
+    }
+
     pub fn evaluate(&self, value: &dyn Fn(Var) -> i64) -> i64 {
         self.terms.iter().fold(self.constant, |sum, (atom, factor)| {
             let evaluated = match atom {
@@ -414,6 +430,15 @@ impl Cond {
             Var::Iter(position) => values.get(position).cloned(),
             _ => None,
         })
+    }
+
+    /// See [`Affine::floored`].
+    pub fn floored(&self) -> Cond {
+        match self {
+            Cond::Compare(a, how, b) => a.floored().compare(*how, b.floored()),
+            Cond::All(parts) => Cond::all(parts.iter().map(Cond::floored)),
+            Cond::Any(parts) => Cond::any(parts.iter().map(Cond::floored)),
+        }
     }
 
     pub fn evaluate(&self, value: &dyn Fn(Var) -> i64) -> bool {

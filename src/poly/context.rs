@@ -73,6 +73,10 @@ pub fn budget<T>(stage: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
     })
 }
 
+pub fn in_stage() -> bool {
+    DEADLINE.get().is_some()
+}
+
 fn over_budget() -> Diagnostic {
     let message = format!(
         "past the limit on isl's work ({} million operations or {} s a stage)",

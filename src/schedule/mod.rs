@@ -8,6 +8,7 @@ mod flat;
 
 use std::ops::Range;
 
+use crate::diag::Result;
 use crate::poly::{Affine, Map, Set};
 
 #[derive(Clone, Debug, Default)]
@@ -89,7 +90,12 @@ impl Loop {
 impl Leaf {
     /// Maps each instance to the values of its loops.
     pub fn time(&self) -> Map {
-        self.domain.map_to(self.loops.iter().map(|l| &l.value))
+        self.time_to(self.loops.len())
+    }
+
+    /// Maps each instance to the values of its outer `depth` loops.
+    pub fn time_to(&self, depth: usize) -> Map {
+        self.domain.map_to(self.loops[..depth].iter().map(|l| &l.value))
     }
 
     pub fn depth_of(&self, name: &str) -> Option<usize> {
@@ -162,6 +168,22 @@ impl Schedule {
 
     pub fn is_innermost(&self, site: &Site) -> bool {
         self.leaves[site.leaves.clone()].iter().all(|leaf| leaf.loops.len() == site.depth + 1)
+    }
+
+    /// The iterations of the loop at `site`, each with those of the loops outside it in front.
+    pub fn iterations(&self, site: &Site) -> Set {
+        let of = |leaf: &Leaf| leaf.time_to(site.depth + 1).range();
+        let rest = &self.leaves[site.leaves.start + 1..site.leaves.end];
+        rest.iter().fold(of(&self.leaves[site.leaves.start]), |all, leaf| all.union(&of(leaf)))
+    }
+
+    /// The distance between neighbouring iterations of the loop at `site`.
+    pub fn step(&self, site: &Site) -> Result<i64> {
+        let iterations = self.iterations(site).detect_equalities();
+        if iterations.is_empty()? {
+            return Ok(1);
+        }
+        Ok(iterations.get_stride(site.depth)?.unwrap_or(1).max(1))
     }
 
     /// An id above all that are in use.

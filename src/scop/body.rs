@@ -129,6 +129,18 @@ pub enum Binary {
     BitXor,
 }
 
+/// An operation whose operands may be combined in any order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reduction {
+    Sum,
+    Product,
+    Min,
+    Max,
+    BitAnd,
+    BitOr,
+    BitXor,
+}
+
 impl Binary {
     pub fn symbol(self) -> &'static str {
         match self {

@@ -2,7 +2,7 @@
 
 mod body;
 
-pub use body::{Action, Binary, Body, Expr, ExprKind, Type, Unary};
+pub use body::{Action, Binary, Body, Expr, ExprKind, Reduction, Type, Unary};
 
 use crate::diag::Span;
 use crate::poly::{Affine, Cond, Dim, Map, Set, Syntax, Var};
@@ -159,6 +159,16 @@ impl Scop {
         params.chain(arrays.map(|(_, array)| array.name.clone())).collect()
     }
 
+    /// `stem`, numbered if a parameter, array or iterator has that name.
+    pub fn fresh_name(&self, stem: &str) -> String {
+        let taken = |name: &String| {
+            self.params.iter().any(|param| param.name == *name)
+                || self.arrays.iter().any(|array| array.name == *name)
+                || self.statements.iter().any(|statement| statement.iterators.contains(name))
+        };
+        numbered(stem).find(|name| !taken(name)).unwrap_or_default()
+    }
+
     /// An expression of a statement's iterators, for people to read.
     pub fn show(&self, statement: usize, expr: &Affine) -> String {
         expr.show(Syntax::Math, &|var| match var {
@@ -170,7 +180,51 @@ impl Scop {
     }
 }
 
+/// `stem`, `stem2`, `stem3` and so on.
+pub fn numbered(stem: &str) -> impl Iterator<Item = String> {
+    std::iter::once(stem.to_owned()).chain((2..).map(move |count| format!("{stem}{count}")))
+}
+
+impl Array {
+    pub fn temporary(name: String, element: Type, dims: Vec<Option<Affine>>) -> Array {
+        let align = element.bytes();
+        Array { name, element, dims, storage: Storage::Temporary, live_out: false, linearised: false, align }
+    }
+}
+
+impl Statement {
+    /// The accesses that an action itself reads through, those in subscripts included.
+    pub fn loads(&self, action: &Action) -> Vec<usize> {
+        let in_subscripts = |access: usize| {
+            self.accesses[access].subscripts.iter().filter_map(|subscript| match subscript {
+                Subscript::Data(expr) => Some(expr),
+                Subscript::Affine(_) => None,
+            })
+        };
+        let mut open = vec![action.expr()];
+        if let Action::Assign { target, .. } = action {
+            open.extend(in_subscripts(*target));
+        }
+        let mut loads = Vec::new();
+        while let Some(expr) = open.pop() {
+            if let ExprKind::Load(access) = expr.kind {
+                loads.push(access);
+                open.extend(in_subscripts(access));
+            }
+            open.extend(expr.operands());
+        }
+        loads
+    }
+}
+
 impl Access {
+    /// Makes the same instances touch other elements.
+    pub fn redirect(&mut self, array: usize, subscripts: Vec<Subscript>) {
+        self.relation =
+            Access::new(&self.relation.domain(), array, self.kind, subscripts.clone(), String::new()).relation;
+        (self.array, self.subscripts) = (array, subscripts);
+    }
+
     /// An unconditional access by the instances in `domain`.
     /// A subscript that is not affine may touch any element along its dimension.
     pub fn new(domain: &Set, array: usize, kind: AccessKind, subscripts: Vec<Subscript>, text: String) -> Access {

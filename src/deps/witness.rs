@@ -1,0 +1,183 @@
+//! Turns a broken dependence into two concrete instances and an explanation.
+
+use super::check::{Breach, Cause};
+use super::dependence::{AccessId, Dependence, Kind, Pairs};
+use crate::diag::{Result, bail};
+use crate::poly::{Dim, Set, Var};
+use crate::schedule::{Mode, Schedule};
+use crate::scop::{AccessKind, Scop};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Instance {
+    pub statement: usize,
+    /// The values of the statement's source iterators.
+    pub point: Vec<i64>,
+}
+
+/// Two instances that touch one element; the original order runs `source` first.
+#[derive(Clone, Debug)]
+pub struct Witness {
+    pub kind: Kind,
+    /// An array of the input, never a copy that expansion made.
+    pub array: usize,
+    pub source: Instance,
+    pub sink: Instance,
+    pub element: Vec<i64>,
+    /// Parameter values at which both instances exist.
+    pub params: Vec<i64>,
+    /// Both accesses are sure to happen; otherwise that depends on data.
+    pub certain: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Violation {
+    pub witness: Witness,
+    /// The loop to blame; none if it is the order of statements.
+    pub loop_id: Option<usize>,
+    /// What the schedule does to the pair, such as "loop i now runs the read at i=1 and the write at i=2".
+    pub consequence: String,
+}
+
+impl Instance {
+    /// `S0[1,2]`
+    pub fn notation(&self) -> String {
+        let point: Vec<String> = self.point.iter().map(i64::to_string).collect();
+        format!("S{}[{}]", self.statement, point.join(","))
+    }
+
+    /// `S0(i=1, j=2)`
+    pub fn named(&self, scop: &Scop) -> String {
+        let iterators = scop.statements[self.statement].iterators.iter().zip(&self.point);
+        let point: Vec<String> = iterators.map(|(name, value)| format!("{name}={value}")).collect();
+        format!("S{}({})", self.statement, point.join(", "))
+    }
+}
+
+impl Witness {
+    /// The smallest of `pairs`, which belong to `dependence`. `scop` is the input.
+    pub fn of(scop: &Scop, dependence: &Dependence, pairs: &Pairs) -> Result<Witness> {
+        let count = scop.params.len();
+        let mut point = smallest(&pairs.set, count)?;
+        let sink = Instance { statement: dependence.sink.statement, point: point.split_off(count + pairs.split) };
+        let source = Instance { statement: dependence.source.statement, point: point.split_off(count) };
+        // Expansion only ever adds accesses, and those are to the scalar that the others stand for.
+        let original = |id: AccessId| scop.statements[id.statement].accesses.get(id.access);
+        let array =
+            original(dependence.source).or(original(dependence.sink)).map_or(dependence.array, |access| access.array);
+        let touched = |id: AccessId, instance: &Instance| {
+            let relation = original(id)?.relation.clone();
+            let fix = |map: crate::poly::Map, (at, &value)| map.fix_val(Dim::In, at, value);
+            Some(instance.point.iter().enumerate().fold(relation, fix).range().fix_params(&point))
+        };
+        let element = match (touched(dependence.source, &source), touched(dependence.sink, &sink)) {
+            (Some(a), Some(b)) => a.intersect(&b).sample()?.unwrap_or_default(),
+            _ => Vec::new(),
+        };
+        let certain =
+            [dependence.source, dependence.sink].into_iter().all(|id| original(id).is_none_or(|access| access.certain));
+        Ok(Witness { kind: dependence.kind, array, source, sink, element, params: point, certain })
+    }
+
+    /// `A[1][2]`
+    pub fn element_text(&self, scop: &Scop) -> String {
+        self.element.iter().fold(scop.arrays[self.array].name.clone(), |text, index| format!("{text}[{index}]"))
+    }
+
+    /// `a flow dependence on B (with T=1, N=4)`
+    pub fn headline(&self, scop: &Scop) -> String {
+        let values = scop.params.iter().zip(&self.params).map(|(param, value)| format!("{}={value}", param.name));
+        let values = values.collect::<Vec<_>>().join(", ");
+        let article = match (self.certain, self.kind) {
+            (false, _) => "a possible",
+            (true, Kind::Flow) => "a",
+            (true, _) => "an",
+        };
+        let sizes = if values.is_empty() { values } else { format!(" (with {values})") };
+        format!("{article} {} dependence on {}{sizes}", self.kind.name(), scop.arrays[self.array].name)
+    }
+
+    /// `S0(i=2) writes B[2] and S1(i=1) must read it afterwards`
+    pub fn sentence(&self, scop: &Scop) -> String {
+        let (first, second) = match self.kind {
+            Kind::Flow => ("write", "read"),
+            Kind::Anti => ("read", "overwrite"),
+            Kind::Output => ("write", "overwrite"),
+        };
+        let first = if self.certain { format!("{first}s") } else { format!("may {first}") };
+        let (source, sink) = (self.source.named(scop), self.sink.named(scop));
+        format!("{source} {first} {} and {sink} must {second} it afterwards", self.element_text(scop))
+    }
+}
+
+/// The parameters and then the coordinates of a small point of `set`, the same on every run.
+fn smallest(set: &Set, params: usize) -> Result<Vec<i64>> {
+    let mut set = set.move_dims(Dim::Out, 0, Dim::Param, 0, params);
+    let mut point = Vec::new();
+    for at in 0..set.dim(Dim::Out)? {
+        let natural = set.lower_bound_val(Dim::Out, at, 0);
+        let least = if at < params { None } else { set.dim_min_val(at)? };
+        let value = match least {
+            Some(value) => Some(value),
+            None if natural.is_empty()? => set.dim_max_val(at)?,
+            None => natural.dim_min_val(at)?,
+        };
+        let Some(value) = value else { bail!("isl: cannot find an instance of a dependence") };
+        set = set.fix_val(Dim::Out, at, value);
+        point.push(value);
+    }
+    Ok(point)
+}
+
+impl Violation {
+    pub(super) fn of(scop: &Scop, schedule: &Schedule, breach: &Breach) -> Result<Violation> {
+        let witness = Witness::of(scop, &breach.dependence, &breach.pairs)?;
+        let (source, sink) = match witness.kind {
+            Kind::Flow => (noun(AccessKind::Write), noun(AccessKind::Read)),
+            Kind::Anti => (noun(AccessKind::Read), noun(AccessKind::Write)),
+            Kind::Output => ("the first write", "the second write"),
+        };
+        let (a, b) = (&schedule.leaves[breach.leaves.0], &schedule.leaves[breach.leaves.1]);
+        let (Cause::Reversed(id) | Cause::Parallel(id) | Cause::Lockstep(id)) = breach.cause else {
+            let consequence = format!("S{} now comes before S{}", b.statement, a.statement);
+            return Ok(Violation { witness, loop_id: None, consequence });
+        };
+        let depth = a.loops.iter().position(|l| l.id == id).unwrap_or_default();
+        let (level, name) = (&a.loops[depth], &a.loops[depth].name);
+        let counter = |leaf: &crate::schedule::Leaf, instance: &Instance| {
+            leaf.loops[depth].counter().evaluate(&|var| match var {
+                Var::Iter(at) => instance.point[at],
+                Var::Param(at) => witness.params[at],
+                Var::Loop(_) | Var::Lane => 0,
+            })
+        };
+        let (from, to) = (counter(a, &witness.source), counter(b, &witness.sink));
+        let direction = if level.descending { " counts down and" } else { "" };
+        let consequence = match (breach.cause, level.mode) {
+            (Cause::Reversed(_), _) => {
+                format!("loop {name}{direction} now runs {sink} at {name}={to}, before {source} at {name}={from}")
+            }
+            (_, Mode::Vector(width)) => {
+                format!("{width} lanes run {name}={from} and {name}={to} together, so {sink} can come first")
+            }
+            (_, Mode::Jam(_)) => format!("jamming interleaves {name}={from} and {name}={to}, so {sink} can come first"),
+            _ => format!("{name}={from} and {name}={to} can run at the same time on different threads"),
+        };
+        Ok(Violation { witness, loop_id: Some(id), consequence })
+    }
+
+    /// Three lines: the dependence, the two instances, and what the schedule does to them.
+    pub fn explanation(&self, scop: &Scop) -> [String; 3] {
+        [
+            format!("breaks {}:", self.witness.headline(scop)),
+            format!("{},", self.witness.sentence(scop)),
+            format!("but {}.", self.consequence),
+        ]
+    }
+}
+
+fn noun(kind: AccessKind) -> &'static str {
+    match kind {
+        AccessKind::Read => "the read",
+        AccessKind::Write => "the write",
+    }
+}
