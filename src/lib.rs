@@ -23,6 +23,7 @@ mod run;
 mod schedule;
 mod scop;
 mod toolchain;
+mod transform;
 mod tui;
 mod view;
 mod worker;

@@ -68,6 +68,18 @@ pub struct Site {
     pub leaves: Range<usize>,
 }
 
+impl Mode {
+    pub fn participle(self) -> &'static str {
+        match self {
+            Mode::Serial => "serial",
+            Mode::Parallel => "parallel",
+            Mode::Vector(_) => "vectorized",
+            Mode::Unroll(_) => "unrolled",
+            Mode::Jam(_) => "jammed",
+        }
+    }
+}
+
 impl Loop {
     pub fn new(id: usize, name: impl Into<String>, value: Affine) -> Loop {
         Loop {
