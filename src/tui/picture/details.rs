@@ -103,13 +103,16 @@ fn links(cursor: &Cursor, plot: &Plot, theme: &Theme, lines: &mut Lines) {
 }
 
 fn legend(picture: &Picture, plot: &Plot, theme: &Theme, lines: &mut Lines) {
-    let entry = |mark: &str, colour: Color, meaning: &str| [span(mark, colour), span(format!(" {meaning}  "), theme.dim)];
+    let entry =
+        |mark: &str, colour: Color, meaning: &str| [span(mark, colour), span(format!(" {meaning}  "), theme.dim)];
     let first = plot.statements.first().copied().unwrap_or(0);
     let phases = [(Phase::Done, "done"), (Phase::Now, "now"), (Phase::Later, "later")];
     let colour = |phase| if phase == Phase::Now { theme.text } else { theme.statement(first) };
     let mut marks: Vec<Span> = Vec::new();
     if !picture.view.ranks {
-        marks.extend(phases.into_iter().flat_map(|(phase, name)| entry(shape(theme, plot, first, phase), colour(phase), name)));
+        marks.extend(
+            phases.into_iter().flat_map(|(phase, name)| entry(shape(theme, plot, first, phase), colour(phase), name)),
+        );
     }
     if picture.view.space == Space::Tiles {
         marks.push(span("each is a tile", theme.dim));

@@ -216,7 +216,9 @@ impl Canvas<'_> {
     }
 
     fn shows(&self, x: u16, y: u16, symbol: &str) -> bool {
-        x < self.area.width && y < self.area.height && self.buffer[(self.area.x + x, self.area.y + y)].symbol() == symbol
+        x < self.area.width
+            && y < self.area.height
+            && self.buffer[(self.area.x + x, self.area.y + y)].symbol() == symbol
     }
 }
 

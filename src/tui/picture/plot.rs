@@ -103,7 +103,8 @@ pub fn link_marks(theme: &Theme, plot: &Plot, links: &[Link]) -> Vec<Mark> {
     let mut mark = |link: &Link| {
         let (cursor, other) = plot.cursor.zip(link.dot)?;
         let (from, to) = if link.incoming { (other, cursor) } else { (cursor, other) };
-        if let Some((_, _, text)) = arrow_glyph(theme, plot, &Arrow { from, to, kind: link.kind, broken: link.broken }) {
+        if let Some((_, _, text)) = arrow_glyph(theme, plot, &Arrow { from, to, kind: link.kind, broken: link.broken })
+        {
             return Some(Mark::Arrow(text));
         }
         if !lettered.contains(&other) {
@@ -182,7 +183,9 @@ impl Painter<'_> {
         let widest = plot.columns.iter().flatten().map(|value| value.to_string().len()).max().unwrap_or(0);
         let every = (widest + 1).div_ceil(plot.pitch.column().into());
         let anchor = self.cursor().map_or(0, |dot| dot.column);
-        for (column, value) in plot.columns.iter().enumerate().filter(|(column, _)| column.abs_diff(anchor) % every == 0) {
+        for (column, value) in
+            plot.columns.iter().enumerate().filter(|(column, _)| column.abs_diff(anchor) % every == 0)
+        {
             let Some(text) = value.map(|value| value.to_string()) else { continue };
             let x = column_x(plot, column) - u16::from(text.len() > usize::from(plot.pitch.dot * plot.pitch.slots));
             if usize::from(x) + text.len() <= usize::from(self.canvas.area.width) {
@@ -207,7 +210,9 @@ impl Painter<'_> {
                 let x = plot.pitch.labels.saturating_sub(text.len() as u16 + 2);
                 self.canvas.put(x, y, &text, self.label_style(at_cursor == Some((row.panel, row.value))));
             }
-            if let Some(statement) = row.statement.filter(|_| above.is_none_or(|above| above.statement != row.statement)) {
+            if let Some(statement) =
+                row.statement.filter(|_| above.is_none_or(|above| above.statement != row.statement))
+            {
                 self.canvas.put(0, y, &format!("S{statement}"), Style::new().fg(theme.statement(statement)));
             }
         }
@@ -233,7 +238,13 @@ impl Painter<'_> {
             (false, true) => {
                 let left = column_x(plot, a.column) - (pitch.gutter - 1) / 2;
                 match pitch.row {
-                    1 => self.canvas.paint(left, y, pitch.column(), 1, Style::new().underlined().underline_color(theme.dim)),
+                    1 => self.canvas.paint(
+                        left,
+                        y,
+                        pitch.column(),
+                        1,
+                        Style::new().underlined().underline_color(theme.dim),
+                    ),
                     _ => (left..left + pitch.column()).for_each(|x| self.border(x, y + 1, true)),
                 }
             }
