@@ -1,16 +1,34 @@
 //! The input and output formats.
 
+mod accesses;
+mod bodies;
 pub mod c;
+mod counters;
+mod described;
+mod extras;
+mod import;
+mod jscop;
+mod openscop;
+mod order;
 
 use std::path::Path;
 use std::rc::Rc;
 
+use self::bodies::Macros;
+use self::described::{Description, Links, Source};
 use crate::command::Command;
 use crate::diag::{Diagnostic, Result, bail};
 use crate::input::Input;
+use crate::poly::budget;
 use crate::schedule::Schedule;
-use crate::scop::Scop;
+use crate::scop::{Access, Scop};
 use crate::{files, kernels};
+
+// Until the C reader exists. Then: `use self::c::{Region, open as open_c};`
+pub struct Region;
+fn open_c(_: &Input, name: &str, _: &[u8]) -> Result<(Scop, Region)> {
+    bail!("cannot read {name} yet")
+}
 
 /// A region, and what it was read from.
 pub struct Opened {
@@ -21,15 +39,21 @@ pub struct Opened {
     pub text: String,
     pub origin: Origin,
     pub notes: Vec<String>,
-    /// A schedule that the file carries beside its original order.
+    /// The original order with the loop modes that the file carries.
     pub start: Option<Schedule>,
     /// Why no code can be generated, for a file that is partial or has an endless loop.
     pub no_code: Option<String>,
+    /// None for C.
+    links: Option<Links>,
+    /// For a file that scopex wrote, the commands that led to it.
+    script: Option<Vec<String>>,
 }
 
 /// What a format needs in order to write the region back.
 pub enum Origin {
-    Unread,
+    C(Region),
+    Jscop(serde_json::Value),
+    OpenScop(openscop::Document),
 }
 
 /// A region with the storage and the order that another file gives it.
@@ -45,20 +69,188 @@ pub struct Written {
     pub lost: Vec<String>,
 }
 
-/// Opens a file, or the built-in kernel of that name if there is no such file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Format {
+    C,
+    Jscop,
+    OpenScop,
+}
+
+/// The extension decides only between a damaged file and C that has no loop.
+fn format_of(source: Source) -> Result<Format> {
+    let lines = || source.text.lines().map(str::trim);
+    if let Some((at, "SCoP")) = lines().enumerate().find(|(_, line)| !line.is_empty() && !line.starts_with('#')) {
+        let error = Diagnostic::new("this is the older ScopLib format, which scopex does not read");
+        return Err(error.note("Clan 0.7 and later write OpenScop").at(source.name, source.text, at as u32 + 1, 1));
+    }
+    let has_loop = ["for", "while"]
+        .iter()
+        .any(|word| source.text.split(word).skip(1).any(|after| after.trim_start().starts_with('(')));
+    let mut before_comment = lines().take_while(|line| line.starts_with('#') || !line.contains("/*"));
+    Ok(match Path::new(source.name).extension().and_then(|extension| extension.to_str()) {
+        _ if source.text.trim_start().starts_with('{') => Format::Jscop,
+        _ if before_comment.any(|line| line.starts_with(openscop::START)) => Format::OpenScop,
+        Some("jscop" | "json") if !has_loop => Format::Jscop,
+        Some("scop" | "osl" | "openscop") if !has_loop => Format::OpenScop,
+        _ => Format::C,
+    })
+}
+
+/// The name and content of a file, or of the built-in kernel of that name if there is no such file.
+fn load(name: &str) -> Result<(String, Vec<u8>)> {
+    match kernels::find(name).filter(|_| !Path::new(name).is_file()) {
+        Some(kernel) => Ok((format!("{}.c", kernel.name), kernel.source.as_bytes().to_vec())),
+        None if Path::new(name).exists() || name.contains(['/', '.']) => {
+            Ok((name.to_owned(), files::read(Path::new(name))?))
+        }
+        None => {
+            let names: Vec<String> = kernels::all().iter().map(|kernel| kernel.name.to_string()).collect();
+            let error = Diagnostic::new(format!("{name} is neither a file nor a built-in kernel"));
+            Err(error.note(crate::command::suggest(name, "kernels", &names)))
+        }
+    }
+}
+
 pub fn open(input: &Input) -> Result<Opened> {
-    bail!("cannot open {} yet", input.name)
+    let (name, bytes) = load(&input.name)?;
+    open_bytes(input, &name, &bytes)
+}
+
+/// Opens the content of the file `name`.
+pub fn open_bytes(input: &Input, name: &str, bytes: &[u8]) -> Result<Opened> {
+    if bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]) {
+        bail!("{name} is UTF-16: save it as UTF-8");
+    }
+    let text = String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned();
+    let source = Source { name, text: &text };
+    let format = format_of(source)?;
+    if format == Format::C {
+        let (scop, region) = open_c(input, name, bytes)?;
+        let (scop, name, origin) = (Rc::new(scop), name.to_owned(), Origin::C(region));
+        return Ok(Opened {
+            scop,
+            name,
+            text,
+            origin,
+            notes: Vec::new(),
+            start: None,
+            no_code: None,
+            links: None,
+            script: None,
+        });
+    }
+    let for_c =
+        [("--function", input.function.is_some()), ("--line", input.line.is_some()), ("--via", input.via_polly)];
+    if let Some((option, _)) = for_c.iter().find(|(_, given)| *given) {
+        bail!("{option} applies to C files, and {name} is not one");
+    }
+    budget(&format!("reading {name}"), || match format {
+        Format::Jscop => choose(input, name, 1).and_then(|_| open_jscop(source)),
+        _ => open_openscop(input, source),
+    })
+}
+
+/// The position of the region that `--scop` asks for, among `count`.
+fn choose(input: &Input, name: &str, count: usize) -> Result<usize> {
+    match input.scop.unwrap_or(1) {
+        wanted if (1..=count).contains(&wanted) => Ok(wanted - 1),
+        wanted => bail!("--scop {wanted}: {name} has {count} region{}", if count == 1 { "" } else { "s" }),
+    }
+}
+
+fn open_jscop(source: Source) -> Result<Opened> {
+    let (json, description) = jscop::describe(source)?;
+    for entry in &description.entries {
+        let fault =
+            entry.schedule_fault(&description.context).and_then(|fault| fault.map(Diagnostic::new).map_or(Ok(()), Err));
+        fault.map_err(|error| source.at(entry.schedule_span, error))?;
+    }
+    Opened::described(&description, source, &Macros::default(), Origin::Jscop(json))
+}
+
+fn open_openscop(input: &Input, source: Source) -> Result<Opened> {
+    let blocks = openscop::parse(source)?;
+    let (chosen, count) = (choose(input, source.name, blocks.len())?, blocks.len());
+    let macros = Macros::with(&input.defines);
+    let block = blocks[chosen].clone();
+    let (description, ids) = openscop::describe(&block, source, &macros)?;
+    let origin = Origin::OpenScop(openscop::Document { blocks, chosen, ids });
+    let mut opened = Opened::described(&description, source, &macros, origin)?;
+    if opened.start.is_none() && opened.no_code.is_none() {
+        opened.start = openscop::loop_modes(&block, source, &description.entries, &opened.scop, &mut opened.notes)?;
+    }
+    if count > 1 && input.scop.is_none() {
+        opened
+            .notes
+            .insert(0, format!("{} has {count} regions; this is the first (choose with --scop N)", source.name));
+    }
+    Ok(opened)
+}
+
+impl Opened {
+    fn described(description: &Description, source: Source, macros: &Macros, origin: Origin) -> Result<Opened> {
+        let model = description.model(source, macros)?;
+        Ok(Opened {
+            scop: Rc::new(model.scop),
+            name: source.name.to_owned(),
+            text: source.text.to_owned(),
+            origin,
+            notes: model.notes,
+            start: model.start,
+            no_code: model.no_code,
+            links: Some(model.links),
+            script: description.extras.as_ref().map(|extras| extras.script.clone()),
+        })
+    }
+
+    /// What the file calls a statement.
+    fn statement_name(&self, statement: usize) -> String {
+        let linked = self.links.as_ref().and_then(|links| links.statements.get(statement).cloned());
+        linked.unwrap_or_else(|| crate::scop::statement_name(statement))
+    }
+
+    /// The commands that lead from the first source to `script`'s result.
+    fn whole_script(&self, script: &[Command]) -> Vec<String> {
+        self.script.iter().flatten().cloned().chain(script.iter().map(Command::to_string)).collect()
+    }
+}
+
+fn same_access(a: &Access, b: &Access) -> bool {
+    (a.array, a.kind, &a.subscripts, &a.guard) == (b.array, b.kind, &b.subscripts, &b.guard)
+        && a.relation.is_equal(&b.relation).unwrap_or(false)
 }
 
 /// Takes over the schedule, the access relations and the new arrays of a JSCOP or OpenScop file.
-pub fn import(_opened: &Opened, _scop: &Scop, file: &Path) -> Result<Imported> {
-    bail!("cannot import {} yet", file.display())
+pub fn import(opened: &Opened, scop: &Scop, file: &Path) -> Result<Imported> {
+    import_text(opened, scop, Source { name: &file.display().to_string(), text: &files::read_text(file)? })
 }
 
-pub fn write_jscop(_opened: &Opened, _scop: &Scop, _schedule: &Schedule, _script: &[Command]) -> Result<Written> {
-    bail!("cannot write JSCOP yet")
+fn import_text(opened: &Opened, scop: &Scop, source: Source) -> Result<Imported> {
+    let format = format_of(source)?;
+    budget(&format!("importing {}", source.name), || {
+        let description = match format {
+            Format::C => bail!("{} is neither JSCOP nor OpenScop, so it has no schedule to import", source.name),
+            Format::Jscop => jscop::describe(source)?.1,
+            Format::OpenScop => {
+                let blocks = openscop::parse(source)?;
+                let fits = |block: &&openscop::Block| block.statements.len() == scop.statements.len();
+                let same_position = match &opened.origin {
+                    Origin::OpenScop(document) => blocks.get(document.chosen),
+                    _ => None,
+                };
+                let block = same_position.or(blocks.iter().find(fits)).unwrap_or(&blocks[0]);
+                openscop::describe(block, source, &Macros::with(&[]))?.0
+            }
+        };
+        import::apply(opened, scop, &description, source, format == Format::Jscop)
+    })
 }
 
-pub fn write_openscop(_opened: &Opened, _scop: &Scop, _schedule: &Schedule, _script: &[Command]) -> Result<Written> {
-    bail!("cannot write OpenScop yet")
+/// `scop` is the opened region, with the statements and storage that `schedule` needs.
+pub fn write_jscop(opened: &Opened, scop: &Scop, schedule: &Schedule, script: &[Command]) -> Result<Written> {
+    budget("writing JSCOP", || jscop::write(opened, scop, schedule, &opened.whole_script(script)))
+}
+
+pub fn write_openscop(opened: &Opened, scop: &Scop, schedule: &Schedule, script: &[Command]) -> Result<Written> {
+    budget("writing OpenScop", || openscop::write(opened, scop, schedule, &opened.whole_script(script)))
 }

@@ -1,0 +1,8 @@
+//! Polly's JSCOP: domains, schedules and access relations in isl's notation, inside JSON.
+
+mod json;
+mod read;
+mod write;
+
+pub use read::describe;
+pub use write::{rewrite, text_of, write};

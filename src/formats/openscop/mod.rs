@@ -1,0 +1,13 @@
+//! OpenScop: constraint matrices, with extensions for names, bodies and loops.
+
+mod extensions;
+mod parse;
+mod print;
+mod read;
+mod relation;
+mod write;
+
+pub use parse::{START, parse};
+pub use read::{describe, loop_modes};
+pub use relation::Block;
+pub use write::{Document, write};
