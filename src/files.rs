@@ -26,11 +26,15 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 
 /// The file as text, without a byte-order mark.
 pub fn read_text(path: &Path) -> Result<String> {
-    let bytes = read(path)?;
+    text(path, &read(path)?)
+}
+
+/// The `bytes` of the file at `path` as text, without a byte-order mark.
+pub fn text(path: &Path, bytes: &[u8]) -> Result<String> {
     if bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]) {
         bail!("{} is UTF-16: save it as UTF-8", path.display());
     }
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+    Ok(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned())
 }
 
 /// Writes all of `bytes` or leaves the file as it was.

@@ -6,6 +6,7 @@ mod cli;
 mod command;
 mod deps;
 mod diag;
+mod explore;
 mod export;
 mod files;
 mod formats;

@@ -1,9 +1,42 @@
-//! The generated loop nest.
+//! From a plan to the generated loop nest, and from that to text.
 
+mod buffers;
+mod c;
+mod c_expr;
+mod explain;
+mod full_tiles;
+mod listing;
+mod lockstep;
+mod loops;
+mod registers;
+mod rewrite;
 mod stride;
 mod tree;
+mod validate;
 
+use std::rc::Rc;
+
+pub use c::c_code;
+pub use listing::Listing;
+pub use loops::{NestCache, schedule_yaml};
 pub use stride::{Stride, stride};
 pub use tree::{Ast, Call, Cell, For, Kind, Node, Vector};
 
 pub use crate::scop::Reduction;
+
+use crate::deps::Judgement;
+use crate::diag::Result;
+use crate::transform::Plan;
+
+/// The loops for `plan`. An illegal schedule is generated as it was asked for.
+pub fn generate(plan: &Plan, judgement: &Judgement, cache: &NestCache) -> Result<(Ast, Listing)> {
+    let program = buffers::Program::new(plan, judgement)?;
+    let mut body = loops::generate(&program, cache)?;
+    full_tiles::separate(&program, &mut body, 0);
+    let kept_serial = lockstep::apply_modes(&program, judgement, &mut body)?;
+    registers::keep_in_registers(&program.scop, &mut body)?;
+    let buffers::Program { scop, origins, .. } = program;
+    let mut ast = Ast { scop: Rc::new(scop), body, fastmath: plan.fastmath, origins, kept_serial };
+    let listing = listing::number_lines(&mut ast, plan.scop());
+    Ok((ast, listing))
+}

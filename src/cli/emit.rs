@@ -1,11 +1,54 @@
 //! `scopex emit`
 
-use super::Answer;
-use crate::diag::Result;
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use super::{Answer, Common, output, print, say};
+use crate::diag::{Result, bail};
+use crate::explore::What;
+use crate::llvm::{self, Level};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    what: What,
+    #[command(flatten)]
+    common: Common,
+    /// Write to this file, whole or not at all
+    #[arg(short = 'o', value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// For ir: 0 is as emitted, 3 is optimised
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "3"])]
+    level: Option<String>,
+    /// An LLVM processor name, or avx2, avx512 or neon; the default is this machine
+    #[arg(long, value_name = "NAME")]
+    cpu: Option<String>,
+    /// Leave debug information out of IR, assembly and objects
+    #[arg(long)]
+    strip_debug: bool,
+    /// Switch LLVM's own vectorizers off, so that vector code comes from `vectorize` alone
+    #[arg(long)]
+    no_llvm_vectorize: bool,
+}
 
-pub fn run(_: Args) -> Result<Answer> {
-    crate::diag::bail!("not available yet")
+pub fn run(args: Args) -> Result<Answer> {
+    let to_terminal = args.output.is_none() && std::io::stdout().is_terminal();
+    if args.what == What::Obj && to_terminal {
+        bail!("an object file is not text: give -o FILE");
+    }
+    let loaded = args.common.load()?;
+    loaded.say_notes();
+    loaded.require_legal()?;
+    let options = llvm::Options {
+        level: if args.level.as_deref() == Some("3") { Level::O3 } else { Level::Emitted },
+        cpu: args.cpu,
+        debug_info: !args.strip_debug,
+        llvm_vectorizers: !args.no_llvm_vectorize,
+    };
+    let artefact = loaded.session.artefact(&loaded.state, args.what, &options)?;
+    artefact.notes.iter().for_each(|note| say(&format!("note: {note}")));
+    match to_terminal {
+        true => print(&String::from_utf8_lossy(&artefact.bytes).replace("\r\n", "\n"))?,
+        false => output(args.output.as_deref(), &artefact.bytes)?,
+    }
+    Ok(Answer::Yes)
 }

@@ -2,7 +2,9 @@
 
 mod bench;
 mod doctor;
+mod draw;
 mod emit;
+mod grade;
 mod info;
 mod kernels;
 mod latency;
@@ -55,6 +57,10 @@ enum Verb {
     Polly(polly::Args),
     /// Take the lessons
     Learn(tui::LearnArgs),
+    /// Check a script against the goal of a lesson
+    Grade(grade::Args),
+    /// Draw the domain as SVG, or a whole exploration as an HTML page
+    Draw(draw::Args),
     /// Say which tools were found, and what to install
     Doctor(doctor::Args),
     /// Print the man page or shell completions
@@ -95,6 +101,8 @@ pub fn main() -> ExitCode {
         Some(Verb::Tune(args)) => tune::run(args),
         Some(Verb::Polly(args)) => polly::run(args),
         Some(Verb::Learn(args)) => tui::learn(args),
+        Some(Verb::Grade(args)) => grade::run(args),
+        Some(Verb::Draw(args)) => draw::run(args),
         Some(Verb::Doctor(args)) => doctor::run(args),
         Some(Verb::Manual(args)) => manual::run(args),
         Some(Verb::Latency(args)) => latency::run(args),

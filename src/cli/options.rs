@@ -1,9 +1,11 @@
 //! The options of every command that takes an input.
 
 use std::path::PathBuf;
+use std::rc::Rc;
 
-use crate::command::{Command, parse_script};
+use crate::command::{Command, one_line, parse_script};
 use crate::diag::{Diagnostic, Result};
+use crate::explore::{Session, State};
 use crate::files;
 use crate::input::Input;
 
@@ -61,7 +63,56 @@ fn parameter(text: &str) -> std::result::Result<(String, i64), String> {
 /// A command, with a way to point an error at where it was written.
 type Written = (Command, Box<dyn Fn(Diagnostic) -> Diagnostic>);
 
+/// An input with its script applied.
+pub struct Loaded {
+    pub session: Session,
+    pub state: Rc<State>,
+    pub script: Vec<Command>,
+    allow_illegal: bool,
+}
+
+impl Loaded {
+    /// Fails with the explanation, and a repair if there is one, unless the schedule may be used.
+    pub fn require_legal(&self) -> Result<()> {
+        self.state.require_legal(self.allow_illegal).map_err(|mut error| {
+            if let Ok(Some(repaired)) = self.session.repair(&self.script) {
+                error = error.note(format!("this script is checked to be legal: {}", one_line(&repaired)));
+            }
+            error.note("--allow-illegal goes on regardless")
+        })
+    }
+
+    /// Says on stderr what each command did, and what was done to scalars.
+    pub fn say_notes(&self) {
+        let mut notes = self.session.opened().notes.clone();
+        for (length, command) in (1..).zip(&self.script) {
+            let said =
+                self.session.state(&self.script[..length]).map(|state| state.notes().join("; ")).unwrap_or_default();
+            notes.extend((!said.is_empty()).then(|| format!("{command}: {said}")));
+        }
+        notes.iter().chain(&self.state.judgement().notes).for_each(|note| super::say(&format!("note: {note}")));
+    }
+}
+
+impl Common {
+    pub fn load(&self) -> Result<Loaded> {
+        self.options.load(&self.input)
+    }
+}
+
 impl Options {
+    /// Opens `name` and applies the script. An error in a command points at where it was written.
+    pub fn load(&self, name: &str) -> Result<Loaded> {
+        let written = self.written()?;
+        let session = Session::open(&self.input(name))?;
+        let mut script = Vec::new();
+        for (command, locate) in written {
+            script.push(command);
+            session.state(&script).map_err(locate)?;
+        }
+        Ok(Loaded { state: session.state(&script)?, session, script, allow_illegal: self.allow_illegal })
+    }
+
     pub fn input(&self, name: &str) -> Input {
         Input {
             name: name.to_owned(),
@@ -88,7 +139,7 @@ impl Options {
         let from_files = self.scripts.iter().map(|path| Ok((path.display().to_string(), files::read_text(path)?)));
         let inline = self.commands.iter().map(|text| Ok(("-e".to_owned(), text.clone())));
         for source in from_files.chain(inline) {
-            let source: std::rc::Rc<(String, String)> = std::rc::Rc::new(source?);
+            let source: Rc<(String, String)> = Rc::new(source?);
             for (command, span) in parse_script(&source.0, &source.1)? {
                 let source = source.clone();
                 all.push((command, Box::new(move |error| error.at(&source.0, &source.1, span.line, span.column))));

@@ -159,6 +159,11 @@ impl fmt::Display for Command {
     }
 }
 
+/// The commands as `-e` takes them.
+pub fn one_line(commands: &[Command]) -> String {
+    joined(commands, "; ")
+}
+
 /// A `.sched` file that holds these commands.
 pub fn script_text(commands: &[Command]) -> String {
     commands.iter().map(|command| format!("{command}\n")).collect()

@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 
 use super::affine::{Affine, Compare, Cond, Rounding, Var};
 use super::context::{check_deadline, failure, with_context};
-use super::handle::{Map, Operand, Outcome, PwAff, Set, UnionMap, UnionSet, checked, owned_text};
+use super::handle::{Map, Operand, Outcome, PwAff, Set, UnionSet, checked, owned_text};
 use super::ops::Dim;
 use crate::diag::{Result, bail};
 
@@ -27,14 +27,15 @@ unsafe extern "C" {
 }
 
 /// A schedule tree in the form that isl is given it.
+#[derive(Debug)]
 pub enum Tree {
     /// Statement instances. Each leaf has a tuple name of its own.
     Leaf(Set),
     Sequence(Vec<Tree>),
-    /// One loop under a mark, with a map to its value for each leaf below it.
+    /// One loop under a mark, with its value for each leaf below it.
     Loop {
         mark: String,
-        values: Vec<Map>,
+        values: Vec<PwAff>,
         atomic: bool,
         body: Box<Tree>,
     },
@@ -75,7 +76,10 @@ impl Tree {
                 }
             },
             Tree::Loop { mark, values, atomic, body } => {
-                let values = checked(isl_rs::MultiUnionPwAff::from_union_map(UnionMap::gather(values).raw()?))?;
+                let part = |value: &PwAff| checked(value.raw()?.to_union_pw_aff());
+                let Some((first, rest)) = values.split_first() else { return body.schedule() };
+                let values = rest.iter().try_fold(part(first)?, |all, value| checked(all.union_add(part(value)?)))?;
+                let values = checked(isl_rs::MultiUnionPwAff::from_union_pw_aff(values))?;
                 let schedule = checked(body.schedule()?.insert_partial_schedule(values))?;
                 let mut band = checked(checked(schedule.get_root())?.child(0))?;
                 if *atomic {

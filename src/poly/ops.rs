@@ -82,6 +82,7 @@ forward!(Map {
     flat_range_product(other: &Map) -> Map;
     gist_domain(context: &Set) -> Map;
     gist_params(context: &Set) -> Map;
+    gist_range(context: &Set) -> Map;
     intersect(other: &Map) -> Map;
     intersect_domain(set: &Set) -> Map;
     intersect_params(set: &Set) -> Map;

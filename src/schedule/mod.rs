@@ -69,6 +69,24 @@ pub struct Site {
 }
 
 impl Mode {
+    /// How many iterations one trip of the generated loop covers.
+    pub fn group(self) -> u32 {
+        match self {
+            Mode::Serial | Mode::Parallel => 1,
+            Mode::Vector(count) | Mode::Unroll(count) | Mode::Jam(count) => count,
+        }
+    }
+
+    /// `serial`, `parallel`, `vector 4` and so on.
+    pub fn label(self) -> String {
+        match self {
+            Mode::Serial | Mode::Parallel => self.participle().to_owned(),
+            Mode::Vector(width) => format!("vector {width}"),
+            Mode::Unroll(count) => format!("unroll {count}"),
+            Mode::Jam(count) => format!("jam {count}"),
+        }
+    }
+
     pub fn participle(self) -> &'static str {
         match self {
             Mode::Serial => "serial",

@@ -1,0 +1,78 @@
+//! What `emit` prints and the TUI exports.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Session, State};
+use crate::command::script_text;
+use crate::diag::{Result, bail};
+use crate::formats::{self, Origin};
+use crate::{ast, llvm, poly};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+pub enum What {
+    /// The loop nest as C-like text
+    Ast,
+    /// The input file, its region replaced by the generated loops
+    C,
+    /// An LLVM module that defines the region as one function
+    Ir,
+    /// The input file, its region replaced by a call to that function
+    Caller,
+    /// That module as assembly, at -O3
+    Asm,
+    /// That module as an object file, at -O3
+    Obj,
+    /// The isl schedule tree as YAML
+    Schedule,
+    /// The applied commands, as a .sched file
+    Script,
+    /// The region and its schedule, for LLVM Polly
+    Jscop,
+    /// The region and its schedule, for Clay, CLooG and Pluto
+    Openscop,
+}
+
+pub struct Artefact {
+    pub bytes: Vec<u8>,
+    /// What the format cannot hold, or the code does not do as asked.
+    pub notes: Vec<String>,
+}
+
+impl Session {
+    /// Whether an illegal schedule may leave the tool is the caller's decision.
+    pub fn artefact(&self, state: &State, what: What, options: &llvm::Options) -> Result<Artefact> {
+        let opened = self.opened();
+        let region = || match &opened.origin {
+            Origin::C(region) => Ok(region),
+            _ => {
+                bail!("{} has no C source to put the loops in; `emit ast` and `emit ir` work on any input", opened.name)
+            }
+        };
+        let optimised = llvm::Options { level: llvm::Level::O3, ..options.clone() };
+        let mut notes = Vec::new();
+        let bytes = match what {
+            What::Ast => state.listing()?.text().into(),
+            What::C => {
+                let (region, code) = (region()?, ast::c_code(&*state.ast()?)?);
+                bail!("no C reader yet")
+            }
+            What::Caller => bail!("no C reader yet"),
+            What::Ir => llvm::ir(&*state.ast()?, options)?.text.into(),
+            What::Asm => llvm::assembly(&*state.ast()?, &optimised)?.text.into(),
+            What::Obj => llvm::object(&*state.ast()?, &optimised)?,
+            What::Schedule => poly::budget("printing the schedule", || ast::schedule_yaml(state.schedule()))?.into(),
+            What::Script => script_text(&state.script()).into(),
+            What::Jscop | What::Openscop => {
+                let write = if what == What::Jscop { formats::write_jscop } else { formats::write_openscop };
+                let judgement = state.judgement();
+                let written = write(opened, &judgement.expanded, state.schedule(), &state.script())?;
+                notes = written.lost;
+                written.text.into()
+            }
+        };
+        if matches!(what, What::Ast | What::C | What::Ir | What::Asm | What::Obj) {
+            notes.extend(state.ast()?.kept_serial.iter().map(|(_, reason)| reason.clone()));
+        }
+        Ok(Artefact { bytes, notes })
+    }
+}

@@ -1,0 +1,129 @@
+//! From an input and a script to everything that is derived from them, computed on demand.
+
+mod artefact;
+mod info;
+mod state;
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::path::Path;
+use std::rc::Rc;
+
+pub use artefact::{Artefact, What};
+pub use state::State;
+
+use crate::command::{Command, suggest};
+use crate::deps::{Analysis, Verdict};
+use crate::diag::{Diagnostic, Result};
+use crate::formats::{self, Opened};
+use crate::input::Input;
+use crate::transform::{Plan, Step, repairs};
+
+/// How many states are remembered, beside those that they were reached through.
+const STATES_KEPT: usize = 48;
+/// The value of a parameter for which neither the user nor the input gives one.
+const FALLBACK_SIZE: i64 = 200;
+
+pub struct Session {
+    input: Input,
+    opened: Opened,
+    root: Rc<State>,
+    /// Most recently used first.
+    states: RefCell<VecDeque<Rc<State>>>,
+}
+
+impl Session {
+    pub fn open(input: &Input) -> Result<Session> {
+        Session::of(input, formats::open(input)?)
+    }
+
+    pub fn of(input: &Input, opened: Opened) -> Result<Session> {
+        let names: Vec<String> = opened.scop.params.iter().map(|param| param.name.clone()).collect();
+        if let Some((unknown, _)) = input.params.iter().find(|(name, _)| !names.contains(name)) {
+            let error = Diagnostic::new(format!("-p {unknown}: the region has no such parameter"));
+            return Err(error.note(suggest(unknown, "parameters", &names)));
+        }
+        let mut plan = Plan::new(opened.scop.clone(), crate::llvm::host_vector_bits());
+        if let Some(start) = &opened.start {
+            plan.schedule = start.clone();
+        }
+        let root = Rc::new(State::root(plan, opened.no_code.clone()));
+        Ok(Session { input: input.clone(), opened, root, states: RefCell::default() })
+    }
+
+    pub fn input(&self) -> &Input {
+        &self.input
+    }
+
+    pub fn opened(&self) -> &Opened {
+        &self.opened
+    }
+
+    /// A value for each parameter: from `-p`, or else what the input suggests.
+    pub fn sizes(&self) -> Vec<i64> {
+        let value = |param: &crate::scop::Param| {
+            let given = self.input.params.iter().rev().find(|(name, _)| *name == param.name);
+            given.map(|(_, value)| *value).or(param.default).unwrap_or(FALLBACK_SIZE)
+        };
+        self.opened.scop.params.iter().map(value).collect()
+    }
+
+    /// The state after `script`. Prefixes that were seen lately are not computed again.
+    pub fn state(&self, script: &[Command]) -> Result<Rc<State>> {
+        let mut state = self.root.clone();
+        for known in self.states.borrow().iter() {
+            let mut candidate = Some(known);
+            while let Some(longer) = candidate.filter(|longer| longer.length() > state.length()) {
+                if longer.is_prefix_of(script) {
+                    state = longer.clone();
+                }
+                candidate = longer.parent();
+            }
+        }
+        for command in &script[state.length()..] {
+            state = Rc::new(State::after(&state, command, self.apply(state.plan(), command)?));
+        }
+        let mut states = self.states.borrow_mut();
+        states.retain(|known| !Rc::ptr_eq(known, &state));
+        states.push_front(state.clone());
+        states.truncate(STATES_KEPT);
+        Ok(state)
+    }
+
+    fn apply(&self, plan: &Plan, command: &Command) -> Result<Step> {
+        let Command::Import(file) = command else { return plan.apply(command) };
+        let imported = formats::import(&self.opened, plan.scop(), Path::new(file))?;
+        let plan =
+            Plan { analysis: Analysis::new(Rc::new(imported.scop)), schedule: imported.schedule, ..plan.clone() };
+        Ok(Step { plan, notes: imported.notes, recorded: None })
+    }
+
+    /// A script that does what the illegal `script` does and is checked to be legal.
+    pub fn repair(&self, script: &[Command]) -> Result<Option<Vec<Command>>> {
+        let last = self.state(script)?;
+        let mut suspects = Vec::new();
+        let mut state = &last;
+        while let (Verdict::Illegal(_), Some(parent)) = (&state.judgement().verdict, state.parent()) {
+            suspects.push((state.clone(), parent.clone()));
+            state = parent;
+        }
+        // The step that broke the schedule is the likeliest place, then the latest.
+        if !suspects.is_empty() {
+            suspects.rotate_right(1);
+        }
+        let started = std::time::Instant::now();
+        for (state, parent) in suspects.iter().take(2) {
+            let at = parent.length();
+            for replacement in repairs(parent.plan(), &script[at], state.judgement().violations()) {
+                let candidate = [&script[..at], &replacement, &script[at + 1..]].concat();
+                if self.state(&candidate).is_ok_and(|state| state.judgement().is_legal()) {
+                    return Ok(Some(candidate));
+                }
+                if started.elapsed().as_secs() >= crate::limits::ISL_SECONDS {
+                    return Ok(None);
+                }
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,156 @@
+//! The region after some commands.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use crate::ast::{self, Ast, Listing, NestCache};
+use crate::command::{Command, FastMath};
+use crate::deps::{self, Dependence, Judgement, Lanes, LoopFacts, Verdict};
+use crate::diag::{Diagnostic, Result, Severity};
+use crate::poly::budget;
+use crate::schedule::Schedule;
+use crate::scop::Scop;
+use crate::transform::{Plan, Step};
+
+pub struct State {
+    step: Step,
+    /// The state before, and the command that led here.
+    origin: Option<(Rc<State>, Command)>,
+    length: usize,
+    /// Why no code can be generated for this input.
+    no_code: Option<String>,
+    nests: Rc<NestCache>,
+    judgement: OnceCell<Rc<Judgement>>,
+    generated: OnceCell<Result<(Rc<Ast>, Rc<Listing>)>>,
+    facts: OnceCell<Result<Rc<Vec<LoopFacts>>>>,
+}
+
+impl State {
+    pub(super) fn root(plan: Plan, no_code: Option<String>) -> State {
+        State::new(Step { plan, notes: Vec::new(), recorded: None }, None, no_code, Rc::default())
+    }
+
+    pub(super) fn after(parent: &Rc<State>, command: &Command, step: Step) -> State {
+        State::new(step, Some((parent.clone(), command.clone())), parent.no_code.clone(), parent.nests.clone())
+    }
+
+    fn new(step: Step, origin: Option<(Rc<State>, Command)>, no_code: Option<String>, nests: Rc<NestCache>) -> State {
+        let length = origin.as_ref().map_or(0, |(parent, _)| parent.length + 1);
+        let (judgement, generated, facts) = (OnceCell::new(), OnceCell::new(), OnceCell::new());
+        State { step, origin, length, no_code, nests, judgement, generated, facts }
+    }
+
+    /// The number of commands that led here.
+    pub fn length(&self) -> usize {
+        self.length
+    }
+
+    pub fn parent(&self) -> Option<&Rc<State>> {
+        self.origin.as_ref().map(|(parent, _)| parent)
+    }
+
+    /// This state and those before it, each with the command that led to it; the latest first.
+    fn history(&self) -> impl Iterator<Item = (&State, &Command)> {
+        let states = std::iter::successors(Some(self), |state| state.parent().map(Rc::as_ref));
+        states.filter_map(|state| Some((state, &state.origin.as_ref()?.1)))
+    }
+
+    pub(super) fn is_prefix_of(&self, script: &[Command]) -> bool {
+        self.length <= script.len() && self.history().all(|(state, command)| script[state.length - 1] == *command)
+    }
+
+    pub fn plan(&self) -> &Plan {
+        &self.step.plan
+    }
+
+    pub fn scop(&self) -> &Rc<Scop> {
+        self.step.plan.scop()
+    }
+
+    pub fn schedule(&self) -> &Schedule {
+        &self.step.plan.schedule
+    }
+
+    pub fn fastmath(&self) -> FastMath {
+        self.step.plan.fastmath
+    }
+
+    /// What the last command did.
+    pub fn notes(&self) -> &[String] {
+        &self.step.notes
+    }
+
+    /// The commands as they should be saved: `auto` is replaced by its result.
+    pub fn script(&self) -> Vec<Command> {
+        let saved = self.history().map(|(state, command)| state.step.recorded.as_ref().unwrap_or(command).clone());
+        let mut script: Vec<Command> = saved.collect();
+        script.reverse();
+        script
+    }
+
+    pub fn judgement(&self) -> Rc<Judgement> {
+        self.judgement.get_or_init(|| Rc::new(self.plan().analysis.judge(self.schedule(), self.fastmath()))).clone()
+    }
+
+    /// The command since which the schedule has been illegal, and its number from 1.
+    pub fn culprit(&self) -> Option<(usize, &Command)> {
+        let illegal = self.history().take_while(|(state, _)| matches!(state.judgement().verdict, Verdict::Illegal(_)));
+        illegal.last().map(|(state, command)| (state.length, command))
+    }
+
+    /// Fails, with the explanation, unless the schedule is proved legal or the user allows it anyway.
+    pub fn require_legal(&self, allow_illegal: bool) -> Result<()> {
+        let refusal = |message| Diagnostic::with_severity(Severity::Refused, message);
+        let error = match &self.judgement().verdict {
+            Verdict::Legal => return Ok(()),
+            _ if allow_illegal => return Ok(()),
+            Verdict::Unknown(reason) => refusal(format!("the schedule is not proved legal: {reason}")),
+            Verdict::Illegal(violations) => {
+                let since = self.culprit().map(|(_, command)| format!(" since `{command}`")).unwrap_or_default();
+                let [headline, pair, consequence] = violations[0].explanation(self.scop());
+                refusal(format!("the schedule is illegal{since}; it {headline}")).note(pair).note(consequence)
+            }
+        };
+        Err(error)
+    }
+
+    pub fn dependences(&self) -> Result<Rc<[Dependence]>> {
+        self.plan().analysis.dependences()
+    }
+
+    /// What the dependences say about each loop, by id.
+    pub fn facts(&self) -> Result<Rc<Vec<LoopFacts>>> {
+        let compute = || {
+            self.dependences()?;
+            budget("studying the loops", || deps::facts(&self.plan().analysis, self.schedule())).map(Rc::new)
+        };
+        self.facts.get_or_init(compute).clone()
+    }
+
+    /// How wide the loop `id` can be vectorized under `fastmath`, and what forbids more.
+    pub fn lanes(&self, id: usize, fastmath: FastMath) -> Result<Lanes> {
+        self.dependences()?;
+        budget("studying the loops", || deps::lanes(&self.plan().analysis, self.schedule(), id, fastmath))
+    }
+
+    pub fn ast(&self) -> Result<Rc<Ast>> {
+        self.generated().map(|(ast, _)| ast)
+    }
+
+    pub fn listing(&self) -> Result<Rc<Listing>> {
+        self.generated().map(|(_, listing)| listing)
+    }
+
+    fn generated(&self) -> Result<(Rc<Ast>, Rc<Listing>)> {
+        let generate = || {
+            if let Some(reason) = &self.no_code {
+                return Err(Diagnostic::new(reason));
+            }
+            let judgement = self.judgement();
+            let (ast, listing) =
+                budget("generating the loops", || ast::generate(self.plan(), &judgement, &self.nests))?;
+            Ok((Rc::new(ast), Rc::new(listing)))
+        };
+        self.generated.get_or_init(generate).clone()
+    }
+}
