@@ -176,12 +176,12 @@ impl PwAff {
         }
         let (params, dims) = (domain.dim(Dim::Param)?, domain.dim(Dim::Out)?);
         let known = dims_as_params(&domain.universe())?;
-        let mut value = self.coalesce().to_map();
-        for at in 0..dims {
-            value = value.set_dim_name(Dim::In, at, &format!("#{at}"));
+        let mut value = self.coalesce();
+        if !domain.is_params()? {
+            let named = (0..dims).fold(value.to_map(), |map, at| map.set_dim_name(Dim::In, at, &format!("#{at}")));
+            value = named.move_dims(Dim::Param, params, Dim::In, 0, dims).range().dim_min(0).coalesce();
         }
-        let moved = value.raw()?.move_dims(Dim::Param.raw()?, params as u32, Dim::In.raw()?, 0, dims as u32);
-        let value = Map::of(checked(moved)).range().dim_min(0).coalesce().raw()?;
+        let value = value.raw()?;
         let build = Build::new(&known)?;
         // SAFETY: the builder is live, and the call takes the function over.
         let expr = expression(unsafe { isl_ast_build_expr_from_pw_aff(build.0, give!(value)) })?;

@@ -26,6 +26,8 @@ impl Operand for Dim {
     }
 }
 
+type Extreme = fn(isl_rs::Set, i32) -> std::result::Result<isl_rs::Val, isl_rs::LibISLError>;
+
 forward!(Set {
     add_dims(kind: Dim, count: usize) -> Set;
     apply(map: &Map) -> Set;
@@ -36,8 +38,6 @@ forward!(Set {
     dim(kind: Dim) -> Result<usize>;
     dim_max(position: usize) -> PwAff;
     dim_min(position: usize) -> PwAff;
-    dim_max_val(position: usize) -> Result<Option<i64>>;
-    dim_min_val(position: usize) -> Result<Option<i64>>;
     fix_val(kind: Dim, position: usize, value: i64) -> Set;
     flatten() -> Set;
     get_stride(position: usize) -> Result<Option<i64>>;
@@ -47,6 +47,7 @@ forward!(Set {
     intersect(other: &Set) -> Set;
     intersect_params(other: &Set) -> Set;
     is_bounded() -> Result<bool>;
+    is_params() -> Result<bool>;
     is_empty() -> Result<bool>;
     lexmax() -> Set;
     lexmin() -> Set;
@@ -93,6 +94,7 @@ forward!(Map {
     lex_lt_map(other: &Map) -> Map;
     lexmax() -> Map;
     lexmin() -> Map;
+    move_dims(to: Dim, at: usize, from: Dim, first: usize, count: usize) -> Map;
     project_out(kind: Dim, first: usize, count: usize) -> Map;
     range() -> Set;
     reset_tuple_id(kind: Dim) -> Map;
@@ -243,6 +245,32 @@ impl Set {
             Outcome::of(checked(point.get_coordinate_val(DimType::Set, position.raw()?.into())))
         };
         (0..self.dim(Dim::Out)?).map(coordinate).collect()
+    }
+
+    /// The least value of a dimension for any parameters; none if it has no bound or the set is empty.
+    pub fn dim_min_val(&self, position: usize) -> Result<Option<i64>> {
+        let each = self.extremes(position, isl_rs::Set::dim_min_val)?;
+        Ok(each.and_then(|values| values.into_iter().min()))
+    }
+
+    /// The greatest, likewise.
+    pub fn dim_max_val(&self, position: usize) -> Result<Option<i64>> {
+        let each = self.extremes(position, isl_rs::Set::dim_max_val)?;
+        Ok(each.and_then(|values| values.into_iter().max()))
+    }
+
+    /// The extreme of each convex part. Asked about a union whose first part is empty, isl counts 0 in.
+    fn extremes(&self, position: usize, extreme: Extreme) -> Result<Option<Vec<i64>>> {
+        let parts = checked(self.raw()?.get_basic_set_list())?;
+        let mut values = Vec::new();
+        for at in 0..checked(parts.size())? {
+            let part = checked(checked(parts.get_at(at))?.to_set())?;
+            if !checked(part.is_empty())? {
+                let value: Result<Option<i64>> = Outcome::of(checked(extreme(part, position.raw()?.into())));
+                values.push(value?);
+            }
+        }
+        Ok(values.into_iter().collect())
     }
 
     /// Gives each parameter its value.
