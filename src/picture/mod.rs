@@ -1,1 +1,70 @@
-//! Computes the pictures of iteration domains and memory.
+//! The domain picture: the points in the visible window, their order, dependences and memory traffic.
+//!
+//! Nothing here enumerates a domain. isl answers a few questions about single points, and the
+//! window is filled by evaluating affine expressions, so the cost does not grow with the parameters.
+
+mod cache;
+mod frame;
+mod lanes;
+mod links;
+mod memory;
+mod navigate;
+mod order;
+mod plot;
+mod scene;
+mod shape;
+mod sizes;
+#[cfg(test)]
+mod tests;
+mod trace;
+mod window;
+
+use crate::diag::Result;
+use crate::explore::{Session, State};
+use crate::poly::budget;
+use crate::view::picture::{Body, Picture, Request};
+use navigate::Navigator;
+
+pub fn draw(session: &Session, state: &State, request: &Request) -> Result<Picture> {
+    let mut navigator = Navigator::new(session, state, request.view.clone())?;
+    for &to in &request.moves {
+        navigator = navigator.moved(to)?;
+    }
+    let Navigator { scene, view, place, at_end, .. } = navigator;
+    let names = scene.scop.params.iter().map(|param| param.name.clone());
+    let mut picture = Picture {
+        view,
+        serial: request.serial,
+        at_end,
+        sizes: names.zip(scene.sizes.iter().copied()).collect(),
+        slices: Vec::new(),
+        cursor: None,
+        body: Body::Empty(why_empty(&scene)),
+        notes: Vec::new(),
+    };
+    if !budget("drawing", || sizes::allowed(state, &scene.sizes))? {
+        picture.notes.push("the source does not allow these sizes".to_owned());
+    }
+    let Some(place) = place else { return Ok(picture) };
+    picture.cursor = Some(scene.describe(&place.cursor));
+    let room = (usize::from(request.width), usize::from(request.height));
+    if picture.view.memory {
+        picture.body = match memory::simulate(session, &scene, &place.cursor, room, &mut picture) {
+            Ok(memory) => Body::Memory(memory),
+            Err(error) => Body::Empty(format!("No memory view: {}.", error.message)),
+        };
+    } else {
+        let ends = links::ends(&scene, &place.cursor, &mut picture);
+        budget("drawing", || plot::draw(&scene, &place, &ends, room, &mut picture))?;
+    }
+    Ok(picture)
+}
+
+fn why_empty(scene: &scene::Scene) -> String {
+    match (scene.scop.statements.is_empty(), scene.sizes.is_empty()) {
+        (true, _) => "The region has no statements.",
+        (false, true) => "The domain is empty: no instance runs.",
+        (false, false) => "The domain is empty at these sizes. Press > for larger ones.",
+    }
+    .to_owned()
+}

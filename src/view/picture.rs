@@ -36,7 +36,8 @@ pub struct View {
     pub sizes: Vec<(String, i64)>,
     /// The parameter that the size keys change; all of them if none.
     pub parameter: Option<usize>,
-    pub cache_lines: Option<u32>,
+    /// Which of the simulated caches the arrays show; if none, the one on which the schedule has most effect.
+    pub cache: Option<usize>,
     pub statement: Option<usize>,
     /// None until the user moves: the picture then picks a telling point.
     pub cursor: Option<Instance>,
@@ -98,7 +99,8 @@ pub enum Move {
     Grow(i64),
     Double,
     Halve,
-    Cache(i32),
+    /// Shows this one of the simulated caches.
+    Cache(usize),
     Witness,
     Point {
         leaf: usize,
@@ -112,6 +114,8 @@ pub struct Picture {
     /// The request's view after its moves.
     pub view: View,
     pub serial: u64,
+    /// The last move was a step past the last instance.
+    pub at_end: bool,
     pub sizes: Vec<(String, i64)>,
     /// The loops that are held fixed, outermost first.
     pub slices: Vec<Slice>,
@@ -146,8 +150,6 @@ pub struct Cursor {
     pub reads: Vec<String>,
     /// Broken ones first.
     pub links: Vec<Link>,
-    /// Nothing runs after it.
-    pub last: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -193,8 +195,8 @@ pub struct Axis {
     /// What the loop counts, if that is not its own iterator.
     pub formula: Option<String>,
     pub descending: bool,
-    /// The domain goes on before, and after, the window.
-    pub more: (bool, bool),
+    /// The domain goes on after the window.
+    pub continues: bool,
 }
 
 /// How the plot is laid on character cells.
@@ -280,8 +282,9 @@ pub struct Misses {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ArrayWindow {
-    /// The name, with the subscripts of the first element shown if the window does not start at zero.
     pub name: String,
+    /// The subscripts of the first element shown.
+    pub start: Vec<i64>,
     pub rows: Vec<Vec<Element>>,
     pub misses: Misses,
 }
@@ -330,7 +333,16 @@ impl Link {
         let end = if self.incoming { "from" } else { "to" };
         let distance: Vec<String> = self.distance.iter().map(i64::to_string).collect();
         let distance = if distance.is_empty() { String::new() } else { format!("  d=({})", distance.join(",")) };
-        format!("{} {} {end} {}{distance}", self.kind.name(), self.element, self.other)
+        let broken = if self.broken { "broken " } else { "" };
+        format!("{broken}{} {} {end} {}{distance}", self.kind.name(), self.element, self.other)
+    }
+}
+
+impl ArrayWindow {
+    /// The name, with the first element's subscripts if the window does not start at the array's start.
+    pub fn title(&self) -> String {
+        let start = self.start.iter().filter(|_| self.start.iter().any(|&index| index != 0));
+        start.fold(self.name.clone(), |title, index| format!("{title}[{index}]"))
     }
 }
 
@@ -341,6 +353,26 @@ impl Pitch {
 }
 
 impl Plot {
+    /// Which shape a statement's points have.
+    pub fn shape(&self, statement: usize) -> usize {
+        self.statements.iter().position(|&drawn| drawn == statement).unwrap_or(0)
+    }
+
+    /// The names of the axes, each with the direction in which its loop runs.
+    pub fn axes(&self, [down, up, right, left]: [&str; 4]) -> String {
+        let name = |axis: &Axis, forward, backward| {
+            format!("{}{}", axis.name, if axis.descending { backward } else { forward })
+        };
+        let names = self.down.iter().map(|axis| name(axis, down, up));
+        names.chain(self.across.iter().map(|axis| name(axis, right, left))).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Such as `axis j counts i + j`.
+    pub fn formulas(&self) -> impl Iterator<Item = String> {
+        let formula = |axis: &Axis| Some(format!("axis {} counts {}", axis.name, axis.formula.as_ref()?));
+        self.down.iter().chain(&self.across).filter_map(formula)
+    }
+
     /// Pairs of dots that are side by side, or one above the other in the same panel.
     pub fn neighbours(&self) -> Vec<(&Dot, &Dot)> {
         let at: std::collections::HashMap<_, _> =

@@ -91,7 +91,7 @@ fn links(cursor: &Cursor, plot: &Plot, theme: &Theme, lines: &mut Lines) {
             Mark::Letter(letter) => letter.to_string(),
             Mark::Elsewhere => glyph(theme, "·", "-").to_owned(),
         };
-        let text = format!("{mark} {}{}", if link.broken { "broken " } else { "" }, link.text());
+        let text = format!("{mark} {}", link.text());
         let need = match at {
             0 if link.broken => Need::Vital,
             0 => Need::High,
@@ -127,11 +127,7 @@ fn legend(picture: &Picture, plot: &Plot, theme: &Theme, lines: &mut Lines) {
         let named = |&s: &usize| entry(shape(theme, plot, s, Phase::Done), theme.statement(s), &format!("S{s}"));
         lines.push((Need::High, plot.statements.iter().flat_map(named).collect::<Vec<_>>().into()));
     }
-    for axis in plot.down.iter().chain(&plot.across) {
-        if let Some(formula) = &axis.formula {
-            lines.push((Need::Medium, labelled(theme, &format!("axis {} counts", axis.name), formula.clone())));
-        }
-    }
+    lines.extend(plot.formulas().map(|formula| (Need::Medium, span(formula, theme.dim).into())));
 }
 
 fn misses(memory: &Memory, theme: &Theme, lines: &mut Lines) {
@@ -160,7 +156,7 @@ fn misses(memory: &Memory, theme: &Theme, lines: &mut Lines) {
         ];
         lines.push((if chosen { Need::Vital } else { Need::Medium }, line.into()));
         for array in memory.arrays.iter().filter(|_| chosen) {
-            let (name, Misses { before, after, .. }) = (array.name.split('[').next().unwrap_or_default(), array.misses);
+            let (name, Misses { before, after, .. }) = (&array.name, array.misses);
             let counts = span(format!("{before:>digits$} {arrow} {after:>digits$}"), colour(&array.misses));
             lines.push((Need::Low, vec![span(format!("{name:>11} "), theme.dim), counts].into()));
         }

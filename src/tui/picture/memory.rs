@@ -34,7 +34,8 @@ pub fn render(memory: &Memory, area: Rect, buffer: &mut Buffer, theme: &Theme) -
     let pitch = if roomy { 2 } else { 1 };
     let mut x = 0;
     for array in &memory.arrays {
-        canvas.put(x, 0, &array.name, Style::new().fg(theme.accent).bold());
+        let title: String = array.title().chars().take(usize::from(width(array, pitch) - 1)).collect();
+        canvas.put(x, 0, &title, Style::new().fg(theme.accent).bold());
         for (y, row) in (1..).zip(&array.rows) {
             for (column, &state) in (0..).zip(row) {
                 let (text, style) = element(theme, state);

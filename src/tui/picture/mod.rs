@@ -19,6 +19,7 @@ use crate::view::picture::{Body, Move, Picture, Request, View};
 pub enum Action {
     Move(Move),
     Play,
+    Cache(isize),
 }
 
 const fn key(keys: &'static str, to: Move, hint: &'static str, help: &'static str) -> Binding<Action> {
@@ -54,8 +55,8 @@ pub const KEYS: &[Binding<Action>] = &[
     key("}", Move::Double, "", "double the parameters"),
     key("{", Move::Halve, "", "halve the parameters"),
     key("=", Move::NextParameter, "", "choose the parameter that the size keys change"),
-    key(")", Move::Cache(1), "", "show a larger cache"),
-    key("(", Move::Cache(-1), "", "show a smaller cache"),
+    bind(")", Action::Cache(1), "", "show a larger cache"),
+    bind("(", Action::Cache(-1), "", "show a smaller cache"),
 ];
 
 const PAGE: i64 = 8;
@@ -93,7 +94,7 @@ impl Pane {
         let Some(answered) = unanswered.and_then(|count| self.moves.len().checked_sub(count)) else { return };
         self.moves.drain(..answered);
         self.view = picture.view.clone();
-        if answered > 0 && picture.cursor.as_ref().is_none_or(|cursor| cursor.last) {
+        if answered > 0 && (picture.at_end || picture.cursor.is_none()) {
             self.playing = false;
         }
         self.picture = Some(picture);
@@ -102,6 +103,11 @@ impl Pane {
     pub fn act(&mut self, action: Action) {
         match action {
             Action::Move(to) => self.push(to),
+            Action::Cache(by) => {
+                if let Some(Picture { body: Body::Memory(memory), .. }) = &self.picture {
+                    self.push(Move::Cache(memory.chosen.saturating_add_signed(by)));
+                }
+            }
             Action::Play => {
                 self.playing = !self.playing;
                 if self.playing {

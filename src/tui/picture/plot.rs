@@ -8,7 +8,7 @@ use ratatui::style::{Color, Style};
 
 use super::{Canvas, glyph};
 use crate::tui::theme::{Theme, blend};
-use crate::view::picture::{Arrow, Axis, Dot, Kind, Link, Phase, Picture, Plot};
+use crate::view::picture::{Arrow, Dot, Kind, Link, Phase, Picture, Plot};
 
 /// For each statement, a point that has run and one that has not: in Unicode, then in ASCII.
 const SHAPES: [[&str; 4]; 6] = [
@@ -21,8 +21,7 @@ const SHAPES: [[&str; 4]; 6] = [
 ];
 
 pub fn shape(theme: &Theme, plot: &Plot, statement: usize, phase: Phase) -> &'static str {
-    let place = plot.statements.iter().position(|&drawn| drawn == statement).unwrap_or(0);
-    let [done, later, ascii_done, ascii_later] = SHAPES[place % SHAPES.len()];
+    let [done, later, ascii_done, ascii_later] = SHAPES[plot.shape(statement) % SHAPES.len()];
     match phase {
         Phase::Done => glyph(theme, done, ascii_done),
         Phase::Now => glyph(theme, "◆", "@"),
@@ -171,12 +170,7 @@ impl Painter<'_> {
 
     fn column_labels(&mut self) {
         let (plot, theme) = (self.plot, self.theme);
-        let name = |axis: &Option<Axis>, forward, backward| {
-            axis.as_ref().map(|axis| format!("{}{}", axis.name, if axis.descending { backward } else { forward }))
-        };
-        let down = name(&plot.down, glyph(theme, "↓", "v"), glyph(theme, "↑", "^"));
-        let across = name(&plot.across, glyph(theme, "→", ">"), glyph(theme, "←", "<"));
-        let corner = down.into_iter().chain(across).collect::<Vec<_>>().join(" ");
+        let corner = plot.axes(if theme.ascii { ["v", "^", ">", "<"] } else { ["↓", "↑", "→", "←"] });
         self.canvas.put(0, 0, &corner, Style::new().fg(theme.accent).bold());
 
         // Labels that are wider than a column thin out, counting from the cursor's.
@@ -193,7 +187,7 @@ impl Painter<'_> {
             }
         }
         let (dim, more) = (Style::new().fg(theme.dim), glyph(theme, "…", "~"));
-        if plot.across.as_ref().is_some_and(|axis| axis.more.1) {
+        if plot.across.as_ref().is_some_and(|axis| axis.continues) {
             let x = gutter_x(plot, plot.columns.len() - 1) + plot.pitch.gutter / 2;
             (0..plot.rows.len()).for_each(|row| self.canvas.put(x, row_y(plot, row), more, dim));
         }
@@ -216,7 +210,7 @@ impl Painter<'_> {
                 self.canvas.put(0, y, &format!("S{statement}"), Style::new().fg(theme.statement(statement)));
             }
         }
-        if plot.down.as_ref().is_some_and(|axis| axis.more.1) {
+        if plot.down.as_ref().is_some_and(|axis| axis.continues) {
             let y = row_y(plot, plot.rows.len() - 1);
             self.canvas.put(plot.pitch.labels - 2, y, glyph(theme, "⋮", "~"), Style::new().fg(theme.dim));
         }

@@ -1,0 +1,234 @@
+//! Lays statements out in rows and columns, and picks the part that fits the pane.
+
+use std::rc::Rc;
+
+use super::frame::{Frame, Place};
+use super::scene::{Coordinate, Scene};
+use super::shape::Shape;
+use crate::diag::Result;
+use crate::view::picture::{Pitch, Row, Space, View};
+
+/// More statements than this cannot be told apart, so only those next to the cursor's are drawn.
+const MOST_LAYERS: usize = 6;
+/// Strides up to this are drawn with their gaps; longer ones would leave the window empty.
+const VISIBLE_STRIDE: i64 = 4;
+/// The fewest rows or columns for which wide spacing is worth its room.
+const ROOMY: (usize, usize) = (5, 9);
+
+/// A leaf that is drawn.
+pub struct Layer {
+    pub leaf: usize,
+    pub coordinates: Vec<Coordinate>,
+    pub shape: Rc<Shape>,
+    /// For each coordinate, its position in the frame.
+    pub positions: Vec<usize>,
+    /// Which of its coordinates are the axes.
+    pub down: Option<usize>,
+    pub across: Option<usize>,
+    /// Layers that share the loop of the rows are in one panel; if they share that of the columns too, in one band.
+    pub panel: usize,
+    pub band: usize,
+    pub slot: usize,
+    /// For a layer outside the loop of the columns: whether it comes before it.
+    pub margin: Option<bool>,
+}
+
+/// The values along one axis.
+#[derive(Clone, Copy)]
+pub struct Span {
+    pub low: i64,
+    pub high: i64,
+    pub stride: i64,
+}
+
+pub struct Window {
+    pub layers: Vec<Layer>,
+    /// Each with its band.
+    pub rows: Vec<(Row, usize)>,
+    pub columns: Vec<Option<i64>>,
+    pub spans: (Option<Span>, Option<Span>),
+    pub pitch: Pitch,
+    pub corner: (i64, i64),
+}
+
+impl Span {
+    fn count(self) -> usize {
+        (self.high.abs_diff(self.low) / self.stride as u64) as usize + 1
+    }
+
+    /// At most `count` values around `cursor`, from `start` on if that keeps the cursor away from the edge.
+    fn visible(self, count: usize, cursor: i64, start: Option<i64>) -> Vec<i64> {
+        let count = count.clamp(1, self.count()) as i64;
+        let index = |value: i64| (value - self.low).div_euclid(self.stride);
+        let (cursor, margin) = (index(cursor), i64::from(count > 3));
+        let start = start.map_or(cursor - (count - 1) / 2, index).clamp(cursor + margin - (count - 1), cursor - margin);
+        let start = start.clamp(0, self.count() as i64 - count);
+        (start..start + count).map(|index| self.low + index * self.stride).collect()
+    }
+
+    fn digits(self, cursor: i64) -> usize {
+        // Only values near the cursor are labelled.
+        let near = [cursor.saturating_sub(100 * self.stride), cursor.saturating_add(100 * self.stride)];
+        near.iter().map(|value| value.clamp(&self.low, &self.high).to_string().len()).max().unwrap_or(1)
+    }
+}
+
+fn gcd(a: i64, b: i64) -> i64 {
+    if b == 0 { a.abs() } else { gcd(b, a % b) }
+}
+
+fn span<'a>(parts: impl Iterator<Item = (&'a Layer, Option<usize>)>) -> Result<Option<Span>> {
+    let mut all: Option<Span> = None;
+    for (layer, coordinate) in parts.filter_map(|(layer, coordinate)| Some((layer, coordinate?))) {
+        let Some((low, high)) = layer.shape.extent(coordinate)? else { continue };
+        let stride = if low == high { 0 } else { layer.shape.stride(coordinate)? };
+        all = Some(all.map_or(Span { low, high, stride }, |all| Span {
+            low: all.low.min(low),
+            high: all.high.max(high),
+            stride: gcd(gcd(all.stride, stride), all.low - low),
+        }));
+    }
+    Ok(all.map(|all| Span { stride: if all.stride > VISIBLE_STRIDE { all.stride } else { 1 }, ..all }))
+}
+
+/// The leaves that can be drawn in the frame, nearest to the cursor's first.
+fn drawable(scene: &Scene, frame: &Frame, place: &Place) -> Result<Vec<Layer>> {
+    let mut leaves: Vec<usize> = (0..scene.schedule.leaves.len()).collect();
+    leaves.sort_by_key(|&leaf| (leaf != place.cursor.leaf, leaf != place.lead.leaf, leaf.abs_diff(place.cursor.leaf)));
+    let mut layers = Vec::new();
+    for leaf in leaves.into_iter().take(if frame.space == Space::Tiles { 1 } else { 4 * MOST_LAYERS }) {
+        let coordinates = scene.coordinates(leaf, frame.space)?;
+        let Some(positions) = frame.positions(&coordinates) else { continue };
+        let own = |axis: Option<usize>| positions.iter().position(|&position| Some(position) == axis);
+        let (down, across, shape) = (own(frame.down), own(frame.across), scene.shape(leaf, &coordinates)?);
+        let margin = (frame.across.is_some() && across.is_none()).then_some(leaf < place.lead.leaf);
+        layers.push(Layer { leaf, coordinates, shape, positions, down, across, panel: 0, band: 0, slot: 0, margin });
+        if layers.len() == MOST_LAYERS {
+            break;
+        }
+    }
+    Ok(layers)
+}
+
+/// The place of `key` in `known`, which it joins if it is new.
+fn number<T: PartialEq>(known: &mut Vec<T>, key: T) -> usize {
+    known.iter().position(|other| *other == key).unwrap_or_else(|| {
+        known.push(key);
+        known.len() - 1
+    })
+}
+
+fn arrange(scene: &Scene, layers: &mut [Layer]) {
+    layers.sort_by_key(|layer| layer.leaf);
+    let id = |layer: &Layer, axis: Option<usize>| axis.map(|axis| layer.coordinates[axis].loop_id);
+    let mut panels = Vec::new();
+    for layer in layers.iter_mut() {
+        let down = id(layer, layer.down);
+        layer.panel = number(&mut panels, (down, id(layer, layer.across).filter(|_| down.is_none())));
+    }
+    for panel in 0..panels.len() {
+        let (mut bands, mut slots) = (Vec::new(), std::collections::HashMap::new());
+        for layer in layers.iter_mut().filter(|layer| layer.panel == panel) {
+            layer.band = match layer.margin {
+                None => number(&mut bands, id(layer, layer.across)),
+                Some(_) => bands.len().saturating_sub(1),
+            };
+            layer.slot = number(slots.entry((layer.band, layer.margin)).or_default(), scene.statement(layer.leaf));
+        }
+    }
+}
+
+struct Panel {
+    span: Option<Span>,
+    /// The first statement of each band.
+    bands: Vec<usize>,
+}
+
+impl Panel {
+    fn rows(&self, values: usize) -> usize {
+        self.bands.len() * self.span.map_or(1, |span| span.count().min(values))
+    }
+}
+
+fn panels(scene: &Scene, layers: &[Layer]) -> Result<Vec<Panel>> {
+    let panel = |panel: usize| {
+        let own = || layers.iter().filter(move |layer| layer.panel == panel);
+        let first = |band| own().filter(|layer| layer.band == band).min_by_key(|layer| layer.margin.is_some());
+        let bands = (0..).map_while(first).map(|layer| scene.statement(layer.leaf)).collect();
+        Ok(Panel { span: span(own().map(|layer| (layer, layer.down)))?, bands })
+    };
+    (0..layers.iter().map(|layer| layer.panel + 1).max().unwrap_or(0)).map(panel).collect()
+}
+
+/// How many values of the row loop each panel can show in `rows` rows.
+fn values_fitting(panels: &[Panel], rows: usize) -> usize {
+    (1..=rows)
+        .take_while(|&values| panels.iter().map(|panel| panel.rows(values)).sum::<usize>() <= rows)
+        .last()
+        .unwrap_or(0)
+}
+
+impl Window {
+    pub fn new(scene: &Scene, frame: &Frame, place: &Place, view: &View, room: (usize, usize)) -> Result<Window> {
+        let (width, lines) = (room.0, room.1.saturating_sub(1));
+        let mut layers = drawable(scene, frame, place)?;
+        arrange(scene, &mut layers);
+        let mut all = panels(scene, &layers)?;
+        let tallest = all.iter().filter_map(|panel| panel.span).map(Span::count).max().unwrap_or(1);
+        if values_fitting(&all, lines) < tallest.min(ROOMY.0) {
+            let own = layers.iter().find(|layer| layer.leaf == place.cursor.leaf).map(|layer| layer.panel);
+            layers.retain(|layer| Some(layer.panel) == own);
+            arrange(scene, &mut layers);
+            all = panels(scene, &layers)?;
+        }
+        let spaced = values_fitting(&all, lines.div_ceil(2));
+        let per_value: usize = all.iter().map(|panel| panel.bands.len()).max().unwrap_or(1);
+        let is_spaced = spaced >= tallest || (spaced * per_value >= ROOMY.0 && !(view.ranks && tallest <= lines));
+        let values = if is_spaced { spaced } else { values_fitting(&all, lines) };
+
+        let value = |axis: Option<usize>| axis.map_or(0, |axis| frame.values[axis].1);
+        let (row, column) = (value(frame.down), value(frame.across));
+        let tagged = all.iter().map(|panel| panel.bands.len()).sum::<usize>() > 1;
+        let mut rows = Vec::new();
+        for (number, panel) in all.iter().enumerate() {
+            let visible = panel.span.map(|span| span.visible(values, row, view.corner.map(|corner| corner.0)));
+            for value in visible.map_or(vec![None], |values| values.into_iter().map(Some).collect()) {
+                let row = |(band, &first): (usize, &usize)| {
+                    (Row { value, statement: tagged.then_some(first), panel: number }, band)
+                };
+                rows.extend(panel.bands.iter().enumerate().map(row));
+            }
+        }
+
+        let spans = (span(layers.iter().map(|l| (l, l.down)))?, span(layers.iter().map(|l| (l, l.across)))?);
+        let names: usize =
+            [frame.down, frame.across].iter().flatten().map(|&axis| frame.values[axis].0.len() + 2).sum();
+        let tag = rows.iter().filter_map(|(row, _)| row.statement).max().map_or(0, |s| s.to_string().len() + 2);
+        let labels = (tag + spans.0.map_or(0, |span| span.digits(row)) + 2).max(names + 1);
+        let slots = layers.iter().map(|layer| layer.slot + 1).max().unwrap_or(1);
+        let dot = if view.ranks {
+            (rows.len() * slots * spans.1.map_or(1, Span::count).min(width / 3)).to_string().len()
+                + usize::from(slots > 1)
+        } else {
+            1
+        };
+        let margins = [true, false].map(|before| usize::from(layers.iter().any(|layer| layer.margin == Some(before))));
+        let fitting = |gutter: usize| {
+            ((width + gutter).saturating_sub(labels + 2) / (dot * slots + gutter))
+                .saturating_sub(margins[0] + margins[1])
+        };
+        let wanted = spans.1.map_or(1, Span::count);
+        let gutter =
+            [3, 2].into_iter().find(|&gutter| fitting(gutter) >= wanted.min(ROOMY.1 - 3 + gutter)).unwrap_or(1);
+        let visible = spans.1.map(|span| span.visible(fitting(gutter), column, view.corner.map(|corner| corner.1)));
+        let inner = visible.map_or(vec![None], |values| values.into_iter().map(Some).collect());
+        let columns = [vec![None; margins[0]], inner, vec![None; margins[1]]].concat();
+
+        let own_panel = layers.iter().find(|layer| layer.leaf == place.lead.leaf).map_or(0, |layer| layer.panel);
+        let top = rows.iter().filter(|(row, _)| row.panel == own_panel).find_map(|(row, _)| row.value);
+        let corner = (top.unwrap_or(0), columns.iter().flatten().next().copied().unwrap_or(0));
+        let [labels, dot, slots, gutter] = [labels, dot, slots, gutter].map(|cells| cells as u16);
+        let pitch = Pitch { labels, dot, slots, gutter, row: 1 + u16::from(is_spaced) };
+        Ok(Window { layers, rows, columns, spans, pitch, corner })
+    }
+}
