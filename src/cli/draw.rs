@@ -1,11 +1,70 @@
 //! `scopex draw`
 
-use super::Answer;
+use std::path::PathBuf;
+
+use super::{Answer, Common};
 use crate::diag::Result;
+use crate::view::picture::{Arrows, Request, Space, View};
+use crate::{export, picture};
+
+/// The room for the picture, in the character cells that the Domain pane counts.
+const ROOM: (u16, u16) = (84, 33);
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[arg(value_enum)]
+    what: Format,
+    #[command(flatten)]
+    common: Common,
+    /// Write to FILE instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// What to draw
+    #[arg(long, value_enum, default_value_t = Subject::Schedule)]
+    view: Subject,
+    /// Draw every dependence between neighbouring points
+    #[arg(long)]
+    arrows: bool,
+    /// Number the points in the order in which they run
+    #[arg(long)]
+    numbers: bool,
+}
 
-pub fn run(_: Args) -> Result<Answer> {
-    crate::diag::bail!("not available yet")
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// The picture after the last step
+    Svg,
+    /// One self-contained page with every step
+    Html,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Subject {
+    /// Points on the schedule's loops
+    Schedule,
+    /// Points on the source's iterators
+    Source,
+    /// One point for each tile
+    Tiles,
+    /// The arrays and a simulated cache
+    Memory,
+}
+
+/// An illegal schedule is drawn like any other: showing why is what the picture is for.
+pub fn run(args: Args) -> Result<Answer> {
+    let loaded = args.common.options.load(&args.common.input)?;
+    let space = match args.view {
+        Subject::Schedule | Subject::Memory => Space::Scheduled,
+        Subject::Source => Space::Original,
+        Subject::Tiles => Space::Tiles,
+    };
+    let arrows = if args.arrows { Arrows::All } else { Arrows::Cursor };
+    let view = View { space, arrows, memory: args.view == Subject::Memory, ranks: args.numbers, ..View::default() };
+    let request = Request { width: ROOM.0, height: ROOM.1, view, ..Request::default() };
+    let text = match args.what {
+        Format::Svg => export::svg(&picture::draw(&loaded.session, &loaded.state, &request)?),
+        Format::Html => export::html(&loaded.session, &loaded.script, &request)?,
+    };
+    super::output(args.output.as_deref(), text.as_bytes())?;
+    Ok(Answer::Yes)
 }
