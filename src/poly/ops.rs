@@ -94,7 +94,6 @@ forward!(Map {
     lex_lt_map(other: &Map) -> Map;
     lexmax() -> Map;
     lexmin() -> Map;
-    move_dims(to: Dim, at: usize, from: Dim, first: usize, count: usize) -> Map;
     project_out(kind: Dim, first: usize, count: usize) -> Map;
     range() -> Set;
     reset_tuple_id(kind: Dim) -> Map;
