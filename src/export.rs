@@ -1,1 +1,0 @@
-//! Pictures and explorations as SVG and HTML.

@@ -1,1 +1,0 @@
-//! The lessons, and the check of their goals.
