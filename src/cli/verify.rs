@@ -1,15 +1,64 @@
 //! `scopex verify`
 
-use super::Answer;
-use crate::diag::Result;
+use std::io::{IsTerminal, Write};
+
+use super::{Answer, Common, print, print_json};
+use crate::diag::{Result, printable};
+use crate::run::{self, Progress, VerifyOptions};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    common: Common,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    /// Other inputs come from another seed
+    #[arg(long, value_name = "N", default_value_t = VerifyOptions::default().seed)]
+    seed: u64,
+    /// Stop a run after this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value_t = VerifyOptions::default().time_limit)]
+    time_limit: f64,
+}
 
-pub fn run(_: Args) -> Result<Answer> {
-    crate::diag::bail!("not available yet")
+pub(super) fn seconds(text: &str) -> std::result::Result<f64, String> {
+    text.parse()
+        .ok()
+        .filter(|seconds| (0.01..=1e6).contains(seconds))
+        .ok_or("expected seconds, from 0.01 to 1000000".into())
+}
+
+/// Runs `job` with a progress bar on stderr, if that is a terminal.
+pub(super) fn with_progress<T>(job: impl FnOnce(&mut dyn FnMut(Progress)) -> T) -> T {
+    const CELLS: usize = 20;
+    let shown = std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+    let draw = |text: &str| {
+        if shown {
+            // A bar that cannot be drawn is no reason to stop.
+            let _ = write!(std::io::stderr(), "\r\x1b[K{}", printable(text));
+        }
+    };
+    let result = job(&mut |Progress { done, total, doing }| {
+        draw(&format!("[{:CELLS$}] {doing:.50}", "#".repeat(CELLS * done / total.max(1))));
+    });
+    draw("");
+    result
+}
+
+pub fn run(args: Args) -> Result<Answer> {
+    let loaded = args.common.load()?;
+    if let Err(refusal) = loaded.require_legal() {
+        if args.json {
+            print_json(&serde_json::json!({"equal": null, "legal": false, "notes": [refusal.message]}))?;
+        }
+        return Err(refusal);
+    }
+    let options = VerifyOptions { seed: args.seed, time_limit: args.time_limit };
+    let result = with_progress(|progress| run::verify(&loaded.session, &loaded.state, &options, progress))?;
+    if args.json { print_json(&result) } else { print(&result.to_string()) }?;
+    Ok((result.equal && result.legal).into())
 }
 
 pub fn child() -> Result<Answer> {
-    crate::diag::bail!("not available yet")
+    run::child_main().map(|()| Answer::Yes)
 }

@@ -1,1 +1,182 @@
-//! The vectorization review.
+//! The vectorization review: for each loop a verdict, its cause, what LLVM does, and a checked fix.
+
+mod accesses;
+mod fix;
+mod measure;
+mod moves;
+mod print;
+mod remarks;
+mod verdict;
+
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+pub use measure::measure;
+
+use crate::ast::{self, Ast, NestCache};
+use crate::command::Command;
+use crate::deps::Judgement;
+use crate::diag::Result;
+use crate::explore::Session;
+use crate::poly::budget;
+use crate::schedule::{Schedule, Site};
+use crate::scop::statement_name;
+use crate::transform::Plan;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Review {
+    pub input: String,
+    pub function: String,
+    /// Whether the reviewed schedule is proved legal.
+    pub legal: bool,
+    /// In textual order, so that a loop's id is its position.
+    pub loops: Vec<LoopReview>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LoopReview {
+    /// As commands accept it: `S0.j`.
+    #[serde(rename = "loop")]
+    pub name: String,
+    pub depth: usize,
+    pub innermost: bool,
+    pub statements: Vec<String>,
+    /// The source line of its first statement, or 0.
+    pub line: u32,
+    pub verdict: Verdict,
+    pub reason: String,
+    /// The widest safe width, where a dependence limits it.
+    pub widest: Option<u32>,
+    /// The width of the vector code that the schedule already gives it.
+    pub vectorized: Option<u32>,
+    /// What blocks it, or limits its width.
+    pub dependence: Option<Blocker>,
+    pub accesses: Vec<AccessReview>,
+    /// Functions that have no vector form.
+    pub lane_by_lane: Vec<String>,
+    /// `vectorized`, `not vectorized`, `unrolled`, `replaced by a library call` or `unknown`.
+    pub llvm: String,
+    pub llvm_remarks: Vec<String>,
+    /// Commands to add, checked: the result is legal and has vector code for all the loop's statements.
+    pub fix: Option<String>,
+    /// What the fix leaves, and with [`measure`] what it gains.
+    pub fix_effect: Option<String>,
+    /// How many times as fast the whole region runs with the fix; see [`measure`].
+    pub fix_speedup: Option<f64>,
+    /// Another checked script: one without fastmath, or one that vectorizes only some statements.
+    pub alternative: Option<Alternative>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Vectorizable,
+    /// It needs `fastmath on`.
+    Reduction,
+    Blocked,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Blocker {
+    pub kind: String,
+    pub array: String,
+    pub source: String,
+    pub sink: String,
+    pub element: String,
+    /// In iterations of the loop.
+    pub distance: u32,
+    /// The two instances and the element, as a sentence.
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AccessReview {
+    pub statement: String,
+    pub text: String,
+    /// `read` or `write`.
+    pub kind: String,
+    /// `unit`, `zero`, `reverse`, `constant` or `unknown`.
+    pub stride: String,
+    /// A constant stride, unless it depends on a parameter.
+    pub elements: Option<i64>,
+    pub lowering: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Alternative {
+    pub commands: String,
+    pub effect: String,
+}
+
+/// A plan with its verdict and its generated loops.
+#[derive(Clone)]
+struct Built {
+    plan: Plan,
+    judgement: Rc<Judgement>,
+    ast: Rc<Ast>,
+}
+
+impl Built {
+    fn new(plan: Plan, judgement: Judgement, nests: &NestCache) -> Result<Built> {
+        let (ast, _) = budget("generating the loops", || ast::generate(&plan, &judgement, nests))?;
+        Ok(Built { plan, judgement: Rc::new(judgement), ast: Rc::new(ast) })
+    }
+}
+
+/// The statements inside the loop at `site`, in order of their numbers.
+fn statements_in(schedule: &Schedule, site: &Site) -> Vec<usize> {
+    let mut statements: Vec<usize> = schedule.leaves[site.leaves.clone()].iter().map(|leaf| leaf.statement).collect();
+    statements.sort_unstable();
+    statements.dedup();
+    statements
+}
+
+pub fn review(session: &Session, script: &[Command]) -> Result<Review> {
+    let state = session.state(script)?;
+    let current = Built { plan: state.plan().clone(), judgement: state.judgement(), ast: state.ast()? };
+    let (schedule, scop) = (state.schedule(), state.scop());
+    let mut search = fix::Search::new(&current);
+    let said = remarks::Remarks::of(&current, search.nests())?;
+    let mut loops = Vec::new();
+    // Inner loops first: if time runs out, their fixes matter most.
+    for (id, site) in schedule.sites().iter().enumerate().rev() {
+        let statements = statements_in(schedule, site);
+        let in_lanes = search.in_lanes(site);
+        let assessed = verdict::assess(&state, id, in_lanes.as_ref().ok())?;
+        let vectorized = accesses::width_of(&current.ast, id);
+        let fixes = search.fixes(site, assessed.verdict, vectorized.is_some());
+        let (llvm, llvm_remarks) = said.on(id, schedule.is_innermost(site));
+        let first = schedule.leaves[site.leaves.start].statement;
+        loops.push(LoopReview {
+            name: format!("{}.{}", statement_name(first), schedule.at(site).name),
+            depth: site.depth,
+            innermost: schedule.is_innermost(site),
+            line: scop.statements[first].span.line,
+            verdict: assessed.verdict,
+            reason: assessed.reason,
+            widest: assessed.widest,
+            vectorized,
+            dependence: assessed.blocker,
+            accesses: accesses::review(&current, in_lanes.as_ref().ok(), id),
+            lane_by_lane: accesses::scalar_functions(scop, &statements),
+            statements: statements.into_iter().map(statement_name).collect(),
+            llvm: llvm.to_owned(),
+            llvm_remarks,
+            fix: fixes.best.as_ref().map(|fix| fix.commands.clone()),
+            fix_effect: fixes.best.map(|fix| fix.effect),
+            fix_speedup: None,
+            alternative: fixes.other,
+        });
+    }
+    loops.reverse();
+    let legal = current.judgement.is_legal();
+    let notes = [
+        (!legal, "The schedule is not proved legal; `scopex info` says why."),
+        (search.ran_out(), "The search for fixes ran out of time, so some loops may have one that is not shown."),
+        (loops.is_empty(), "The region has no loop."),
+    ];
+    let notes = notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_owned()).collect();
+    Ok(Review { input: session.opened().name.clone(), function: scop.name.clone(), legal, loops, notes })
+}

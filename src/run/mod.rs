@@ -1,1 +1,36 @@
-//! Runs generated code beside the source, in a child process.
+//! Runs generated code beside the source's own, in a child process: to compare, and to time.
+
+mod bench;
+mod child;
+mod data;
+mod layout;
+mod memory;
+mod protocol;
+mod runner;
+mod sizes;
+mod source;
+mod stopwatch;
+mod synthetic;
+mod verify;
+mod work;
+
+use serde::{Deserialize, Serialize};
+
+pub use bench::{Bench, BenchOptions, Rival, Suite, bench};
+pub use stopwatch::{Lap, Program, Stopwatch};
+pub use verify::{Verification, VerifyOptions, verify};
+
+use crate::diag::{Diagnostic, Result};
+
+/// How far a long job has come.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub done: usize,
+    pub total: usize,
+    pub doing: String,
+}
+
+/// The body of `scopex __run`. The child ends by itself when its parent does, so killing that cancels a job.
+pub fn child_main() -> Result<()> {
+    child::serve().map_err(|error| Diagnostic::new(error.to_string()))
+}

@@ -1,0 +1,142 @@
+//! The review as text, and as Markdown for a code review.
+
+use std::fmt;
+
+use super::{AccessReview, LoopReview, Review, Verdict};
+
+impl AccessReview {
+    /// `constant (8)` where the number is known.
+    pub fn stride_text(&self) -> String {
+        self.elements.map_or_else(|| self.stride.clone(), |elements| format!("{} ({elements})", self.stride))
+    }
+}
+
+impl LoopReview {
+    pub fn headline(&self) -> String {
+        let verdict = match (self.verdict, self.widest) {
+            (Verdict::Blocked, _) => "blocked".to_owned(),
+            (Verdict::Reduction, _) => "reduction".to_owned(),
+            (Verdict::Vectorizable, None) => "vectorizable".to_owned(),
+            (Verdict::Vectorizable, Some(width)) => format!("vectorizable up to width {width}"),
+        };
+        self.vectorized.map_or_else(|| verdict.clone(), |width| format!("{verdict}, and vectorized at width {width}"))
+    }
+
+    pub fn llvm_text(&self) -> String {
+        let remarks = self.llvm_remarks.iter().map(|remark| remark.trim_start_matches("loop not vectorized: "));
+        match remarks.collect::<Vec<_>>().join("; ") {
+            _ if self.llvm == "unknown" => "unknown, since the statements' bodies are opaque".to_owned(),
+            none if none.is_empty() && !self.innermost => format!("{}; it takes only innermost loops", self.llvm),
+            none if none.is_empty() => format!("{}, with no remark", self.llvm),
+            remarks if self.llvm == "vectorized" => remarks,
+            remarks => format!("{}: {remarks}", self.llvm),
+        }
+    }
+
+    fn place(&self) -> String {
+        let line = if self.line > 0 { format!(", line {}", self.line) } else { String::new() };
+        format!(
+            "{} loop around {}{line}",
+            if self.innermost { "innermost" } else { "outer" },
+            self.statements.join(", ")
+        )
+    }
+
+    /// The scripts on offer: a label, the commands and their effect.
+    fn offers(&self) -> Vec<(&str, &str, &str)> {
+        let fix =
+            self.fix.as_deref().zip(self.fix_effect.as_deref()).map(|(commands, effect)| ("Fix", commands, effect));
+        let label = if fix.is_some() { "Or" } else { "In part" };
+        fix.into_iter()
+            .chain(self.alternative.iter().map(|it| (label, it.commands.as_str(), it.effect.as_str())))
+            .collect()
+    }
+
+    fn lacks_a_fix(&self) -> bool {
+        self.verdict == Verdict::Blocked && self.innermost && self.offers().is_empty()
+    }
+}
+
+impl fmt::Display for LoopReview {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}: {} ({})", self.name, self.headline(), self.place())?;
+        writeln!(f, "  Why:     {}", self.reason)?;
+        let width =
+            self.accesses.iter().map(|access| access.statement.len() + access.text.len()).max().unwrap_or(0) + 1;
+        for (at, access) in self.accesses.iter().enumerate() {
+            let (label, text) =
+                (if at == 0 { "Strides:" } else { "" }, format!("{} {}", access.statement, access.text));
+            writeln!(
+                f,
+                "  {label:8} {text:width$}  {:5}  {:15}  {}",
+                access.kind,
+                access.stride_text(),
+                access.lowering
+            )?;
+        }
+        if !self.lane_by_lane.is_empty() {
+            writeln!(f, "  Calls:   no vector form, so lane by lane: {}", self.lane_by_lane.join(", "))?;
+        }
+        writeln!(f, "  LLVM:    {}", self.llvm_text())?;
+        for (label, commands, effect) in self.offers() {
+            writeln!(f, "  {:8} {commands}\n  {:8} ({effect})", format!("{label}:"), "")?;
+        }
+        if self.lacks_a_fix() {
+            writeln!(f, "  Fix:     none found")?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Review {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "Vectorization review of {} in {}", self.function, self.input)?;
+        self.loops.iter().try_for_each(|it| write!(f, "\n{it}"))?;
+        self.notes.iter().try_for_each(|note| write!(f, "\n{note}\n"))
+    }
+}
+
+/// Keeps C's brackets and operators from being read as Markdown.
+fn prose(text: &str) -> String {
+    text.chars().flat_map(|c| "*[]<>|\\".contains(c).then_some('\\').into_iter().chain([c])).collect()
+}
+
+fn cell(code: &str) -> String {
+    format!("`{}`", code.replace('|', "\\|"))
+}
+
+impl Review {
+    pub fn markdown(&self) -> String {
+        let mut text = format!("## Vectorization review of `{}` in `{}`\n\n", self.function, self.input);
+        text += "| Loop | Verdict | LLVM -O3 | Fix |\n|---|---|---|---|\n";
+        for it in &self.loops {
+            let fix = it.fix.as_deref().map(cell).unwrap_or_default();
+            text += &format!("| `{}` | {} | {} | {fix} |\n", it.name, it.headline(), it.llvm);
+        }
+        self.loops.iter().for_each(|it| text += &it.markdown());
+        self.notes.iter().fold(text, |text, note| format!("{text}\n{note}\n"))
+    }
+}
+
+impl LoopReview {
+    fn markdown(&self) -> String {
+        let mut text = format!("\n### `{}`: {}\n\nThe {}.\n\n", self.name, self.headline(), self.place());
+        text += &format!("- **Why:** {}\n- **LLVM:** {}\n", prose(&self.reason), prose(&self.llvm_text()));
+        if !self.lane_by_lane.is_empty() {
+            text += &format!("- **Lane by lane:** {}\n", self.lane_by_lane.join(", "));
+        }
+        for (label, commands, effect) in self.offers() {
+            text += &format!("- **{label}:** `{commands}` ({})\n", prose(effect));
+        }
+        if self.lacks_a_fix() {
+            text += "- **Fix:** none found\n";
+        }
+        text += "\n| Statement | Access | Kind | Stride | Lowering |\n|---|---|---|---|---|\n";
+        for access in &self.accesses {
+            let AccessReview { statement, kind, lowering, .. } = access;
+            text +=
+                &format!("| {statement} | {} | {kind} | {} | {lowering} |\n", cell(&access.text), access.stride_text());
+        }
+        text
+    }
+}

@@ -1,0 +1,67 @@
+//! What LLVM's own vectorizer does with the same loops, when none is vectorized for it.
+
+use std::collections::HashMap;
+
+use super::Built;
+use crate::ast::{Kind, NestCache};
+use crate::diag::Result;
+use crate::llvm;
+use crate::schedule::Mode;
+use crate::scop::Body;
+
+pub struct Remarks {
+    /// By loop id; none if the bodies are not known.
+    said: Option<HashMap<usize, Vec<String>>>,
+}
+
+impl Remarks {
+    pub fn of(current: &Built, nests: &NestCache) -> Result<Remarks> {
+        if current.plan.scop().statements.iter().any(|statement| statement.body == Body::Opaque) {
+            return Ok(Remarks { said: None });
+        }
+        let mut plan = current.plan.clone();
+        for level in plan.schedule.leaves.iter_mut().flat_map(|leaf| &mut leaf.loops) {
+            if let Mode::Vector(_) = level.mode {
+                level.mode = Mode::Serial;
+            }
+        }
+        let judgement = plan.analysis.judge(&plan.schedule, plan.fastmath);
+        let ast = Built::new(plan, judgement, nests)?.ast;
+        let mut loops = HashMap::new();
+        ast.walk(&mut |node| {
+            if let Kind::For(nest) = &node.kind {
+                loops.extend(nest.origin.map(|id| (node.line, id)));
+            }
+        });
+        let mut said: HashMap<usize, Vec<String>> = HashMap::new();
+        for remark in llvm::remarks(&ast, &llvm::Options::default())? {
+            let Some(&id) = loops.get(&remark.ast_line) else { continue };
+            // Advice on pragmas and options is for those who run clang.
+            let text = [". Use #pragma", "; allow reordering", ". Enable "]
+                .iter()
+                .fold(remark.text.as_str(), |text, advice| text.split(advice).next().unwrap_or(text));
+            let texts = said.entry(id).or_default();
+            if text != "loop not vectorized" && !texts.iter().any(|known| known == text) {
+                texts.push(text.to_owned());
+            }
+        }
+        Ok(Remarks { said: Some(said) })
+    }
+
+    /// The outcome for loop `id`, and LLVM's words.
+    pub fn on(&self, id: usize, innermost: bool) -> (&'static str, Vec<String>) {
+        let Some(said) = &self.said else { return ("unknown", Vec::new()) };
+        let mut texts = said.get(&id).cloned().unwrap_or_default();
+        let any = |start: &str| texts.iter().any(|text| text.starts_with(start));
+        let outcome = match () {
+            () if any("vectorized loop") => "vectorized",
+            () if any("Transformed") => "replaced by a library call",
+            () if innermost && any("completely unrolled") && !any("loop not vectorized") => "unrolled",
+            () => "not vectorized",
+        };
+        if outcome == "vectorized" {
+            texts.retain(|text| text.starts_with("vectorized loop"));
+        }
+        (outcome, texts)
+    }
+}

@@ -1,0 +1,274 @@
+//! Times a schedule beside the source and any rivals, in turns, so that all meet the same machine.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::stopwatch::{Lap, Program, Stopwatch};
+use super::{Progress, sizes};
+use crate::diag::{Diagnostic, Result, Severity};
+use crate::explore::{Session, State};
+use crate::formats::Origin;
+
+/// Without a number of repeats, one is chosen that takes about this many seconds.
+const USUAL_SECONDS: f64 = 4.0;
+/// A first run this long needs no warm-up, and counts.
+const LONG_SECONDS: f64 = 0.5;
+/// Times closer than this ratio are called the same, even if they never vary.
+const NOISE: f64 = 0.03;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Rival {
+    /// The source by clang -O3 with Polly.
+    Polly,
+    /// A C file that defines `rival`, with the arguments of the generated function.
+    File(PathBuf),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BenchOptions {
+    pub repeats: Option<usize>,
+    pub rivals: Vec<Rival>,
+    /// Libraries that the rivals' files need.
+    pub libraries: Vec<String>,
+    pub llvm_vectorizers: bool,
+    /// Seconds for one run.
+    pub time_limit: f64,
+}
+
+impl Default for BenchOptions {
+    fn default() -> Self {
+        Self { repeats: None, rivals: Vec::new(), libraries: Vec::new(), llvm_vectorizers: true, time_limit: 120.0 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Bench {
+    pub input: String,
+    pub sizes: String,
+    pub original_s: f64,
+    pub scheduled_s: f64,
+    /// Above 1, the schedule is faster.
+    pub speedup: f64,
+    pub flops: f64,
+    pub repeats: usize,
+    /// The fast-math flags that every side was given.
+    pub fastmath: Vec<String>,
+    /// The original, the schedule, then the rivals.
+    pub timings: Vec<Timing>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Timing {
+    pub name: String,
+    /// The median.
+    pub seconds: f64,
+    pub fastest_s: f64,
+    pub slowest_s: f64,
+    pub gflops: f64,
+}
+
+struct Side {
+    name: String,
+    program: Program,
+    times: Vec<f64>,
+}
+
+/// Runs any schedule: the caller decides whether an illegal one may.
+pub fn bench(
+    session: &Session,
+    state: &State,
+    options: &BenchOptions,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Bench> {
+    let mut report = |done, total, doing: &str| progress(Progress { done, total, doing: doing.to_owned() });
+    report(0, 1, "compiling");
+    let mut watch = Stopwatch::new(session, &session.sizes())?;
+    let mut sides = sides(&mut watch, session, state, options)?;
+    let (count, mut notes, mut round) = (sides.len(), Vec::new(), 0.0);
+    for (at, side) in sides.iter_mut().enumerate() {
+        report(at, count * (1 + options.repeats.unwrap_or(5)), &format!("warming up: {}", side.name));
+        let lap = match watch.time(&side.program, options.time_limit)? {
+            Lap::Wrong(fault) if at == 1 && !state.judgement().is_legal() => {
+                notes.push(format!("The schedule is not legal, and {fault}."));
+                watch.time_again(&side.program, options.time_limit)?
+            }
+            lap => lap,
+        };
+        let seconds = seconds(lap, &side.name, options)?;
+        side.times.extend(Some(seconds).filter(|&seconds| seconds >= LONG_SECONDS));
+        round += seconds;
+    }
+    let repeats = options.repeats.unwrap_or(((USUAL_SECONDS / round) as usize).clamp(3, 9)).max(1);
+    for repeat in 0..repeats {
+        for (at, side) in sides.iter_mut().enumerate().filter(|(_, side)| side.times.len() < repeats) {
+            report(count * (1 + repeat) + at, count * (1 + repeats), &format!("timing: {}", side.name));
+            side.times.push(seconds(watch.time_again(&side.program, options.time_limit)?, &side.name, options)?);
+        }
+    }
+    if sides[1].program.has_threads() {
+        notes.push("The schedule runs on threads and is timed by the clock; the others run on one.".to_owned());
+    }
+    notes.extend(watch.caveat().map(String::from));
+    let flops = watch.flops()?;
+    let timings: Vec<Timing> = sides.into_iter().map(|side| side.timing(flops)).collect();
+    Ok(Bench {
+        input: session.input().name.clone(),
+        sizes: sizes::describe(&session.opened().scop, watch.sizes()),
+        original_s: timings[0].seconds,
+        scheduled_s: timings[1].seconds,
+        speedup: timings[0].seconds / timings[1].seconds,
+        flops,
+        repeats,
+        fastmath: state.fastmath().names().into_iter().map(String::from).collect(),
+        timings,
+        notes,
+    })
+}
+
+fn sides(watch: &mut Stopwatch, session: &Session, state: &State, options: &BenchOptions) -> Result<Vec<Side>> {
+    let fastmath = state.fastmath();
+    let original = if matches!(session.opened().origin, Origin::C(_)) { "clang -O3" } else { "the original order" };
+    let mut programs = vec![
+        (original.to_owned(), watch.source(fastmath, &[])?),
+        ("the schedule".to_owned(), watch.generated(&*state.ast()?, options.llvm_vectorizers)?),
+    ];
+    let libraries: Vec<String> = options.libraries.iter().map(|name| format!("-l{name}")).collect();
+    for rival in &options.rivals {
+        programs.push(match rival {
+            Rival::Polly => ("Polly".to_owned(), watch.source(fastmath, &["-mllvm", "-polly"].map(String::from))?),
+            Rival::File(file) => {
+                let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+                (name, watch.rival(file, fastmath, &libraries)?)
+            }
+        });
+    }
+    Ok(programs.into_iter().map(|(name, program)| Side { name, program, times: Vec::new() }).collect())
+}
+
+fn seconds(lap: Lap, name: &str, options: &BenchOptions) -> Result<f64> {
+    match lap {
+        Lap::Seconds(seconds) => Ok(seconds),
+        Lap::CutOff => Err(Diagnostic::new(format!("{name} ran past the time limit of {} s", options.time_limit))
+            .note("give smaller sizes with -p, or a longer --time-limit")),
+        Lap::Wrong(fault) => Err(Diagnostic::with_severity(Severity::Refused, format!("{name} {fault}"))),
+    }
+}
+
+impl Side {
+    fn timing(mut self, flops: f64) -> Timing {
+        self.times.sort_by(f64::total_cmp);
+        let (times, count) = (&self.times, self.times.len());
+        let seconds = f64::midpoint(times[(count - 1) / 2], times[count / 2]);
+        Timing {
+            name: self.name,
+            seconds,
+            fastest_s: times[0],
+            slowest_s: times[count - 1],
+            gflops: flops / seconds / 1e9,
+        }
+    }
+}
+
+impl Timing {
+    /// From the fastest run to the slowest, as a share of the median.
+    fn spread(&self) -> f64 {
+        (self.slowest_s - self.fastest_s) / self.seconds
+    }
+
+    /// `2.10x as fast as clang -O3`, or that it is slower, or that the runs cannot tell.
+    fn beside(&self, other: &Timing) -> String {
+        let (ratio, name) = (other.seconds / self.seconds, &other.name);
+        let overlap = self.fastest_s <= other.slowest_s && other.fastest_s <= self.slowest_s;
+        match ratio {
+            _ if (ratio - 1.0).abs() < NOISE => format!("as fast as {name} ({ratio:.2}x)"),
+            _ if overlap && ratio.max(1.0 / ratio) < 1.25 => {
+                format!("not clearly faster or slower than {name} ({ratio:.2}x)")
+            }
+            1.0.. => format!("{ratio:.2}x as fast as {name}"),
+            _ => format!("slower than {name}: it takes {:.2}x as long", 1.0 / ratio),
+        }
+    }
+}
+
+fn duration(seconds: f64) -> String {
+    match seconds {
+        1.0.. => format!("{seconds:.2} s"),
+        1e-3.. => format!("{:.2} ms", seconds * 1e3),
+        _ => format!("{:.2} us", seconds * 1e6),
+    }
+}
+
+impl fmt::Display for Bench {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let freedom = match self.fastmath.join(", ") {
+            none if none.is_empty() => "no fastmath".to_owned(),
+            flags => format!("fastmath ({flags})"),
+        };
+        writeln!(f, "{} with {}: median of {} runs, {freedom} on all sides", self.input, self.sizes, self.repeats)?;
+        let width = self.timings.iter().map(|timing| timing.name.len()).max().unwrap_or(0);
+        for timing in &self.timings {
+            let rate = if self.flops > 0.0 { format!("  {:7.2} GFLOP/s", timing.gflops) } else { String::new() };
+            let (name, time, spread) = (&timing.name, duration(timing.seconds), 100.0 * timing.spread());
+            writeln!(f, "  {name:width$}  {time:>10}  spread {spread:3.0}%{rate}")?;
+        }
+        for (_, other) in self.timings.iter().enumerate().filter(|(at, _)| *at != 1) {
+            writeln!(f, "The schedule is {}.", self.timings[1].beside(other))?;
+        }
+        self.notes.iter().try_for_each(|note| writeln!(f, "{note}"))
+    }
+}
+
+/// Several inputs, each timed beside the same rivals.
+#[derive(Clone, Debug, Serialize)]
+pub struct Suite {
+    /// Geometric means over the inputs.
+    pub original_s: f64,
+    pub scheduled_s: f64,
+    pub speedup: f64,
+    /// The schedule's speedup over each other side.
+    pub speedups: Vec<Speedup>,
+    pub inputs: Vec<Bench>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Speedup {
+    pub over: String,
+    pub geometric_mean: f64,
+    pub least: f64,
+    pub least_on: String,
+}
+
+impl Suite {
+    /// Of at least one result.
+    pub fn of(inputs: Vec<Bench>) -> Suite {
+        let mean = |value: &dyn Fn(&Bench) -> f64| {
+            (inputs.iter().map(|bench| value(bench).ln()).sum::<f64>() / inputs.len() as f64).exp()
+        };
+        let speedup = |side: usize| {
+            let ratio = |bench: &Bench| bench.timings[side].seconds / bench.scheduled_s;
+            let worst = inputs.iter().min_by(|a, b| ratio(a).total_cmp(&ratio(b))).unwrap_or(&inputs[0]);
+            let over = worst.timings[side].name.clone();
+            Speedup { over, geometric_mean: mean(&ratio), least: ratio(worst), least_on: worst.input.clone() }
+        };
+        Suite {
+            original_s: mean(&|bench| bench.original_s),
+            scheduled_s: mean(&|bench| bench.scheduled_s),
+            speedup: mean(&|bench| bench.speedup),
+            speedups: (0..inputs[0].timings.len()).filter(|&side| side != 1).map(speedup).collect(),
+            inputs,
+        }
+    }
+}
+
+/// The summary alone.
+impl fmt::Display for Suite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "Speedup of the schedules, as a geometric mean over {} inputs:", self.inputs.len())?;
+        self.speedups.iter().try_for_each(|Speedup { over, geometric_mean, least, least_on }| {
+            writeln!(f, "  {geometric_mean:.2}x over {over}; the least is {least:.2}x, on {least_on}")
+        })
+    }
+}

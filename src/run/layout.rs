@@ -1,0 +1,155 @@
+//! How much memory each array needs at given sizes, from the access relations.
+
+use std::collections::BTreeSet;
+
+use super::protocol::Buffer;
+use crate::diag::{Result, bail};
+use crate::llvm::Slot;
+use crate::poly::{Affine, Set, Var, budget};
+use crate::scop::{Action, Argument, Body, Expr, ExprKind, Scop, Statement, Storage, Subscript, Type};
+
+/// The most that the arrays of one run may take.
+pub const MEMORY_BYTES: i128 = 4 << 30;
+/// Elements around an array that is indexed by data, for an offset added to the index.
+const MARGIN: i128 = 256;
+
+pub struct Layout<'a> {
+    scop: &'a Scop,
+    /// For each array, the elements that are touched through affine first subscripts.
+    touched: Vec<Option<Set>>,
+    /// Each array and dimension that has a subscript that is not affine.
+    indirect: BTreeSet<(usize, usize)>,
+    /// The arrays whose values reach a subscript.
+    indices: BTreeSet<usize>,
+    /// Arrays get their declared extent too, since a copy statement may touch all of it.
+    declared: bool,
+}
+
+pub fn value_at(expr: &Affine, sizes: &[i64]) -> i64 {
+    expr.evaluate(&|var| if let Var::Param(param) = var { sizes[param] } else { 0 })
+}
+
+impl<'a> Layout<'a> {
+    pub fn new(scop: &'a Scop, declared: bool) -> Layout<'a> {
+        let (mut touched, mut indirect) = (vec![None::<Set>; scop.arrays.len()], BTreeSet::new());
+        for access in scop.accesses() {
+            let is_data = |dim: &usize| matches!(access.subscripts[*dim], Subscript::Data(_));
+            indirect.extend((0..access.subscripts.len()).filter(is_data).map(|dim| (access.array, dim)));
+            if let Some(Subscript::Affine(_)) = access.subscripts.first() {
+                let elements = access.relation.range();
+                let all = &mut touched[access.array];
+                *all = Some(all.as_ref().map_or_else(|| elements.clone(), |all| all.union(&elements)));
+            }
+        }
+        Layout { scop, touched, indirect, indices: index_arrays(scop), declared }
+    }
+
+    pub fn buffers(&self, sizes: &[i64]) -> Result<Vec<Buffer>> {
+        let external = (0..self.scop.arrays.len()).filter(|&id| self.scop.arrays[id].storage == Storage::External);
+        let buffers: Vec<Buffer> = budget("sizing the arrays", || external.map(|id| self.buffer(id, sizes)).collect())?;
+        if buffers.iter().map(|buffer| buffer.bytes() as i128).sum::<i128>() > MEMORY_BYTES {
+            bail!("at these sizes the arrays need more than the limit of {} GiB", MEMORY_BYTES >> 30);
+        }
+        Ok(buffers)
+    }
+
+    fn extent(&self, array: usize, dim: usize, sizes: &[i64]) -> Option<i64> {
+        self.scop.arrays[array].dims.get(dim)?.as_ref().map(|extent| value_at(extent, sizes).max(0))
+    }
+
+    /// How far an index goes where nothing is declared.
+    fn usual_extent(sizes: &[i64]) -> i64 {
+        sizes.iter().copied().fold(16, i64::max)
+    }
+
+    fn buffer(&self, id: usize, sizes: &[i64]) -> Result<Buffer> {
+        let array = &self.scop.arrays[id];
+        let inner: Vec<i64> = (1..array.dims.len()).map(|dim| self.extent(id, dim, sizes).unwrap_or(1)).collect();
+        let (first, end) = if array.dims.is_empty() { (0, 1) } else { self.flat_range(id, &inner, sizes)? };
+        if first.abs().max(end - first) * i128::from(array.element.bytes()) > MEMORY_BYTES {
+            bail!("at these sizes {} needs more than the limit of {} GiB", array.name, MEMORY_BYTES >> 30);
+        }
+        let extents = self.indirect.iter().map(|&(array, dim)| self.extent(array, dim, sizes));
+        let bound = extents.map(|extent| extent.unwrap_or(Self::usual_extent(sizes))).min();
+        let written = self.scop.is_written(id);
+        Ok(Buffer {
+            array: id,
+            slot: Slot::of(self.scop, Argument::Pointer(id)).0,
+            element: array.element,
+            align: array.align.max(array.element.bytes()),
+            first: first as i64,
+            length: (end - first) as usize,
+            inner,
+            written,
+            compared: written && array.live_out,
+            index_bound: bound.filter(|_| self.indices.contains(&id) && array.element != Type::Bool),
+        })
+    }
+
+    /// The flat indices that the buffer covers: whole rows, from the first to the last that is touched.
+    fn flat_range(&self, id: usize, inner: &[i64], sizes: &[i64]) -> Result<(i128, i128)> {
+        let cap = |value: i128| value.clamp(-4 * MEMORY_BYTES, 4 * MEMORY_BYTES);
+        let row = inner.iter().fold(1, |row, &extent| cap(row * i128::from(extent)));
+        let declared = self.extent(id, 0, sizes).map(i128::from);
+        let mut ranges = Vec::new();
+        if let Some(touched) = self.touched[id].as_ref().map(|touched| touched.fix_params(sizes))
+            && !touched.is_empty()?
+        {
+            let (mut low, mut high) = (0, 0);
+            for dim in 0..=inner.len() {
+                let extent = dim.checked_sub(1).map_or(0, |dim| i128::from(inner[dim]));
+                let (least, most) = match (touched.dim_min_val(dim)?, touched.dim_max_val(dim)?) {
+                    (Some(least), Some(most)) if dim == 0 => (least.into(), most.into()),
+                    (Some(least), Some(most)) => (i128::from(least).min(0), i128::from(most).max(extent - 1)),
+                    _ if dim == 0 => (0, declared.unwrap_or(Self::usual_extent(sizes).into())),
+                    _ => (0, extent.max(1) - 1),
+                };
+                (low, high) = (cap(low * extent + least), cap(high * extent + most));
+            }
+            ranges.push((low, high + 1));
+        }
+        if self.indirect.contains(&(id, 0)) {
+            // An undeclared extent also has to hold a subscript such as `i * i`.
+            let usual = i128::from(Self::usual_extent(sizes));
+            let rows = declared.unwrap_or((usual * usual).min(usual + (1 << 22) / row.max(1)));
+            ranges.push((-MARGIN.max(row), cap(2 * rows * row) + MARGIN.max(row)));
+        }
+        ranges.extend(declared.filter(|_| self.declared).map(|rows| (0, cap(rows * row))));
+        Ok(ranges.into_iter().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((0, 0)))
+    }
+}
+
+fn loaded_arrays(statement: &Statement, expr: &Expr, into: &mut BTreeSet<usize>) {
+    match &expr.kind {
+        ExprKind::Load(access) => into.extend([statement.accesses[*access].array]),
+        // A condition chooses an index, but its operands are not indices.
+        ExprKind::Compare(..) => {}
+        _ => expr.operands().into_iter().for_each(|operand| loaded_arrays(statement, operand, into)),
+    }
+}
+
+fn index_arrays(scop: &Scop) -> BTreeSet<usize> {
+    let mut indices = BTreeSet::new();
+    loop {
+        let known = indices.len();
+        for statement in &scop.statements {
+            for subscript in statement.accesses.iter().flat_map(|access| &access.subscripts) {
+                if let Subscript::Data(expr) = subscript {
+                    loaded_arrays(statement, expr, &mut indices);
+                }
+            }
+            let Body::Actions(actions) = &statement.body else { continue };
+            for action in actions {
+                action.walk(&mut |action| match action {
+                    Action::Assign { target, value } if indices.contains(&statement.accesses[*target].array) => {
+                        loaded_arrays(statement, value, &mut indices);
+                    }
+                    _ => {}
+                });
+            }
+        }
+        if indices.len() == known {
+            return indices;
+        }
+    }
+}

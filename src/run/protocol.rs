@@ -1,0 +1,147 @@
+//! What scopex and its child process say to each other, as one JSON value a line.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::data::Style;
+use crate::scop::Type;
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    Prepare(Setup),
+    Run(Job),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Reply {
+    /// The first line: a folder for libraries, which the child removes as it ends.
+    Folder(PathBuf),
+    Prepared,
+    Ended(Ending),
+    Failed(String),
+}
+
+/// The inputs of the runs that follow.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Setup {
+    pub params: Vec<i64>,
+    pub buffers: Vec<Buffer>,
+    pub style: Style,
+    pub seed: u64,
+    pub placement: Placement,
+}
+
+/// Where a buffer lies between its two guards. Only one end can touch a guard exactly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Placement {
+    AgainstStart,
+    AgainstEnd,
+    /// On cache lines, but not all on the same sets of the cache.
+    Staggered,
+}
+
+/// The elements of an external array that may be touched.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Buffer {
+    pub array: usize,
+    pub slot: usize,
+    #[serde(with = "TypeDefinition")]
+    pub element: Type,
+    pub align: u32,
+    /// The flat index of the first element, which may be negative.
+    pub first: i64,
+    pub length: usize,
+    /// The extents of all dimensions but the first.
+    pub inner: Vec<i64>,
+    pub written: bool,
+    pub compared: bool,
+    /// Its values end up in subscripts, so they are kept below this.
+    pub index_bound: Option<i64>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Type")]
+enum TypeDefinition {
+    Bool,
+    Int { bits: u8, signed: bool },
+    Float,
+    Double,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Library {
+    pub path: PathBuf,
+    /// The runtime to load first, for code that runs on threads.
+    pub openmp: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    pub library: Library,
+    pub outputs: Outputs,
+    /// Seconds, for one call.
+    pub limit: f64,
+    /// Short calls are repeated until this many seconds have passed.
+    pub duration: f64,
+    /// Moves each floating-point input in its last bits.
+    pub nudged: bool,
+}
+
+/// What becomes of a run's outputs.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Outputs {
+    Ignore,
+    /// Later runs are compared with these.
+    Keep,
+    /// Bit for bit, or floating-point values within a relative tolerance.
+    Compare(Option<f64>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Ending {
+    Finished(Finished),
+    Signal(i32),
+    OutOfTime,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Finished {
+    /// For one call: CPU time, or for threads the time on the clock.
+    pub seconds: f64,
+    pub census: Census,
+    pub difference: Option<Difference>,
+}
+
+/// Counts of kept outputs.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Census {
+    pub values: u64,
+    pub not_finite: u64,
+    pub subnormal: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Difference {
+    /// A position in [`Setup::buffers`], and one in that buffer.
+    pub buffer: usize,
+    pub position: usize,
+    pub expected: String,
+    pub found: String,
+}
+
+impl Buffer {
+    pub fn bytes(&self) -> usize {
+        self.length * self.element.bytes() as usize
+    }
+
+    /// The subscripts of the element at `position`, as in `[2][5]`, for an array that has any.
+    pub fn subscripts(&self, position: usize) -> String {
+        let (mut rest, mut text) = (self.first + position as i64, String::new());
+        for &extent in self.inner.iter().rev() {
+            text = format!("[{}]{text}", rest.rem_euclid(extent.max(1)));
+            rest = rest.div_euclid(extent.max(1));
+        }
+        format!("[{rest}]{text}")
+    }
+}

@@ -1,0 +1,148 @@
+//! The parent's end of the child process, and the libraries that it runs.
+
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use super::protocol::{Ending, Job, Library, Outputs, Reply, Request, Setup};
+use crate::ast::{Ast, Kind};
+use crate::diag::{Diagnostic, Result, bail};
+use crate::llvm::{self, ENTRY, Slot};
+use crate::scop::{Argument, Scop};
+use crate::{files, toolchain};
+
+pub struct Runner {
+    child: Child,
+    replies: BufReader<ChildStdout>,
+    folder: PathBuf,
+    files: usize,
+}
+
+fn lost(error: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::new(format!("the process that runs the code failed: {error}"))
+}
+
+impl Runner {
+    /// `defaults` are environment variables for the code, where the user has not set them.
+    pub fn start(defaults: &[(&str, &str)]) -> Result<Runner> {
+        let mut command = Command::new(std::env::current_exe().map_err(lost)?);
+        command.envs(defaults.iter().copied().filter(|(name, _)| std::env::var_os(name).is_none()));
+        // In a group of its own, it outlives an interrupt just long enough to tidy up.
+        command.arg("__run").process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut child = command.spawn().map_err(lost)?;
+        let replies = BufReader::new(child.stdout.take().ok_or_else(|| lost("no pipe"))?);
+        let mut runner = Runner { child, replies, folder: PathBuf::new(), files: 0 };
+        let Reply::Folder(folder) = runner.reply()? else { return Err(lost("no greeting")) };
+        runner.folder = folder;
+        Ok(runner)
+    }
+
+    fn reply(&mut self) -> Result<Reply> {
+        let mut line = String::new();
+        if self.replies.read_line(&mut line).map_err(lost)? == 0 {
+            return Err(lost("it ended early; is there memory, and room for temporary files?"));
+        }
+        match serde_json::from_str(&line).map_err(lost)? {
+            Reply::Failed(cause) => bail!("cannot run the code: {cause}"),
+            reply => Ok(reply),
+        }
+    }
+
+    fn ask(&mut self, request: &Request) -> Result<Reply> {
+        let line = serde_json::to_string(request).map_err(lost)? + "\n";
+        self.child.stdin.as_mut().ok_or_else(|| lost("no pipe"))?.write_all(line.as_bytes()).map_err(lost)?;
+        self.reply()
+    }
+
+    pub fn prepare(&mut self, setup: &Setup) -> Result<()> {
+        self.ask(&Request::Prepare(setup.clone())).map(drop)
+    }
+
+    pub fn run(&mut self, job: Job) -> Result<Ending> {
+        match self.ask(&Request::Run(job))? {
+            Reply::Ended(ending) => Ok(ending),
+            other => Err(lost(format!("unexpected {other:?}"))),
+        }
+    }
+
+    /// Whether the source's outputs, which were kept, move past `tolerance` when its inputs move in their
+    /// last bits. If so, a difference under fastmath proves nothing.
+    pub fn is_ill_conditioned(&mut self, source: &Library, tolerance: f64, limit: f64) -> Result<bool> {
+        let job = Job { nudged: true, ..Job::once(source, Outputs::Compare(Some(tolerance / 16.0)), limit) };
+        Ok(matches!(self.run(job)?, Ending::Finished(run) if run.difference.is_some()))
+    }
+
+    fn new_file(&mut self, extension: &str) -> PathBuf {
+        self.files += 1;
+        self.folder.join(format!("{}.{extension}", self.files))
+    }
+
+    pub fn generated(&mut self, ast: &Ast, llvm_vectorizers: bool) -> Result<Library> {
+        let mut threads = false;
+        ast.walk(&mut |node| threads |= matches!(&node.kind, Kind::For(nest) if nest.parallel.is_some()));
+        let openmp = threads.then(toolchain::openmp).transpose()?;
+        let (object, path) = (self.new_file("o"), self.new_file("so"));
+        files::write(&object, &llvm::runnable(ast, llvm_vectorizers)?)?;
+        let mut link = Command::new(toolchain::c_compiler()?);
+        toolchain::output(link.arg("-shared").arg(object).arg("-lm").arg("-o").arg(&path), toolchain::COMPILE_TIME)?;
+        Ok(Library { path, openmp })
+    }
+
+    /// Builds C that defines `function`, with the arguments of the region's own function, by clang.
+    pub fn compiled(&mut self, scop: &Scop, source: &[u8], function: &str, flags: &[String]) -> Result<Library> {
+        let (file, path) = (self.new_file("c"), self.new_file("so"));
+        files::write(&file, &[source, entry(scop, function).as_bytes()].concat())?;
+        let mut clang = Command::new(toolchain::clang()?);
+        // Whatever else the file defines, and what that needs from other files, is dropped.
+        clang.args(["-shared", "-fPIC", "-w", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"]);
+        clang.arg(if cfg!(target_os = "macos") { "-Wl,-dead_strip" } else { "-Wl,--gc-sections" });
+        toolchain::output(clang.arg(file).args(flags).arg("-lm").arg("-o").arg(&path), toolchain::COMPILE_TIME)?;
+        Ok(Library { path, openmp: None })
+    }
+}
+
+/// What [`llvm::runnable`] adds to generated code, in C. The volatile pointer keeps the call a call.
+fn entry(scop: &Scop, function: &str) -> String {
+    let argument = |argument: Argument| {
+        let slot = format!("scopex_slots[{}]", Slot::of(scop, argument).0);
+        match argument {
+            Argument::Param(_) => format!("*(long *){slot}"),
+            Argument::Value(array) => format!("*({} *){slot}", scop.arrays[array].element.c_name()),
+            Argument::Pointer(_) => slot,
+        }
+    };
+    let arguments = scop.arguments().into_iter().map(argument).collect::<Vec<_>>().join(", ");
+    format!(
+        "\n__attribute__((__visibility__(\"default\"))) void {ENTRY}(void **scopex_slots)\n{{\n  \
+         __typeof__({function}) *volatile scopex_callee = {function};\n  scopex_callee({arguments});\n}}\n"
+    )
+}
+
+impl Drop for Runner {
+    fn drop(&mut self) {
+        // Waiting closes the child's input, which tells it to tidy up and end.
+        let _ = self.child.wait();
+    }
+}
+
+impl Job {
+    pub fn once(library: &Library, outputs: Outputs, limit: f64) -> Job {
+        Job { library: library.clone(), outputs, limit, duration: 0.0, nudged: false }
+    }
+}
+
+impl Ending {
+    /// What went wrong, to follow the name of the code.
+    pub fn trouble(&self) -> &'static str {
+        match self {
+            Ending::Finished(_) => "gave values that are not finite",
+            Ending::OutOfTime => "ran past the time limit",
+            Ending::Signal(libc::SIGSEGV | libc::SIGBUS) => "touched memory outside its arrays",
+            Ending::Signal(libc::SIGFPE) => "divided an integer by zero",
+            Ending::Signal(libc::SIGILL | libc::SIGTRAP) => "did what C leaves undefined, such as dividing by zero",
+            Ending::Signal(libc::SIGABRT | libc::SIGKILL) => "ran out of memory",
+            Ending::Signal(_) => "was ended by a signal",
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! The code that a schedule is compared with, and how closely.
+
+use std::rc::Rc;
+
+use super::protocol::{Difference, Library, Setup};
+use super::runner::Runner;
+use crate::ast::{self, Ast, NestCache};
+use crate::command::FastMath;
+use crate::diag::{Diagnostic, Result};
+use crate::explore::Session;
+use crate::formats::Origin;
+use crate::poly::budget;
+use crate::scop::{Body, Scop, Type};
+use crate::transform::Plan;
+
+/// The region's loops in their original order, whatever schedule its file starts with.
+pub fn original_order(session: &Session, scop: &Rc<Scop>) -> Result<Ast> {
+    if let Some(reason) = &session.opened().no_code {
+        return Err(Diagnostic::new(reason));
+    }
+    let plan = Plan::new(scop.clone(), crate::llvm::host_vector_bits());
+    let judgement = plan.analysis.judge(&plan.schedule, plan.fastmath);
+    Ok(budget("generating the loops", || ast::generate(&plan, &judgement, &NestCache::default()))?.0)
+}
+
+/// The source's own region built by clang with `flags`; none if the input is not C.
+pub fn compiled(runner: &mut Runner, session: &Session, flags: &[String]) -> Result<Option<Library>> {
+    let Origin::C(_region) = &session.opened().origin else { return Ok(None) };
+    let scop = &session.opened().scop;
+    struct Reference {
+        source: String,
+        flags: Vec<String>,
+    }
+    let reference: Reference = Err(Diagnostic::new("no C reader yet"))?;
+    let flags = [reference.flags.as_slice(), flags].concat();
+    let library = runner.compiled(scop, reference.source.as_ref(), "scopex_reference", &flags);
+    library.map(Some).map_err(|error| error.context("building the source's region"))
+}
+
+/// For comparing: wrapping integers, as in generated code, and a trap where C gives no result.
+pub fn strict_flags() -> Vec<String> {
+    let checks = "shift-exponent,integer-divide-by-zero,float-cast-overflow";
+    let flags = ["-O1", "-ffp-contract=off", "-fno-builtin", "-fwrapv", "-fno-strict-aliasing"].map(String::from);
+    [flags.as_slice(), &[format!("-fsanitize={checks}"), format!("-fsanitize-trap={checks}")]].concat()
+}
+
+/// For timing: all that clang can do on this machine, with just the freedom that generated code has.
+pub fn fast_flags(fastmath: FastMath) -> Vec<String> {
+    let host = if cfg!(target_arch = "aarch64") { "-mcpu=native" } else { "-march=native" };
+    let contract = if fastmath.has("contract") { "-ffp-contract=fast" } else { "-ffp-contract=off" };
+    let freedoms = [
+        ("reassoc", "-Xclang -mreassociate"),
+        ("nnan", "-fno-honor-nans"),
+        ("ninf", "-fno-honor-infinities"),
+        ("nsz", "-fno-signed-zeros"),
+        ("arcp", "-freciprocal-math"),
+    ];
+    let granted = freedoms.iter().filter(|(name, _)| fastmath.has(name)).flat_map(|(_, flags)| flags.split(' '));
+    ["-O3", host, "-fno-math-errno", contract].into_iter().chain(granted).map(String::from).collect()
+}
+
+/// The relative error that reordering may cause, by the least precise type that the region computes in.
+pub fn tolerance(scop: &Scop) -> f64 {
+    let mut single = scop.arrays.iter().any(|array| array.element == Type::Float);
+    for statement in &scop.statements {
+        let Body::Actions(actions) = &statement.body else { continue };
+        for action in actions {
+            action.walk(&mut |action| action.expr().walk(&mut |expr| single |= expr.ty == Type::Float));
+        }
+    }
+    if single { 1e-3 } else { 1e-9 }
+}
+
+/// The element that differs, as in `C[2][5]`.
+pub fn element_name(scop: &Scop, setup: &Setup, difference: &Difference) -> String {
+    let buffer = &setup.buffers[difference.buffer];
+    let array = &scop.arrays[buffer.array];
+    let subscripts = if array.dims.is_empty() { String::new() } else { buffer.subscripts(difference.position) };
+    format!("{}{subscripts}", array.name)
+}
+
+/// The positions of the parameters that `-p` gives.
+pub fn given_params(session: &Session) -> Vec<usize> {
+    let params = &session.opened().scop.params;
+    (0..params.len()).filter(|&at| session.input().params.iter().any(|(name, _)| *name == params[at].name)).collect()
+}

@@ -1,0 +1,196 @@
+//! Times one program after another on the same inputs, which a child process keeps.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use super::data::Style;
+use super::layout::Layout;
+use super::protocol::{Census, Ending, Finished, Job, Library, Outputs, Placement, Setup};
+use super::runner::Runner;
+use super::{sizes, source, synthetic, work};
+use crate::ast::Ast;
+use crate::command::FastMath;
+use crate::diag::{Result, bail};
+use crate::explore::Session;
+use crate::files;
+use crate::scop::Scop;
+
+/// A call shorter than this is repeated, after a warm-up, and the median taken.
+const LEAST_SECONDS: f64 = 0.02;
+
+/// Machine code that a [`Stopwatch`] has built and can run.
+#[derive(Clone, Debug)]
+pub struct Program {
+    library: Library,
+    /// It gives the source's results bit for bit.
+    exact: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Lap {
+    /// CPU time, or for a program with threads the time on the clock.
+    Seconds(f64),
+    CutOff,
+    /// It crashed, or its outputs differ from the first program's; this follows its name.
+    Wrong(String),
+}
+
+pub struct Stopwatch<'a> {
+    session: &'a Session,
+    scop: Rc<Scop>,
+    runner: Runner,
+    setup: Setup,
+    /// The first program that finished, whose outputs are kept, and its time.
+    first: Option<(Program, f64)>,
+    census: Census,
+    /// Rounding alone moves the outputs past the tolerance.
+    ill_conditioned: bool,
+}
+
+impl Program {
+    pub fn has_threads(&self) -> bool {
+        self.library.openmp.is_some()
+    }
+}
+
+impl<'a> Stopwatch<'a> {
+    /// A size that `-p` did not give moves to the nearest at which the region is valid.
+    pub fn new(session: &'a Session, sizes: &[i64]) -> Result<Stopwatch<'a>> {
+        let scop = session.opened().scop.clone();
+        if synthetic::is_opaque(&scop) {
+            bail!("{} has only the statements' accesses, so there is nothing to time", session.opened().name);
+        }
+        let given: Vec<usize> =
+            source::given_params(session).into_iter().filter(|&at| sizes[at] == session.sizes()[at]).collect();
+        let params = sizes::allowed(&scop, sizes, &given)?;
+        let buffers =
+            Layout::new(&scop, true).buffers(&params).or_else(|_| Layout::new(&scop, false).buffers(&params))?;
+        let setup = Setup { params, buffers, style: Style::TAME[0], seed: 1, placement: Placement::Staggered };
+        let mut runner = Runner::start(&[("OPENBLAS_NUM_THREADS", "1")])?;
+        runner.prepare(&setup)?;
+        Ok(Stopwatch { session, scop, runner, setup, first: None, census: Census::default(), ill_conditioned: false })
+    }
+
+    pub fn sizes(&self) -> &[i64] {
+        &self.setup.params
+    }
+
+    /// The floating-point operations that the source writes, at these sizes.
+    pub fn flops(&self) -> Result<f64> {
+        Ok(work::flops(&source::original_order(self.session, &self.scop)?, self.sizes()))
+    }
+
+    pub fn generated(&mut self, ast: &Ast, llvm_vectorizers: bool) -> Result<Program> {
+        Ok(Program { library: self.runner.generated(ast, llvm_vectorizers)?, exact: !ast.fastmath.any() })
+    }
+
+    /// The source's region by clang -O3 for the host, with the freedom of `fastmath` and `more` flags.
+    pub fn source(&mut self, fastmath: FastMath, more: &[String]) -> Result<Program> {
+        let flags = [source::fast_flags(fastmath).as_slice(), more].concat();
+        match source::compiled(&mut self.runner, self.session, &flags)? {
+            Some(library) => Ok(Program { library, exact: false }),
+            None if more.is_empty() => {
+                self.generated(&Ast { fastmath, ..source::original_order(self.session, &self.scop)? }, true)
+            }
+            None => bail!("{} is not C, so clang cannot build it", self.session.opened().name),
+        }
+    }
+
+    /// A C file that defines `rival` with the arguments of the generated function, built like the source.
+    pub fn rival(&mut self, file: &Path, fastmath: FastMath, more: &[String]) -> Result<Program> {
+        let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let mut flags = [&source::fast_flags(fastmath), &self.session.input().compiler_flags(), more].concat();
+        flags.push(format!("-iquote{}", folder.display()));
+        let text = format!("#line 1 {:?}\n{}", file.display().to_string(), files::read_text(file)?);
+        let library = self.runner.compiled(&self.scop, text.as_bytes(), "rival", &flags);
+        Ok(Program { library: library.map_err(|error| error.context(file.display()))?, exact: false })
+    }
+
+    /// Times `program`, stopping it after `cut_off` seconds. The first program to finish sets the
+    /// outputs that later ones must give.
+    pub fn time(&mut self, program: &Program, cut_off: f64) -> Result<Lap> {
+        let Some((first, seconds)) = self.first.clone() else { return self.time_first(program, cut_off) };
+        let tolerance = (!first.exact || !program.exact).then(|| source::tolerance(&self.scop));
+        // Fastmath need not keep a NaN or an infinity.
+        let comparable = tolerance.is_none() || (self.census.not_finite == 0 && !self.ill_conditioned);
+        let ending =
+            self.run(program, if comparable { Outputs::Compare(tolerance) } else { Outputs::Ignore }, cut_off)?;
+        if let Ending::Finished(Finished { difference: Some(difference), .. }) = &ending {
+            let excused = match tolerance {
+                Some(tolerance) => self.runner.is_ill_conditioned(&first.library, tolerance, 1.0 + 4.0 * seconds)?,
+                None => false,
+            };
+            if !excused {
+                let element = source::element_name(&self.scop, &self.setup, difference);
+                return Ok(Lap::Wrong(format!(
+                    "gives {} for {element}, not {}",
+                    difference.found, difference.expected
+                )));
+            }
+            self.ill_conditioned = true;
+        }
+        Ok(lap(ending))
+    }
+
+    /// Times a program again, without looking at its outputs.
+    pub fn time_again(&mut self, program: &Program, cut_off: f64) -> Result<Lap> {
+        self.run(program, Outputs::Ignore, cut_off).map(lap)
+    }
+
+    /// Also settles on inputs that do not drift into NaN or subnormal numbers, whose arithmetic runs at another speed.
+    fn time_first(&mut self, program: &Program, cut_off: f64) -> Result<Lap> {
+        let mut ending = self.run(program, Outputs::Keep, cut_off)?;
+        let mut best = (flaws(&ending), self.setup.style);
+        for style in Style::TAME.into_iter().skip(1).map(Some).chain([None]) {
+            let style = style.unwrap_or(best.1);
+            if best.0 == 0 || matches!(ending, Ending::OutOfTime) || style == self.setup.style {
+                break;
+            }
+            self.setup.style = style;
+            self.runner.prepare(&self.setup)?;
+            ending = self.run(program, Outputs::Keep, cut_off)?;
+            best = std::cmp::min_by_key(best, (flaws(&ending), style), |(flaws, _)| *flaws);
+        }
+        if let Ending::Finished(run) = &ending {
+            (self.first, self.census) = (Some((program.clone(), run.seconds)), run.census);
+        }
+        Ok(lap(ending))
+    }
+
+    fn run(&mut self, program: &Program, outputs: Outputs, cut_off: f64) -> Result<Ending> {
+        self.runner
+            .run(Job { duration: LEAST_SECONDS, ..Job::once(&program.library, outputs, cut_off.clamp(0.01, 1e6)) })
+    }
+
+    /// What makes the times or the check of outputs less trustworthy.
+    pub fn caveat(&self) -> Option<&'static str> {
+        match self.census {
+            _ if self.ill_conditioned => Some("The kernel magnifies rounding errors, so outputs were not compared."),
+            Census { not_finite: 1.., .. } => {
+                Some("No input that was tried keeps the outputs finite, which may change the times.")
+            }
+            census if census.subnormal > census.values / 100 => {
+                Some("Outputs are subnormal, which is slow on some processors.")
+            }
+            _ => None,
+        }
+    }
+}
+
+/// How many outputs spoil a measurement; a few subnormal ones do not.
+fn flaws(ending: &Ending) -> u64 {
+    match ending {
+        Ending::Finished(Finished { census, .. }) => {
+            census.not_finite + census.subnormal.saturating_sub(census.values / 100)
+        }
+        _ => u64::MAX,
+    }
+}
+
+fn lap(ending: Ending) -> Lap {
+    match ending {
+        Ending::Finished(run) => Lap::Seconds(run.seconds.max(1e-9)),
+        Ending::OutOfTime => Lap::CutOff,
+        Ending::Signal(_) => Lap::Wrong(ending.trouble().to_owned()),
+    }
+}

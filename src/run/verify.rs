@@ -1,0 +1,252 @@
+//! Runs the source and the generated code on the same inputs, and compares all that they leave behind.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::data::Style;
+use super::layout::Layout;
+use super::protocol::{Census, Ending, Finished, Job, Library, Outputs, Placement, Setup};
+use super::runner::Runner;
+use super::sizes::{self, Chooser};
+use super::{Progress, source, synthetic};
+use crate::deps::Verdict;
+use crate::diag::{Diagnostic, Result};
+use crate::explore::{Session, State};
+use crate::scop::Scop;
+
+/// Sizes are reused with other inputs until there are this many trials.
+const LEAST_TRIALS: usize = 4;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct VerifyOptions {
+    pub seed: u64,
+    /// Seconds for one run.
+    pub time_limit: f64,
+}
+
+impl Default for VerifyOptions {
+    fn default() -> Self {
+        Self { seed: 1, time_limit: 60.0 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verification {
+    /// Some trial ran, and none failed.
+    pub equal: bool,
+    /// Proved for all sizes. No run changes this.
+    pub legal: bool,
+    /// What the generated code was compared with.
+    pub reference: String,
+    /// Relative, for floating-point values under fastmath; without one, bit for bit.
+    pub tolerance: Option<f64>,
+    /// The sizes of each trial that agreed.
+    pub trials: Vec<String>,
+    pub values: u64,
+    pub mismatch: Option<Mismatch>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mismatch {
+    pub sizes: String,
+    pub message: String,
+    /// The first element that differs, and both values; none if the generated code did not finish.
+    pub element: Option<String>,
+    pub expected: Option<String>,
+    pub found: Option<String>,
+}
+
+enum Trial {
+    Agreed(Census),
+    Failed(Mismatch),
+    /// The source gave nothing to compare with, for this reason.
+    Skipped(String),
+}
+
+struct Comparison<'a> {
+    scop: &'a Scop,
+    runner: Runner,
+    reference: Library,
+    generated: Library,
+    tolerance: Option<f64>,
+    options: &'a VerifyOptions,
+}
+
+/// Runs any schedule: the caller decides whether an illegal one may.
+pub fn verify(
+    session: &Session,
+    state: &State,
+    options: &VerifyOptions,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Verification> {
+    progress(Progress { done: 0, total: 1, doing: "compiling".to_owned() });
+    let opaque = synthetic::is_opaque(state.scop());
+    // An import may have moved an opaque body's accesses, and only the order can be checked.
+    let scop = if opaque { state.scop() } else { &session.opened().scop };
+    let (ast, original) = (state.ast()?, source::original_order(session, scop)?);
+    let chooser = Chooser { scop, original: &original, usual: session.sizes(), given: source::given_params(session) };
+    let all_sizes = chooser.awkward(state.schedule(), &ast)?;
+
+    let mut runner = Runner::start(&[("OMP_NUM_THREADS", "3"), ("OMP_WAIT_POLICY", "passive")])?;
+    let generated = runner.generated(&synthetic::with_hash_bodies(&ast), true)?;
+    let from_c = if opaque { None } else { source::compiled(&mut runner, session, &source::strict_flags())? };
+    let described = match (&from_c, opaque) {
+        (Some(_), _) => "the source's own region, built by clang",
+        (None, true) => "the original order, with a synthetic body that hashes each statement's reads into its writes",
+        (None, false) => "the original order, through the same code generator",
+    };
+    let reference = from_c.map_or_else(|| runner.generated(&synthetic::with_hash_bodies(&original), false), Ok)?;
+    let tolerance = (state.fastmath().any() && !opaque).then(|| source::tolerance(scop));
+    let mut comparison = Comparison { scop, runner, reference, generated, tolerance, options };
+
+    let mut result = Verification {
+        equal: false,
+        legal: state.judgement().is_legal(),
+        reference: described.to_owned(),
+        tolerance,
+        trials: Vec::new(),
+        values: 0,
+        mismatch: None,
+        notes: Vec::new(),
+    };
+    let layout = Layout::new(scop, ast.scop.statements.len() > scop.statements.len());
+    comparison.run_all(&layout, &all_sizes, &mut result, progress)?;
+    if result.equal && !result.legal {
+        result.notes.push(match state.judgement().verdict {
+            Verdict::Unknown(_) => {
+                "The schedule is still not proved legal: a run checks only its own sizes.".to_owned()
+            }
+            _ => "The schedule is still illegal: these inputs only happen not to show it.".to_owned(),
+        });
+    }
+    Ok(result)
+}
+
+impl Comparison<'_> {
+    fn run_all(
+        &mut self,
+        layout: &Layout,
+        all_sizes: &[Vec<i64>],
+        result: &mut Verification,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<()> {
+        let (total, mut skipped, mut not_finite) = (all_sizes.len().max(LEAST_TRIALS), Vec::new(), 0);
+        for (number, sizes) in all_sizes.iter().cycle().take(total).enumerate() {
+            let described = sizes::describe(self.scop, sizes);
+            progress(Progress { done: number, total, doing: described.clone() });
+            let trial = match layout.buffers(sizes) {
+                Ok(buffers) => {
+                    let placement = if number % 3 == 2 { Placement::AgainstStart } else { Placement::AgainstEnd };
+                    let seed = self.options.seed.wrapping_mul(1000).wrapping_add(number as u64);
+                    self.trial(Setup { params: sizes.clone(), buffers, style: Style::Signed, seed, placement }, number)?
+                }
+                Err(error) => Trial::Skipped(error.message),
+            };
+            match trial {
+                Trial::Agreed(census) => {
+                    result.trials.push(described);
+                    result.values += census.values - census.not_finite;
+                    not_finite += census.not_finite;
+                }
+                Trial::Skipped(reason) => skipped.push(format!("{described}: {reason}")),
+                Trial::Failed(mismatch) => {
+                    result.mismatch = Some(mismatch);
+                    return Ok(());
+                }
+            }
+        }
+        if result.trials.is_empty() || (result.values == 0 && (not_finite > 0 || !skipped.is_empty())) {
+            let cause = skipped.last().map_or("the source gave no finite value", String::as_str);
+            return Err(Diagnostic::new("nothing could be compared").note(cause));
+        }
+        result.equal = true;
+        if let Some(last) = skipped.last() {
+            result.notes.push(format!("{} more trials were left out, such as with {last}.", skipped.len()));
+        }
+        if not_finite > 0 {
+            result.notes.push(format!("{not_finite} more values are NaN or infinite on both sides, and prove little."));
+        }
+        if result.values == 0 {
+            result.notes.push("The region leaves no value behind that is read afterwards.".to_owned());
+        }
+        Ok(())
+    }
+
+    /// Compares on the first kind of input that suits the source.
+    fn trial(&mut self, mut setup: Setup, number: usize) -> Result<Trial> {
+        let wild = [[Style::Signed].as_slice(), &[Style::Signed], &[], &[Style::Coarse]][number % 4];
+        let (mut reason, mut second_best) = (String::new(), None);
+        for &style in wild.iter().chain(&Style::TAME) {
+            setup.style = style;
+            match self.run_source(&setup)? {
+                Ending::Finished(run) if run.census.not_finite == 0 => match self.run_generated(&setup, &run)? {
+                    Trial::Skipped(why) => reason = why,
+                    trial => return Ok(trial),
+                },
+                Ending::OutOfTime => return Ok(Trial::Skipped(format!("the source {}", Ending::OutOfTime.trouble()))),
+                ending => {
+                    reason = format!("the source {}", ending.trouble());
+                    second_best = second_best.or(matches!(ending, Ending::Finished(_)).then_some(style));
+                }
+            }
+        }
+        // Fastmath may assume that there is no NaN or infinity.
+        if let Some(style) = second_best.filter(|_| self.tolerance.is_none()) {
+            setup.style = style;
+            if let Ending::Finished(run) = self.run_source(&setup)? {
+                return self.run_generated(&setup, &run);
+            }
+        }
+        Ok(Trial::Skipped(reason))
+    }
+
+    fn run_source(&mut self, setup: &Setup) -> Result<Ending> {
+        self.runner.prepare(setup)?;
+        self.runner.run(Job::once(&self.reference, Outputs::Keep, self.options.time_limit))
+    }
+
+    fn run_generated(&mut self, setup: &Setup, source: &Finished) -> Result<Trial> {
+        let (sizes, limit) = (sizes::describe(self.scop, &setup.params), self.options.time_limit);
+        let difference = match self.runner.run(Job::once(&self.generated, Outputs::Compare(self.tolerance), limit))? {
+            Ending::Finished(Finished { difference: None, .. }) => return Ok(Trial::Agreed(source.census)),
+            Ending::Finished(Finished { difference: Some(difference), .. }) => difference,
+            ending => {
+                let message = format!("the generated code {}", ending.trouble());
+                return Ok(Trial::Failed(Mismatch { sizes, message, element: None, expected: None, found: None }));
+            }
+        };
+        if let Some(tolerance) = self.tolerance
+            && self.runner.is_ill_conditioned(&self.reference, tolerance, limit)?
+        {
+            return Ok(Trial::Skipped("the source itself magnifies rounding errors past the tolerance".to_owned()));
+        }
+        let element = source::element_name(self.scop, setup, &difference);
+        let (expected, found) = (difference.expected, difference.found);
+        let message = format!("{element} is {expected} in the original and {found} in the generated code");
+        Ok(Trial::Failed(Mismatch {
+            sizes,
+            message,
+            element: Some(element),
+            expected: Some(expected),
+            found: Some(found),
+        }))
+    }
+}
+
+impl fmt::Display for Verification {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (values, trials) = (self.values, self.trials.len());
+        match (&self.mismatch, self.tolerance) {
+            (Some(Mismatch { sizes, message, .. }), _) => writeln!(f, "Different with {sizes}: {message}.")?,
+            (None, None) => writeln!(f, "Equal: {values} values in {trials} trials, bit for bit.")?,
+            (None, Some(tolerance)) => writeln!(
+                f,
+                "Equal: {values} values in {trials} trials, within a relative {tolerance:e}; under fastmath, not bit for bit."
+            )?,
+        }
+        writeln!(f, "Compared with {}.", self.reference)?;
+        self.notes.iter().try_for_each(|note| writeln!(f, "{note}"))
+    }
+}
