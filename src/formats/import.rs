@@ -381,7 +381,7 @@ impl Importer<'_> {
                 continue;
             }
             // Polly allocates what the file says, so a file that goes back to it keeps its sizes.
-            if matches!(self.opened.origin, Origin::Jscop(_)) && self.opened.script.is_none() {
+            if self.opened.is_pollys() {
                 self.notes
                     .push(format!("for some parameter values, accesses to {} exceed its declared size", array.name));
             } else {

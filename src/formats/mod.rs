@@ -10,6 +10,7 @@ mod import;
 mod jscop;
 mod openscop;
 mod order;
+pub mod polly;
 
 use std::path::Path;
 use std::rc::Rc;
@@ -47,6 +48,8 @@ pub struct Opened {
     links: Option<Links>,
     /// For a file that scopex wrote, the commands that led to it.
     script: Option<Vec<String>>,
+    /// For a region that was opened with `--via polly`.
+    via: Option<polly::Via>,
 }
 
 /// What a format needs in order to write the region back.
@@ -118,13 +121,12 @@ pub fn open(input: &Input) -> Result<Opened> {
 
 /// Opens the content of the file `name`.
 pub fn open_bytes(input: &Input, name: &str, bytes: &[u8]) -> Result<Opened> {
-    if bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]) {
-        bail!("{name} is UTF-16: save it as UTF-8");
-    }
-    let text = String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned();
+    let text = files::text(Path::new(name), bytes)?;
     let source = Source { name, text: &text };
     let format = format_of(source)?;
-    if format == Format::C {
+    if format == Format::C && input.via_polly {
+        return polly::open(input, source);
+    } else if format == Format::C {
         let (scop, region) = open_c(input, name, bytes)?;
         let (scop, name, origin) = (Rc::new(scop), name.to_owned(), Origin::C(region));
         return Ok(Opened {
@@ -137,6 +139,7 @@ pub fn open_bytes(input: &Input, name: &str, bytes: &[u8]) -> Result<Opened> {
             no_code: None,
             links: None,
             script: None,
+            via: None,
         });
     }
     let for_c =
@@ -199,8 +202,14 @@ impl Opened {
             start: model.start,
             no_code: model.no_code,
             links: Some(model.links),
+            via: None,
             script: description.extras.as_ref().map(|extras| extras.script.clone()),
         })
+    }
+
+    /// Whether it is a JSCOP file that scopex did not write, and so may go back to Polly.
+    fn is_pollys(&self) -> bool {
+        matches!(self.origin, Origin::Jscop(_)) && self.script.is_none()
     }
 
     /// What the file calls a statement.
@@ -248,6 +257,10 @@ fn import_text(opened: &Opened, scop: &Scop, source: Source) -> Result<Imported>
 
 /// `scop` is the opened region, with the statements and storage that `schedule` needs.
 pub fn write_jscop(opened: &Opened, scop: &Scop, schedule: &Schedule, script: &[Command]) -> Result<Written> {
+    let changes_storage =
+        |command: &Command| matches!(command, Command::Import(_) | Command::Transpose(_) | Command::Preload { .. });
+    // Polly would reject a schedule that needs expanded scalars, so its files never get those.
+    let scop = if opened.is_pollys() && !script.iter().any(changes_storage) { &opened.scop } else { scop };
     budget("writing JSCOP", || jscop::write(opened, scop, schedule, &opened.whole_script(script)))
 }
 

@@ -4,11 +4,12 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
+use crate::command::FastMath;
 use crate::deps::Analysis;
-use crate::diag::{Diagnostic, Result, bail};
+use crate::diag::{Diagnostic, Result, Severity, bail};
 use crate::formats::described::Links;
 use crate::formats::extras::{self, Extras, Spelled};
-use crate::formats::order::{lost_modes, plan_lanes, same_schedule, strip_mined};
+use crate::formats::order::{lost_modes, plain, plan_lanes, same_schedule, strip_mined};
 use crate::formats::{Opened, Origin, Written, same_access};
 use crate::poly::{Affine, Dim};
 use crate::schedule::Schedule;
@@ -39,9 +40,7 @@ fn relation_text(
 
 pub fn write(opened: &Opened, scop: &Scop, schedule: &Schedule, script: &[String]) -> Result<Written> {
     let (json, lost) = match (&opened.origin, &opened.links) {
-        (Origin::Jscop(json), Some(links)) if opened.script.is_none() => {
-            rewrite(json, links, &opened.scop, scop, schedule)?
-        }
+        (Origin::Jscop(json), Some(links)) if opened.is_pollys() => rewrite(json, links, &opened.scop, scop, schedule)?,
         (origin, _) => {
             let (mut json, lost) = fresh(scop, schedule, script)?;
             if let Origin::Jscop(old) = origin {
@@ -102,7 +101,7 @@ fn fresh(scop: &Scop, schedule: &Schedule, script: &[String]) -> Result<(Value, 
 }
 
 /// Polly's file for `before`, with the schedule, accesses and new arrays of `scop`, and what it loses.
-pub fn rewrite(
+fn rewrite(
     json: &Value,
     links: &Links,
     before: &Scop,
@@ -136,8 +135,19 @@ pub fn rewrite(
     }
     let mut lost = Vec::new();
     if !same_schedule(schedule, &before.original)? {
-        let plan = plan_lanes(&Analysis::new(Rc::new(scop.clone())), schedule, &|_, _| true)?;
+        let analysis = Analysis::new(Rc::new(before.clone()));
+        let plan = plan_lanes(&analysis, schedule, &|_, _| true)?;
         lost = lost_modes(scop, schedule, &plan, &|_| false);
+        let judgement = analysis.judge(&plain(schedule), FastMath::default());
+        if judgement.is_legal() && judgement.expanded.arrays.len() > before.arrays.len() {
+            let cause = "it is legal only with scalars expanded into arrays, and Polly checks a schedule before it changes storage";
+            let error =
+                Diagnostic::with_severity(Severity::Refused, format!("Polly would reject this schedule: {cause}"));
+            return Err(error.note("`scopex emit c`, `ir` and `openscop` hold the expanded scalars"));
+        } else if let Some(violation) = judgement.violations().first() {
+            let array = &before.arrays[violation.witness.array].name;
+            lost.push(format!("Polly will reject this file: with the accesses that it exported, the order breaks a dependence on {array}"));
+        }
         for (number, times) in strip_mined(schedule, &plan)?.flat_maps().iter().enumerate() {
             json["statements"][number]["schedule"] =
                 spelled.map(times, number, &links.statements[number]).text()?.into();
