@@ -1,22 +1,59 @@
-//! `scopex tui`
+//! `scopex`, `scopex INPUT` and `scopex learn`: the terminal interface.
 
-use super::Answer;
-use crate::diag::Result;
+use super::{Answer, Options};
+use crate::diag::{Result, bail};
+use crate::input::Input;
+use crate::tui::{self, Colours, Settings, Start};
 
 #[derive(clap::Args)]
-pub struct Args {}
-
-pub fn run(_: Args) -> Result<Answer> {
-    crate::diag::bail!("not available yet")
+pub struct Args {
+    /// A C, JSCOP or OpenScop file, or the name of a built-in kernel
+    input: Option<String>,
+    #[command(flatten)]
+    options: Options,
+    #[command(flatten)]
+    looks: Looks,
 }
 
 #[derive(clap::Args)]
-pub struct LearnArgs {}
+pub struct LearnArgs {
+    /// A lesson's name, number or file; without one, a list to choose from
+    lesson: Option<String>,
+    #[command(flatten)]
+    looks: Looks,
+}
 
-pub fn learn(_: LearnArgs) -> Result<Answer> {
-    crate::diag::bail!("not available yet")
+#[derive(clap::Args)]
+struct Looks {
+    /// dark, light, colorblind, contrast, ember, or your own .toml or .tmTheme [default: $SCOPEX_THEME, or dark]
+    #[arg(long, value_name = "NAME")]
+    theme: Option<String>,
+    /// How many colours to use [default: by NO_COLOR and COLORTERM]
+    #[arg(long, alias = "colors")]
+    colours: Option<Colours>,
+    /// Draw with ASCII characters only
+    #[arg(long)]
+    ascii: bool,
+}
+
+fn start(start: Start, input: Input, allow_illegal: bool, Looks { theme, colours, ascii }: Looks) -> Result<Answer> {
+    tui::run(Settings { start, input, allow_illegal, theme, colours, ascii }).map(|()| Answer::Yes)
+}
+
+pub fn run(Args { input, options, looks }: Args) -> Result<Answer> {
+    let script = options.script()?;
+    let first = match &input {
+        Some(_) => Start::Input(script),
+        None if script.is_empty() => Start::Picker,
+        None => bail!("a script needs an INPUT to apply to"),
+    };
+    start(first, options.input(&input.unwrap_or_default()), options.allow_illegal, looks)
+}
+
+pub fn learn(LearnArgs { lesson, looks }: LearnArgs) -> Result<Answer> {
+    start(Start::Learn(lesson), Input::default(), false, looks)
 }
 
 pub fn worker() -> Result<Answer> {
-    crate::diag::bail!("not available yet")
+    crate::worker::serve().map(|()| Answer::Yes)
 }

@@ -1,1 +1,115 @@
-//! The child process that does the work for the TUI.
+//! The child process that owns libclang, isl and LLVM, and the client that talks to it.
+//!
+//! The client asks one [`Query`] at a time, as a line of JSON, and picks the next only once that is answered. So there
+//! is no queue that could go stale. A query holds the whole document, so a worker can be killed at any moment.
+
+mod client;
+mod jobs;
+mod panes;
+mod serve;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::command::Command;
+use crate::diag::Result;
+use crate::input::Input;
+use crate::lessons::Lesson;
+use crate::view::picture::{Picture, Request};
+use crate::view::{Facts, Listing, Outcome, Progress, Region, Report, ReviewedLoop, Target};
+
+pub use client::{Heard, Worker};
+pub use serve::serve;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Query {
+    pub source: Source,
+    pub script: Vec<Command>,
+    pub task: Task,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Source {
+    pub input: Input,
+    /// Changes when the file is to be read again.
+    pub edition: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Task {
+    Open,
+    Outline,
+    Ast,
+    Compile(Target),
+    Picture(Request),
+    Facts,
+    Repair,
+    Review,
+    /// llvm-mca's estimate for the hot loop.
+    Cycles(Target),
+    /// What this line of IR does.
+    Explain(String),
+    Goals(Arc<Lesson>),
+    Job {
+        job: Job,
+        target: Target,
+        allow_illegal: bool,
+    },
+}
+
+/// Work that the user starts and can cancel.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Job {
+    Verify,
+    Bench,
+    Tune {
+        seconds: u64,
+    },
+    Polly {
+        folder: PathBuf,
+    },
+    /// `what` is a word of `scopex emit`, or `svg` or `html`.
+    Export {
+        what: String,
+        file: PathBuf,
+        picture: Request,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Reply {
+    Region(Arc<Region>),
+    Outcome(Arc<Outcome>),
+    Listing(Arc<Listing>),
+    Picture(Arc<Picture>),
+    Facts(Arc<Facts>),
+    /// A whole script, checked to be legal.
+    Repair(Arc<Option<Vec<Command>>>),
+    Review(Arc<Vec<ReviewedLoop>>),
+    Text(Arc<String>),
+    Goals(Arc<Vec<(String, bool)>>),
+    Report(Report),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Message {
+    /// The input has been read, and the task itself starts.
+    Opened,
+    Progress(Progress),
+    /// The last message about a query.
+    Done(Result<Reply>),
+}
+
+impl Job {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Job::Verify => "verify",
+            Job::Bench => "bench",
+            Job::Tune { .. } => "tune",
+            Job::Polly { .. } => "polly",
+            Job::Export { .. } => "export",
+        }
+    }
+}

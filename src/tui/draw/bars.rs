@@ -1,0 +1,224 @@
+//! The lines at the top and the bottom: status, tabs, key hints and the command line.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::style::{Style, Stylize};
+use ratatui::text::Span;
+use ratatui::widgets::{Clear, Widget};
+use unicode_width::UnicodeWidthStr;
+
+use super::text::{Spans, after, bar, colour, hints, put, put_right, sign, tinted, width};
+use crate::command::COMMANDS;
+use crate::tui::app::{App, Mode, Question};
+use crate::tui::keys::{Action, EDITING, Hint, hint, hint_of};
+use crate::tui::layout::Pane;
+use crate::tui::picture;
+use crate::tui::prompt::Prompt;
+use crate::tui::verbs::VERBS;
+use crate::view::{Rating, Verdict};
+
+const PROGRESS_CELLS: usize = 12;
+
+fn blank(buffer: &mut Buffer, app: &App, area: Rect) {
+    Clear.render(area, buffer);
+    buffer.set_style(area, app.theme.base().bg(app.theme.bar));
+}
+
+pub fn header(buffer: &mut Buffer, app: &App) {
+    let (theme, document, area) = (&app.theme, &app.document, app.areas.header);
+    blank(buffer, app, area);
+    let name = match (&app.opening, &document.region) {
+        (Some(opening), _) => format!(" opening {}", opening.source.input.name),
+        (None, Some(region)) => format!(" {}", region.file.rsplit('/').next().unwrap_or_default()),
+        (None, None) => String::new(),
+    };
+    let mut left = vec![tinted(" scopex ", theme.background).bg(theme.accent).bold(), tinted(name, theme.text).bold()];
+    left.extend(document.has_unsaved_steps().then(|| tinted("*", theme.dim)));
+    left.extend(document.lesson.as_ref().map(|lesson| tinted(format!("  {}", lesson.title), theme.dim)));
+    let mut right = status(app);
+    while right.len() > 1 && width(&right.concat()) + 10 > area.width.into() {
+        right.remove(0);
+    }
+    let mut right = right.concat();
+    right.push(tinted(if app.waiting { "…" } else { " " }, theme.dim));
+    let is_roomy = width(&right) + 10 <= area.width.into();
+    put(buffer, Rect { width: if is_roomy { area.width - width(&right) as u16 } else { 0 }, ..area }, &left, 0);
+    put_right(buffer, area, &right);
+}
+
+/// The least important first.
+fn status(app: &App) -> Vec<Spans> {
+    let (theme, document) = (&app.theme, &app.document);
+    let rated = |rating, text: &str| vec![sign(theme, rating), tinted(text, colour(theme, rating)).bold()];
+    let entry = document.history.entry(&document.shown);
+    let speed = entry.and_then(|entry| entry.speedup).map(|speedup| match speedup < 1.0 {
+        true => vec![tinted(format!("{speedup:.2}×, slower"), theme.bad)],
+        false => vec![tinted(format!("{speedup:.2}×"), theme.good)],
+    });
+    let verified = entry.and_then(|entry| entry.verified).map(|rating| match rating {
+        Rating::Bad => rated(rating, "outputs differ"),
+        _ => rated(rating, "verified"),
+    });
+    let job = app.running_job().map(|job| {
+        let done = tinted(bar(app.job.progress.done, PROGRESS_CELLS), theme.accent).bg(theme.border);
+        vec![tinted(format!("{} [", job.name()), theme.text), done, tinted("]", theme.text)]
+    });
+    let verdict = match document.verdict() {
+        Some(Verdict::Legal) => Some(rated(Rating::Good, "legal")),
+        Some(Verdict::Illegal(_)) => Some(rated(Rating::Bad, &illegal_since(app))),
+        None if document.problem.is_none() => document.region.as_ref().map(|_| vec![tinted("checking", theme.dim)]),
+        _ => Some(rated(Rating::Mixed, "not proved legal")),
+    };
+    let mut parts: Vec<Spans> = [speed, verified, job, verdict].into_iter().flatten().collect();
+    parts.iter_mut().rev().skip(1).for_each(|part| part.push(Span::raw("   ")));
+    parts
+}
+
+fn illegal_since(app: &App) -> String {
+    let (shown, history) = (&app.document.shown, &app.document.history);
+    let legality = |steps: usize| history.entry(&shown[..steps]).and_then(|entry| entry.legality);
+    match (0..shown.len()).rfind(|&steps| legality(steps) != Some(Rating::Bad)) {
+        Some(steps) if legality(steps).is_some() && app.areas.header.width >= 50 => {
+            format!("illegal since step {}", steps + 1)
+        }
+        _ => "illegal".to_owned(),
+    }
+}
+
+pub fn tabs(buffer: &mut Buffer, app: &App) {
+    for (pane, text, area) in app.areas.tab_labels() {
+        let label = match app.areas.inside(pane) {
+            Some(_) if pane == app.focus() => tinted(text, app.theme.text).bg(app.theme.selection).bold(),
+            Some(_) => tinted(text, app.theme.text).bold(),
+            None => tinted(text, app.theme.dim),
+        };
+        put(buffer, area, &[label], 0);
+    }
+}
+
+/// Returns where the terminal's cursor belongs, if anything is being typed.
+pub fn footer(buffer: &mut Buffer, app: &App) -> Option<Position> {
+    let (theme, area) = (&app.theme, app.areas.footer);
+    blank(buffer, app, area);
+    let shown: Vec<Hint> = match &app.mode {
+        Mode::Prompt(prompt) => return command_line(buffer, app, prompt),
+        Mode::Question(question) => return ask(buffer, app, question),
+        Mode::Menu => vec![("letter", "choose"), ("Esc", "cancel")],
+        Mode::Page(_) => vec![("↑↓", "scroll"), ("Space", "page"), hint(Action::Copy), ("Esc", "close")],
+        Mode::Picker(_) => {
+            let leave = if app.document.region.is_some() { ("Esc", "back") } else { hint(Action::Quit) };
+            vec![("↑↓", "choose"), ("Enter", "open"), ("letters", "narrow"), hint(Action::Help), leave]
+        }
+        Mode::Panes => pane_hints(app),
+    };
+    // With no room for the box below the panes, its messages come here.
+    match app.notice.as_ref().filter(|_| app.areas.verdict.is_empty()) {
+        Some(notice) => put(buffer, area, &[tinted(&notice.headline, theme.warning)], 0),
+        None => put(buffer, area, &hints(theme, &shown, 3, area.width), 0),
+    }
+    None
+}
+
+/// The keys that matter most just now come first; the last three always stay.
+fn pane_hints(app: &App) -> Vec<Hint> {
+    use Action::*;
+    let document = &app.document;
+    let transforms = [Prefill("tile"), Prefill("interchange"), Prefill("vectorize"), Menu, Undo];
+    let sizes = [Resize { up: true }, Resize { up: false }];
+    let mut actions = Vec::new();
+    actions.extend((app.running_job().is_some() || document.comparison.is_some()).then_some(Cancel));
+    actions.extend(document.lesson.as_ref().map(|_| Lesson));
+    actions.extend(document.is_illegal().then_some(Witness));
+    match app.focus() {
+        Pane::Source => actions.extend([&[Edit, Search][..], &transforms, &[Info, Zoom]].concat()),
+        Pane::Schedule => actions.extend(
+            [&transforms[..], &[Verify, Bench, Focus(Pane::Review), Type("export "), NextPane(1), Compare, Polly]]
+                .concat(),
+        ),
+        Pane::Steps => {
+            actions.extend([&[Accept, Compare, DeleteStep][..], &sizes, &[Undo, Redo, Bench, Type("write ")]].concat())
+        }
+        Pane::Domain => actions.extend([Zoom, Undo]),
+        Pane::Ast => actions.extend([&[Explain, Compare, Fold, Search, Zoom][..], &transforms, &[Copy]].concat()),
+        Pane::Ir => actions.extend([
+            NextForm,
+            Explain,
+            Type("cpu "),
+            Compare,
+            Zoom,
+            LlvmVectorizers,
+            DebugInfo,
+            Search,
+            Fold,
+            Copy,
+        ]),
+        Pane::Review => actions.extend([Accept, Undo, NextForm, Bench, Verify, Copy, Cancel]),
+    }
+    let own =
+        picture::KEYS.iter().filter(|binding| app.focus() == Pane::Domain && !binding.hint.is_empty()).map(hint_of);
+    own.chain(actions.into_iter().chain([Type(""), Help, Quit]).map(hint)).collect()
+}
+
+fn ask(buffer: &mut Buffer, app: &App, question: &Question) -> Option<Position> {
+    let overwrite: &[Hint] = &[("y", "overwrite"), ("n", "keep it")];
+    let (text, answers): (String, &[Hint]) = match question {
+        Question::Quit => ("Quit without saving the steps?".into(), &[("s", "save"), ("y", "quit"), ("n", "stay")]),
+        Question::Leave(_) => ("Leave the steps unsaved?".into(), &[("s", "save"), ("y", "leave"), ("n", "stay")]),
+        Question::Overwrite { file, .. } | Question::OverwritePolly(file) => {
+            (format!("{} exists.", file.display()), overwrite)
+        }
+    };
+    let (area, text) = (app.areas.footer, [tinted(format!(" {text} "), app.theme.warning).bold()]);
+    let answers = hints(&app.theme, answers, 3, area.width);
+    let room = area.width.saturating_sub(width(&answers) as u16);
+    put(buffer, Rect { width: room, ..area }, &text, 0);
+    put(buffer, after(area, width(&text).min(room.into())), &answers, 0);
+    None
+}
+
+fn command_line(buffer: &mut Buffer, app: &App, prompt: &Prompt) -> Option<Position> {
+    let (theme, area) = (&app.theme, app.areas.footer);
+    let split = if prompt.suggesting { prompt.word_start() } else { prompt.text.len() };
+    let line = [
+        tinted(if prompt.search_from.is_some() { "/" } else { ":" }, theme.accent).bold(),
+        tinted(&prompt.text[..split], theme.text),
+        tinted(&prompt.text[split..], theme.text).bg(theme.selection),
+    ];
+    let column = 1 + prompt.text[..prompt.cursor].width();
+    let left = (column + 2).saturating_sub(area.width.into());
+    put(buffer, area, &line, left);
+    let mut keys: Vec<Hint> = EDITING.iter().filter(|binding| !binding.hint.is_empty()).map(hint_of).collect();
+    match prompt.search_from {
+        Some(_) => keys = vec![("Enter", "done"), ("Esc", "cancel")],
+        None if prompt.ends_in_number() => keys[0] = ("↑↓", "change"),
+        None => {}
+    }
+    let free = after(area, width(&line) + 2);
+    if free.width >= 12 {
+        put_right(buffer, free, &hints(theme, &keys, 2, free.width));
+    }
+    if prompt.search_from.is_none() && area.y > app.areas.header.bottom() {
+        usage(buffer, app, prompt, Rect { y: area.y - 1, ..area });
+    }
+    (!area.is_empty()).then(|| Position::new(area.x + (column.saturating_sub(left) as u16), area.y))
+}
+
+/// Above the command line: how the command goes, and what may come next.
+fn usage(buffer: &mut Buffer, app: &App, prompt: &Prompt, area: Rect) {
+    let (theme, words) = (&app.theme, prompt.words_before());
+    let steps =
+        COMMANDS.iter().map(|spec| (spec.name, spec.usage, format!("{} Example: {}", spec.summary, spec.example)));
+    let verbs = VERBS.iter().map(|verb| (verb.name, verb.usage, verb.summary.to_owned()));
+    let Some((_, usage, about)) = steps.chain(verbs).find(|(name, ..)| words.first() == Some(name)) else { return };
+    blank(buffer, app, area);
+    let mut line = vec![tinted(format!(" {usage}  "), theme.accent)];
+    let first = prompt.chosen.map_or(0, |chosen| chosen.saturating_sub(2));
+    let offered = prompt.candidates.iter().enumerate().skip(first).filter(|_| !prompt.ends_in_number());
+    for (at, candidate) in offered {
+        let style = if prompt.chosen == Some(at) { Style::new().bg(theme.selection) } else { Style::new() };
+        line.push(tinted(format!(" {} ", candidate.word), theme.text).patch_style(style));
+        line.extend((!candidate.about.is_empty()).then(|| tinted(format!("{} ", candidate.about), theme.dim)));
+    }
+    line.push(tinted(format!(" {about}"), theme.dim));
+    put(buffer, area, &line, 0);
+}

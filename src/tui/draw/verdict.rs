@@ -1,0 +1,178 @@
+//! The box below the panes: the verdict, or what a key has just had to say. And a lesson's goals.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::{Style, Stylize};
+use ratatui::text::Span;
+
+use super::text::{Spans, colour, hints, padded, prose, put_lines, sign, tinted, wrap};
+use super::{footnote, frame};
+use crate::command::one_line;
+use crate::diag::Diagnostic;
+use crate::tui::app::{App, Notice};
+use crate::tui::keys::{Action, hint};
+use crate::tui::layout::{Pane, inside};
+use crate::view::{Rating, Verdict};
+
+struct Content {
+    title: &'static str,
+    rating: Option<Rating>,
+    /// The first has the rating's sign.
+    paragraphs: Vec<String>,
+    /// Worth showing if there is room.
+    asides: Vec<String>,
+    /// What to press; it is never cut.
+    offer: Option<Spans>,
+}
+
+impl Content {
+    fn new(title: &'static str, rating: Option<Rating>, first: impl Into<String>) -> Content {
+        Content { title, rating, paragraphs: vec![first.into()], asides: Vec::new(), offer: None }
+    }
+
+    fn of(title: &'static str, notice: &Notice) -> Content {
+        let mut content = Content::new(title, notice.rating, &notice.headline);
+        content.paragraphs.extend(notice.details.iter().cloned());
+        content
+    }
+
+    fn lines(&self, app: &App, room: u16) -> Vec<Spans> {
+        let first = self.rating.map(|rating| sign(&app.theme, rating));
+        let indent = Span::raw(if first.is_some() { "  " } else { "" });
+        let leads = first.into_iter().chain(std::iter::repeat(indent));
+        self.paragraphs
+            .iter()
+            .zip(leads)
+            .flat_map(|(text, lead)| wrap(vec![lead], prose(&app.theme, text), room))
+            .collect()
+    }
+}
+
+/// An error in place of a pane's content.
+pub fn problem(buffer: &mut Buffer, app: &App, area: Rect, error: &Diagnostic) {
+    put_lines(buffer, area, &Content::of("", &Notice::from(error)).lines(app, area.width));
+}
+
+pub fn draw(buffer: &mut Buffer, app: &App) {
+    let (theme, area) = (&app.theme, app.areas.verdict);
+    let Some(content) = content(app).filter(|_| !area.is_empty()) else { return };
+    let shade = content.rating.filter(|&rating| rating != Rating::Good).map(|rating| colour(theme, rating));
+    let title = vec![tinted(content.title, shade.unwrap_or(theme.text)).bold()];
+    frame(buffer, area, shade.unwrap_or(theme.border), false, title);
+    let inner = padded(inside(area));
+    let mut offer =
+        content.offer.clone().map(|offer| wrap(vec![Span::raw("  ")], offer, inner.width)).unwrap_or_default();
+    offer.truncate(usize::from(inner.height / 2));
+    let (mut lines, room) = (content.lines(app, inner.width), usize::from(inner.height) - offer.len());
+    if lines.len() > room {
+        footnote(buffer, area, &hints(theme, &[(hint(Action::Info).0, "all of it")], 1, area.width));
+    }
+    let aside = |text: &String| wrap(vec![Span::raw("  ")], vec![tinted(text, theme.dim)], inner.width);
+    lines.extend(content.asides.iter().flat_map(aside));
+    lines.truncate(room);
+    lines.extend(offer);
+    put_lines(buffer, inner, &lines);
+}
+
+fn content(app: &App) -> Option<Content> {
+    let document = &app.document;
+    if let Some(notice) = &app.notice {
+        return Some(Content::of("Message", notice));
+    }
+    document.region.as_ref()?;
+    if let Some(problem) = &document.problem {
+        return Some(Content::of("Verdict", &Notice::from(problem)));
+    }
+    if app.explaining && matches!(app.focus(), Pane::Ast | Pane::Ir) {
+        return Some(explanation(app));
+    }
+    let title = if document.is_previewing() { "Preview" } else { "Verdict" };
+    let mut content = match document.verdict() {
+        None => return Some(Content::new(title, None, "  Checking…")),
+        Some(Verdict::Legal) if document.shown.is_empty() => {
+            Content::new(title, Some(Rating::Good), "The input's own order.")
+        }
+        Some(Verdict::Legal) => {
+            Content::new(title, Some(Rating::Good), "Legal: every dependence is kept, at all sizes.")
+        }
+        Some(Verdict::Unknown(why)) => Content::new(title, Some(Rating::Mixed), format!("Not proved legal: {why}")),
+        Some(Verdict::Illegal(violations)) => {
+            let mut content = Content::new(title, Some(Rating::Bad), "");
+            content.paragraphs = violations.iter().map(|violation| violation.text.clone()).collect();
+            content.offer = (!document.is_previewing()).then(|| repair(app));
+            content
+        }
+    };
+    content.paragraphs.extend(document.outline.iter().flat_map(|outline| outline.notes.clone()));
+    content.paragraphs.extend(document.ast.listing.current().into_iter().flat_map(|ast| ast.notes.clone()));
+    content.asides = asides(app);
+    Some(content)
+}
+
+/// About what is in view or selected.
+fn asides(app: &App) -> Vec<String> {
+    let document = &app.document;
+    let cycles = document.cycles.current().filter(|cycles| !cycles.is_empty()).cloned();
+    let labels = document.ir.listing.current().into_iter().flat_map(|ir| ir.notes.clone());
+    let selected = document.link.loops.first().and_then(|&id| document.facts.current()?.loops.get(id));
+    let assumptions =
+        document.region.iter().flat_map(|region| &region.assumptions).map(|text| format!("Assumes: {text}"));
+    cycles
+        .into_iter()
+        .chain(labels)
+        .chain(selected.into_iter().flat_map(|facts| facts.details.clone()))
+        .chain(assumptions)
+        .collect()
+}
+
+fn repair(app: &App) -> Spans {
+    let (theme, document) = (&app.theme, &app.document);
+    let key = |action| tinted(hint(action).0, theme.accent).bold();
+    match document.repair.current() {
+        Some(Some(script)) => {
+            let kept = script.iter().zip(&document.shown).take_while(|(new, old)| new == old).count();
+            let steps = one_line(&script[kept..]);
+            let how =
+                if kept == document.shown.len() { "add".to_owned() } else { format!("from step {}, use", kept + 1) };
+            [
+                vec![key(Action::Accept), Span::raw(" ")],
+                prose(theme, &format!("repairs it: {how} `{steps}` (checked legal)")),
+            ]
+            .concat()
+        }
+        None if !document.repair.fresh => vec![tinted("Looking for a repair…", theme.dim)],
+        _ => vec![
+            tinted("No repair was found. A later step may still mend it, or ", theme.dim),
+            key(Action::Undo),
+            tinted(" undoes it.", theme.dim),
+        ],
+    }
+}
+
+fn explanation(app: &App) -> Content {
+    let (document, code) = (&app.document, app.document.code(app.focus()));
+    let ast = document.ast.listing.latest().map_or(&[][..], |listing| &listing.lines);
+    let line = code.ast_line(code.text.cursor).and_then(|number| ast.get((number as usize).checked_sub(1)?));
+    if app.focus() == Pane::Ast {
+        return Content::new("Explain", None, line.map_or("", |line| &line.explanation));
+    }
+    let asides = line.iter().map(|line| format!("It comes from: {}", line.text.trim())).collect();
+    Content { asides, ..Content::new("Explain", None, document.explanation.current().map_or("", String::as_str)) }
+}
+
+pub fn goals(buffer: &mut Buffer, app: &App) {
+    let (theme, document, area) = (&app.theme, &app.document, app.areas.goals);
+    let Some(lesson) = &document.lesson else { return };
+    buffer.set_style(area, Style::new().bg(theme.bar));
+    let lead = tinted("Goal  ", theme.accent).bold();
+    let goal = |(text, met): &(String, bool)| match met {
+        true => tinted(format!("✓ {text}   "), theme.good),
+        false => tinted(format!("○ {text}   "), theme.text),
+    };
+    let body = match document.goals.latest() {
+        _ if document.goals_are_met() => vec![tinted("✓ Reached. Enter goes to the next lesson.", theme.good).bold()],
+        Some(goals) => goals.iter().map(goal).collect(),
+        None => prose(theme, &lesson.goal),
+    };
+    put_lines(buffer, padded(area), &wrap(vec![lead], body, area.width.saturating_sub(2)));
+}

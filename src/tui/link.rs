@@ -1,0 +1,135 @@
+//! The selection, and what belongs to it in each pane. IR lines name AST lines, which name loops and statements.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use super::document::Document;
+use super::layout::Pane;
+use crate::view::Row;
+
+#[derive(Default)]
+pub struct Link {
+    pub loops: Vec<usize>,
+    pub statements: Vec<usize>,
+    pub ast_lines: BTreeSet<u32>,
+    /// From 0.
+    pub source_lines: BTreeSet<usize>,
+}
+
+/// The counters that the `for` loops on a line of C set.
+fn counters(line: &str) -> impl Iterator<Item = &str> {
+    line.split("for").skip(1).filter_map(|rest| {
+        let (declared, _) = rest.trim_start().strip_prefix('(')?.split_once('=')?;
+        declared.split_whitespace().last()
+    })
+}
+
+/// The iterator that a loop such as `i_t2` was made from.
+fn is_made_from(name: &str, iterator: &str) -> bool {
+    name.strip_prefix(iterator).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
+}
+
+impl Document {
+    fn rows(&self) -> &[Row] {
+        self.outline.as_ref().map_or(&[], |outline| &outline.rows)
+    }
+
+    /// The lines of the source that a statement stands on, from 0.
+    pub fn statement_lines(&self, statement: usize) -> Range<usize> {
+        let span = self.region.as_ref().and_then(|region| region.spans.get(statement)).filter(|span| span.line > 0);
+        span.map_or(0..0, |span| span.line as usize - 1..span.end_line.max(span.line) as usize)
+    }
+
+    pub fn statements_on(&self, line: usize) -> impl Iterator<Item = usize> {
+        let count = self.region.as_ref().map_or(0, |region| region.spans.len());
+        (0..count).filter(move |&statement| self.statement_lines(statement).contains(&line))
+    }
+
+    /// The `for` lines of the source that a row's loop comes from.
+    fn loop_lines(&self, row: &Row) -> impl Iterator<Item = usize> {
+        row.below.iter().filter_map(move |&statement| {
+            let name = &row.head.as_ref()?.name;
+            let above = self.source_text.lines.get(..self.statement_lines(statement).end)?;
+            above.iter().rposition(|line| counters(line).any(|counter| is_made_from(name, counter)))
+        })
+    }
+
+    /// Works out what belongs to the anchor's cursor.
+    pub fn relink(&mut self) {
+        let cursor = self.text(self.anchor).map_or(0, |text| text.cursor);
+        let ast = self.ast.listing.latest().map_or(&[][..], |listing| &listing.lines);
+        let mut link = Link::default();
+        match self.anchor {
+            Pane::Source => {
+                link.statements = self.statements_on(cursor).collect();
+                let heads = self.rows().iter().filter(|row| self.loop_lines(row).any(|line| line == cursor));
+                link.loops = heads.filter_map(|row| Some(row.head.as_ref()?.id)).collect();
+            }
+            Pane::Schedule | Pane::Steps => {
+                let row = self.rows().get(self.schedule.cursor);
+                link.loops.extend(row.and_then(|row| Some(row.head.as_ref()?.id)));
+                link.statements.extend(row.and_then(|row| row.statement));
+            }
+            Pane::Domain => link.statements.extend(self.picture.statement()),
+            Pane::Review => link.loops.extend(self.selected_review().map(|reviewed| reviewed.loop_id)),
+            Pane::Ast | Pane::Ir => link.ast_lines.extend(self.code(self.anchor).ast_line(cursor)),
+        }
+        if let Some(line) = link.ast_lines.first().and_then(|&number| ast.get((number as usize).checked_sub(1)?)) {
+            link.loops.extend(line.loop_id);
+            link.statements.extend(line.statement);
+        } else {
+            let among = |wanted: &[usize], id: Option<usize>| id.is_some_and(|id| wanted.contains(&id));
+            let lines = ast.iter().filter(|l| among(&link.loops, l.loop_id) || among(&link.statements, l.statement));
+            link.ast_lines = lines.filter_map(|line| line.ast_line).collect();
+        }
+        let heads = self.rows().iter().filter(|row| row.head.as_ref().is_some_and(|l| link.loops.contains(&l.id)));
+        link.source_lines = heads.flat_map(|row| self.loop_lines(row)).collect();
+        link.source_lines.extend(link.statements.iter().flat_map(|&statement| self.statement_lines(statement)));
+        self.link = link;
+    }
+
+    pub fn is_linked(&self, pane: Pane, line: usize) -> bool {
+        let link = &self.link;
+        match pane {
+            Pane::Source => link.source_lines.contains(&line),
+            Pane::Schedule => self.rows().get(line).is_some_and(|row| {
+                row.head.as_ref().is_some_and(|head| link.loops.contains(&head.id))
+                    || row.statement.is_some_and(|statement| link.statements.contains(&statement))
+            }),
+            Pane::Ast | Pane::Ir => self.code(pane).ast_line(line).is_some_and(|at| link.ast_lines.contains(&at)),
+            Pane::Review => self
+                .review
+                .current()
+                .and_then(|all| all.get(line))
+                .is_some_and(|reviewed| link.loops.contains(&reviewed.loop_id)),
+            Pane::Steps | Pane::Domain => false,
+        }
+    }
+
+    /// Makes this pane's cursor the selection, and scrolls the others to it.
+    pub fn select_in(&mut self, anchor: Pane) {
+        if anchor == Pane::Steps {
+            return;
+        }
+        self.anchor = anchor;
+        self.relink();
+        Pane::ALL.into_iter().filter(|&pane| pane != anchor).for_each(|pane| self.follow(pane));
+    }
+
+    /// Scrolls a pane to the selection: in IR to the longest run of lines, elsewhere to the first.
+    pub fn follow(&mut self, pane: Pane) {
+        let Some(text) = self.text(pane) else {
+            let only_child = self.rows().get(self.schedule.cursor).and_then(|row| match row.below[..] {
+                [statement] if self.is_linked(Pane::Schedule, self.schedule.cursor) => Some(statement),
+                _ => None,
+            });
+            return self.picture.select(self.link.statements.first().copied().or(only_child));
+        };
+        let linked: Vec<usize> = (0..text.lines.len()).filter(|&line| self.is_linked(pane, line)).collect();
+        let mut runs = linked.chunk_by(|a, b| a + 1 == *b);
+        let run = if pane == Pane::Ir { runs.min_by_key(|run| std::cmp::Reverse(run.len())) } else { runs.next() };
+        if let (Some(run), Some(text)) = (run, self.text_mut(pane)) {
+            text.reveal(run[0]..run[0] + run.len());
+        }
+    }
+}

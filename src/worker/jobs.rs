@@ -1,0 +1,72 @@
+//! The work that the user starts: running, tuning and exporting.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use clap::ValueEnum;
+
+use super::{Job, panes};
+use crate::command::Command;
+use crate::diag::{Diagnostic, Result, bail};
+use crate::explore::{Session, State, What};
+use crate::view::picture::Request;
+use crate::view::{Progress, Rating, Report, Target};
+use crate::{export, files, llvm, picture, run};
+
+pub struct Setting<'a> {
+    pub session: &'a Session,
+    pub script: &'a [Command],
+    pub state: Rc<State>,
+    pub target: &'a Target,
+    pub allow_illegal: bool,
+}
+
+/// The first line of `text` is the headline.
+fn report(rating: Rating, text: &str) -> Report {
+    let mut lines = text.lines().filter(|line| !line.is_empty()).map(str::to_owned);
+    Report { rating, headline: lines.next().unwrap_or_default(), details: lines.collect(), speedup: None, script: None }
+}
+
+impl Setting<'_> {
+    pub fn run(&self, job: &Job, tell: &dyn Fn(Progress)) -> Result<Report> {
+        let progress = &mut |run::Progress { done, total, doing }| {
+            tell(Progress { done: done as f64 / total.max(1) as f64, text: doing });
+        };
+        // A picture or a page may well be about what is illegal.
+        if !matches!(job, Job::Export { what, .. } if what == "svg" || what == "html") {
+            self.state.require_legal(self.allow_illegal)?;
+        }
+        match job {
+            Job::Verify => {
+                let result = run::verify(self.session, &self.state, &run::VerifyOptions::default(), progress)?;
+                Ok(report(if result.equal { Rating::Good } else { Rating::Bad }, &result.to_string()))
+            }
+            Job::Bench => self.bench(progress),
+            Job::Tune { seconds } => bail!("not available yet"),
+            Job::Polly { folder } => bail!("not available yet"),
+            Job::Export { what, file, picture } => self.export(what, file, picture),
+        }
+    }
+
+    fn bench(&self, progress: &mut dyn FnMut(run::Progress)) -> Result<Report> {
+        let options = run::BenchOptions { llvm_vectorizers: self.target.llvm_vectorizers, ..Default::default() };
+        let result = run::bench(self.session, &self.state, &options, progress)?;
+        let rating = if result.speedup < 1.0 { Rating::Mixed } else { Rating::Good };
+        Ok(Report { speedup: Some(result.speedup), ..report(rating, &result.to_string()) })
+    }
+
+    fn export(&self, what: &str, file: &Path, request: &Request) -> Result<Report> {
+        let (bytes, notes) = match what {
+            "svg" => (export::svg(&picture::draw(self.session, &self.state, request)?).into(), Vec::new()),
+            "html" => (export::html(self.session, self.script, request)?.into(), Vec::new()),
+            _ => {
+                let options = llvm::Options { debug_info: self.target.debug_info, ..panes::options(self.target) };
+                let what = What::from_str(what, false).map_err(Diagnostic::new)?;
+                let artefact = self.session.artefact(&self.state, what, &options)?;
+                (artefact.bytes, artefact.notes)
+            }
+        };
+        files::write(file, &bytes)?;
+        Ok(Report { details: notes, ..report(Rating::Good, &format!("Wrote {}.", file.display())) })
+    }
+}
