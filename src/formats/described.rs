@@ -148,7 +148,7 @@ impl Entry {
         let domain = self.domain.intersect_params(context);
         let missed = domain.subtract(&schedule.domain());
         Ok(if !missed.is_empty()? {
-            let missed = missed.gist_params(context).coalesce().text()?;
+            let missed = missed.gist_params(context).coalesce().set_tuple_name(&self.name).text()?;
             Some(format!("the schedule of {} gives no time to the instances {missed}", self.name))
         } else if !schedule.intersect_domain(&domain).is_single_valued()? {
             Some(format!("the schedule of {} gives an instance several times", self.name))
@@ -219,7 +219,7 @@ impl Description {
             let mut accesses = self.entries.iter().flat_map(|entry| &entry.accesses);
             if accesses.any(|access| access.array == id && access.rank() != rank) {
                 notes.push(format!(
-                    "{name} has {rank} dimensions; an access with fewer subscripts may touch any element of the rest"
+                    "{name} is used with different numbers of subscripts; one that is left out may be anything"
                 ));
             } else if let Some(sizes) = variable.sizes.as_ref().filter(|sizes| sizes.len() != rank) {
                 notes.push(format!(

@@ -106,7 +106,7 @@ impl Spelled {
 
     /// A map from a statement's instances in isl's notation, with all parameters in their order.
     pub fn map(&self, map: &Map, statement: usize, name: &str) -> Map {
-        let mut map = map.align_params(&self.scop.context).set_tuple_name(Dim::In, name);
+        let mut map = map.align_params(&self.scop.context).set_tuple_name(Dim::In, &identifier(name, &|_| false));
         for (at, param) in self.scop.params.iter().enumerate() {
             map = map.set_dim_name(Dim::Param, at, &param.name);
         }

@@ -11,6 +11,8 @@ mod jscop;
 mod openscop;
 mod order;
 pub mod polly;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 use std::rc::Rc;

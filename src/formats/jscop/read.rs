@@ -52,16 +52,29 @@ fn element_type(name: &str) -> Option<Type> {
 fn size_text(size: &str) -> String {
     let words: Vec<&str> = size.trim_matches(['(', ')']).split(' ').collect();
     match words.as_slice() {
-        ["zext" | "sext", _, name, "to", _] | [name] => name.trim_start_matches('%').replace('.', "_"),
+        ["zext" | "sext", _, name, "to", _] | [name] if name.starts_with('%') => {
+            name.trim_start_matches('%').replace(['.', '-'], "_")
+        }
         _ => size.to_owned(),
     }
+}
+
+/// Polly makes names such as `MemRef_x_pre-phi` of LLVM's, which isl cannot read back. This puts
+/// `_` for `-` in the names of tuples and parameters, and leaves every byte in its place.
+pub fn readable(text: &str) -> String {
+    let in_name = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    let listed = text.split_once('{').map_or("", |(parameters, _)| parameters).split(|c| !in_name(c));
+    let tuples = text.split('[').filter_map(|before| before.rsplit(|c| !in_name(c)).next());
+    let is_odd = |name: &&str| name.contains('-') && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+    let odd = listed.chain(tuples.take(text.matches('[').count())).filter(is_odd);
+    odd.take(limits::PARAMETERS + 2).fold(text.to_owned(), |text, name| text.replace(name, &name.replace('-', "_")))
 }
 
 struct Reader(Description);
 
 impl Reader {
     fn new(node: Node, file: &str) -> Result<Reader> {
-        let context = Set::read(node.text("`context`")?);
+        let context = Set::read(&readable(node.text("`context`")?));
         let context = context.map_err(|(error, at)| node.locate_inside(at, error.context("the context")))?;
         let params = || {
             if context.dim(Dim::Out)? > 0 {
@@ -92,7 +105,7 @@ impl Reader {
     }
 
     fn array(&mut self, node: Node) -> Result<()> {
-        let name = node.get("name", "an array")?.text("an array's `name`")?;
+        let name = node.get("name", "an array")?.text("an array's `name`")?.replace('-', "_");
         if self.0.variables.iter().any(|known| known.name == name) {
             return Err(node.error(format!("the array {name} is declared twice")));
         }
@@ -111,7 +124,7 @@ impl Reader {
         if element.is_none() {
             self.0.notes.push(format!("the elements of {name} are of type `{ty}`, and are shown as double"));
         }
-        self.0.variables.push(Variable { element, sizes: Some(sizes), ..Variable::undeclared(name.to_owned()) });
+        self.0.variables.push(Variable { element, sizes: Some(sizes), ..Variable::undeclared(name) });
         Ok(())
     }
 
@@ -144,12 +157,12 @@ impl Reader {
 
     fn domain(&mut self, node: Node, name: &str) -> Result<(Set, Vec<String>)> {
         let what = format!("the domain of {name}");
-        let domain =
-            Set::read(node.text(&what)?).map_err(|(error, at)| node.locate_inside(at, error.context(&what)))?;
+        let domain = Set::read(&readable(node.text(&what)?))
+            .map_err(|(error, at)| node.locate_inside(at, error.context(&what)))?;
         let mut checked = || {
             let depth = domain.dim(Dim::Out)?;
             within(depth, limits::SOURCE_DEPTH, "iterators")?;
-            if domain.tuple_name()?.as_deref() != Some(name) {
+            if domain.tuple_name()?.as_deref() != Some(&name.replace('-', "_")) {
                 return Err(node.error(format!("{what} must be a set of `{name}[…]`")));
             }
             let iterator = |at| Ok(domain.dim_name(Dim::Out, at)?.unwrap_or_else(|| format!("i{at}")));
@@ -168,9 +181,10 @@ impl Reader {
         depth: usize,
         outputs: usize,
     ) -> Result<(Map, Option<String>)> {
-        let map = Map::read(node.text(what)?).map_err(|(error, at)| node.locate_inside(at, error.context(what)))?;
+        let map = Map::read(&readable(node.text(what)?))
+            .map_err(|(error, at)| node.locate_inside(at, error.context(what)))?;
         let mut checked = || {
-            if map.domain().tuple_name()?.as_deref() != Some(statement) {
+            if map.domain().tuple_name()?.as_deref() != Some(&statement.replace('-', "_")) {
                 return Err(node.error(format!("{what} must be a map from `{statement}[…]`")));
             }
             if map.dim(Dim::In)? != depth {

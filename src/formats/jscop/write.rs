@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
+use super::read::readable;
 use crate::command::FastMath;
 use crate::deps::Analysis;
 use crate::diag::{Diagnostic, Result, Severity, bail};
@@ -102,7 +103,7 @@ fn fresh(scop: &Scop, schedule: &Schedule, script: &[String]) -> Result<(Value, 
 
 /// Polly's file for `before`, with the schedule, accesses and new arrays of `scop`, and what it loses.
 fn rewrite(
-    json: &Value,
+    original: &Value,
     links: &Links,
     before: &Scop,
     scop: &Scop,
@@ -115,7 +116,7 @@ fn rewrite(
         );
         return Err(error.note("leave out `preload` and `transpose`"));
     }
-    let mut json = json.clone();
+    let mut json = original.clone();
     let spelled = Spelled::new(scop);
     let array_name = |id: usize| links.arrays.get(id).unwrap_or(&spelled.scop.arrays[id].name);
     for (number, (old, new)) in before.statements.iter().zip(&scop.statements).enumerate() {
@@ -153,7 +154,24 @@ fn rewrite(
                 spelled.map(times, number, &links.statements[number]).text()?.into();
         }
     }
+    if json != *original && respell(&mut json) {
+        lost.push("names with a `-` now have a `_`, since Polly cannot read them back as it wrote them".to_owned());
+    }
     Ok((json, lost))
+}
+
+/// Makes the context and the access relations readable for isl. Returns whether any was not.
+fn respell(json: &mut Value) -> bool {
+    let each = |(key, value): (&String, &mut Value)| match value {
+        Value::String(text) if key == "context" || key == "relation" => {
+            std::mem::replace(text, readable(text)) != *text
+        }
+        Value::Array(items) if key == "statements" || key == "accesses" => {
+            items.iter_mut().map(respell).filter(|changed| *changed).count() > 0
+        }
+        _ => false,
+    };
+    json.as_object_mut().into_iter().flatten().map(each).filter(|changed| *changed).count() > 0
 }
 
 /// Polly allocates a new array itself, and only with constant sizes.

@@ -13,7 +13,7 @@ use crate::formats::bodies::{Macros, variables_in};
 use crate::formats::described::{Description, Entry, Source, Variable, from_instances, identifier, identifiers};
 use crate::formats::extras::{self, Extras};
 use crate::formats::order::holds_as_is;
-use crate::poly::{Dim, Set};
+use crate::poly::{Dim, Map, Set};
 use crate::schedule::{Mode, Schedule};
 use crate::scop::{AccessKind, Param, Scop, Type, statement_name};
 
@@ -26,10 +26,11 @@ pub fn describe(block: &Block, source: Source, macros: &Macros) -> Result<(Descr
     let params = identifiers(&given, &|_| false);
     let context = block.context.to_map(&params).map_err(|error| source.at(block.context.span, error))?.range().params();
     let mut names = array_names(block, source)?;
-    let mut reader = Reader { source, params: &params, context: &context, names: &names, block, ids: Vec::new() };
+    let mut reader =
+        Reader { source, params: &params, context: &context, names: &names, block, ids: Vec::new(), notes: Vec::new() };
     let entries = block.statements.iter().enumerate().map(|(number, statement)| reader.entry(number, statement));
     let entries = entries.collect::<Result<Vec<_>>>()?;
-    let ids = reader.ids;
+    let Reader { ids, notes, .. } = reader;
     if names.is_empty() {
         names = names_in_bodies(&entries, &params, &ids, macros);
     }
@@ -44,7 +45,7 @@ pub fn describe(block: &Block, source: Source, macros: &Macros) -> Result<(Descr
         entries,
         extras: None,
         incomplete: lack(block),
-        notes: Vec::new(),
+        notes,
     };
     if let Some(recorded) = find(&block.extensions, extras::KEY) {
         Extras::attach(serde_json::from_str(&recorded.content), &mut description);
@@ -90,6 +91,7 @@ struct Reader<'a> {
     context: &'a Set,
     names: &'a BTreeMap<i128, String>,
     ids: Vec<i128>,
+    notes: Vec<String>,
 }
 
 impl Reader<'_> {
@@ -98,10 +100,21 @@ impl Reader<'_> {
         let map = |relation: &Relation| relation.to_map(params).map_err(|error| source.at(relation.span, error));
         let body = body_of(statement, source)?;
         let inputs = statement.scattering.iter().chain(&statement.accesses).map(|relation| relation.inputs).next();
-        let domain = match &statement.domain {
+        let mut domain = match &statement.domain {
             Some(domain) => map(domain)?.range(),
             None => self.context.grid(inputs.or(body.as_ref().map(|body| body.iterators.len())).unwrap_or(0)),
         };
+        let schedule = statement.scattering.as_ref().map(map).transpose()?;
+        // Clay unrolls this way, and CLooG runs only what has a time.
+        if let Some(timed) = schedule.as_ref().map(Map::domain)
+            && !domain.intersect_params(self.context).is_subset(&timed)?
+        {
+            domain = domain.intersect(&timed);
+            self.notes.push(format!(
+                "the scattering of {} gives only some instances a time; the others do not run",
+                statement_name(number)
+            ));
+        }
         let depth = domain.dim(Dim::Out)?;
         let iterators = body.as_ref().map_or_else(|| numbered("i", depth), |body| body.iterators.clone());
         let mut accesses = Vec::new();
@@ -119,7 +132,7 @@ impl Reader<'_> {
             name: statement_name(number),
             iterators,
             domain,
-            schedule: statement.scattering.as_ref().map(map).transpose()?,
+            schedule,
             accesses,
             span: body.as_ref().map_or(statement.span, |body| body.span),
             body: body.map(|body| body.text).filter(|text| !text.is_empty()),

@@ -160,8 +160,15 @@ impl Writer<'_> {
     fn schedule(&mut self, scop: &Scop, schedule: &Schedule) -> Result<Vec<Lanes>> {
         let (plan, marked, flat) = markable(scop, schedule)?;
         self.lost.extend(lost_modes(scop, schedule, &plan, &|id| marked[id]));
+        let params: Vec<String> = scop.params.iter().map(|param| param.name.clone()).collect();
         let (times, maps) = (flat.flat_times(), flat.flat_maps());
         for (number, (written, statement)) in self.block.statements.iter_mut().zip(&scop.statements).enumerate() {
+            // The old scattering may have left instances out.
+            if let Some(old) = &written.domain
+                && !old.to_map(&params)?.range().is_equal(&statement.domain.reset_tuple_id())?
+            {
+                written.domain = Some(Relation::of_set(Kind::Domain, &statement.domain)?);
+            }
             let own: Vec<_> = flat.leaves.iter().zip(&times).filter(|(leaf, _)| leaf.statement == number).collect();
             written.scattering = Some(match own.as_slice() {
                 [(_, time)] => Relation::of_function(Kind::Scattering, &statement.domain, time)?,
