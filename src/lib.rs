@@ -26,6 +26,7 @@ mod scop;
 mod toolchain;
 mod transform;
 mod tui;
+mod tune;
 mod view;
 mod worker;
 

@@ -1,8 +1,10 @@
 //! The one test of legality: does a schedule, with its loop modes, keep every dependence?
 
+use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::collections::{BTreeSet, HashMap};
 
+use super::Expansion;
 use super::dependence::{Dependence, Pairs};
 use super::reduction::{Accumulator, accumulators};
 use crate::command::FastMath;
@@ -141,7 +143,59 @@ pub struct Checked {
     pub accumulators: HashMap<usize, Vec<Accumulator>>,
 }
 
-pub fn check(scop: &Scop, dependences: &[Dependence], schedule: &Schedule, fastmath: FastMath) -> Result<Checked> {
+/// All that the walk over one dependence between two unsplit statements depends on.
+#[derive(PartialEq, Eq, Hash)]
+struct Question {
+    class: usize,
+    position: Ordering,
+    in_lane_order: bool,
+    /// For each shared loop: its two values, its mode and step, and whether it is relaxed.
+    loops: Vec<(Affine, Affine, Mode, Option<i64>, bool)>,
+}
+
+/// The walks that found nothing broken, each with the depths of its carrying loops. A step changes
+/// one nest, so most of its questions have been answered before.
+#[derive(Default)]
+pub struct Memo(RefCell<HashMap<Question, Vec<usize>>>);
+
+const MEMO_ENTRIES: usize = 4096;
+
+impl Memo {
+    fn broken(
+        &self,
+        class: usize,
+        walk: &Walk,
+        pairs: &Pairs,
+        carrying: &mut BTreeSet<usize>,
+    ) -> Result<Option<(Pairs, Cause)>> {
+        let (a, b) = walk.leaves;
+        let shared = a.loops.iter().zip(&b.loops).take(a.shared_depth(b));
+        let loops = shared.map(|(a, b)| {
+            (a.value.clone(), b.value.clone(), a.mode, walk.steps.get(&a.id).copied(), walk.relaxed.contains(&a.id))
+        });
+        let question =
+            Question { class, position: walk.position, in_lane_order: walk.in_lane_order, loops: loops.collect() };
+        if let Some(depths) = self.0.borrow().get(&question) {
+            carrying.extend(depths.iter().map(|&depth| a.loops[depth].id));
+            return Ok(None);
+        }
+        let mut found = BTreeSet::new();
+        let broken = walk.broken(pairs, &mut found)?;
+        let mut known = self.0.borrow_mut();
+        if known.len() >= MEMO_ENTRIES {
+            known.clear();
+        }
+        if broken.is_none() {
+            known.insert(question, (0..a.loops.len()).filter(|&depth| found.contains(&a.loops[depth].id)).collect());
+        }
+        carrying.extend(found);
+        Ok(broken)
+    }
+}
+
+pub fn check(basis: &Expansion, schedule: &Schedule, fastmath: FastMath) -> Result<Checked> {
+    let scop = &basis.scop;
+    let is_whole = |leaf: &Leaf| schedule.leaves.iter().filter(|other| other.statement == leaf.statement).count() == 1;
     let mut checked = Checked::default();
     let mut steps = HashMap::new();
     for (id, site) in schedule.sites().iter().enumerate() {
@@ -156,7 +210,7 @@ pub fn check(scop: &Scop, dependences: &[Dependence], schedule: &Schedule, fastm
         }
     }
     let mut known = HashMap::new();
-    for dependence in dependences {
+    for dependence in basis.dependences.iter() {
         let covers = |all: &Vec<Accumulator>| all.iter().any(|accumulator| accumulator.covers(dependence));
         let mut relaxed: Vec<usize> =
             checked.accumulators.iter().filter(|(_, all)| covers(all)).map(|(id, _)| *id).collect();
@@ -169,7 +223,11 @@ pub fn check(scop: &Scop, dependences: &[Dependence], schedule: &Schedule, fastm
                 let leaves = (&schedule.leaves[a], &schedule.leaves[b]);
                 if found.is_none() && !as_in_original(scop, leaves, a.cmp(&b)) {
                     let walk = Walk { leaves, position: a.cmp(&b), steps: &steps, relaxed: &relaxed, in_lane_order };
-                    found = walk.broken(&pairs, &mut checked.carrying)?.map(|broken| ((a, b), broken));
+                    let broken = match is_whole(leaves.0) && is_whole(leaves.1) {
+                        true => basis.kept.broken(dependence.class, &walk, &pairs, &mut checked.carrying)?,
+                        false => walk.broken(&pairs, &mut checked.carrying)?,
+                    };
+                    found = broken.map(|broken| ((a, b), broken));
                 }
             }
             known.insert(key.clone(), found);

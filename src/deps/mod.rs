@@ -41,6 +41,7 @@ pub struct Expansion {
     pub scop: Rc<Scop>,
     pub dependences: Rc<[Dependence]>,
     webs: Vec<Web>,
+    kept: check::Memo,
 }
 
 #[derive(Clone, Debug)]
@@ -140,7 +141,12 @@ impl Analysis {
             dependences.push(Dependence { class: first_class + fresh.class, ..fresh });
         }
         dependences.sort_by_key(|dependence| dependence.kind);
-        let expansion = Rc::new(Expansion { scop: Rc::new(scop), dependences: dependences.into(), webs });
+        let expansion = Rc::new(Expansion {
+            scop: if webs.is_empty() { self.scop.clone() } else { Rc::new(scop) },
+            dependences: dependences.into(),
+            webs,
+            kept: Default::default(),
+        });
         self.expansions.borrow_mut().insert(scalars, expansion.clone());
         Ok(expansion)
     }
@@ -152,26 +158,31 @@ impl Analysis {
         if pairs().all(|((at_a, a), (at_b, b))| as_in_original(&self.scop, (a, b), at_a.cmp(&at_b))) {
             return Judgement::plain(Verdict::Legal, &self.scop);
         }
-        let judged = self.dependences().and_then(|dependences| {
-            budget("checking the schedule", || self.judge_against(dependences, schedule, fastmath))
-        });
+        let judged =
+            self.dependences().and_then(|_| budget("checking the schedule", || self.explained(schedule, fastmath)));
         judged.unwrap_or_else(|error| Judgement::plain(Verdict::Unknown(error.message), &self.scop))
     }
 
-    fn judge_against(
-        &self,
-        dependences: Rc<[Dependence]>,
-        schedule: &Schedule,
-        fastmath: FastMath,
-    ) -> Result<Judgement> {
-        let mut basis = Rc::new(Expansion { scop: self.scop.clone(), dependences, webs: Vec::new() });
-        let mut checked = check(&basis.scop, &basis.dependences, schedule, fastmath)?;
+    /// As [`Analysis::judge`], without the cost of explaining.
+    pub fn is_legal(&self, schedule: &Schedule, fastmath: FastMath) -> bool {
+        self.checked(schedule, fastmath).is_ok_and(|(_, checked)| checked.breaches.is_empty())
+    }
+
+    /// Checks against the input, and if scalars are in the way, again with those expanded.
+    fn checked(&self, schedule: &Schedule, fastmath: FastMath) -> Result<(Rc<Expansion>, Checked)> {
+        let plain = self.expansion(Vec::new())?;
+        let checked = check(&plain, schedule, fastmath)?;
         let broken = checked.breaches.iter().map(|breach| breach.dependence.array);
         let scalars: BTreeSet<usize> = broken.filter(|&array| self.scop.arrays[array].dims.is_empty()).collect();
-        if !scalars.is_empty() {
-            basis = self.expansion(scalars.into_iter().collect())?;
-            checked = check(&basis.scop, &basis.dependences, schedule, fastmath)?;
+        if scalars.is_empty() {
+            return Ok((plain, checked));
         }
+        let expanded = self.expansion(scalars.into_iter().collect())?;
+        check(&expanded, schedule, fastmath).map(|checked| (expanded, checked))
+    }
+
+    fn explained(&self, schedule: &Schedule, fastmath: FastMath) -> Result<Judgement> {
+        let (basis, checked) = self.checked(schedule, fastmath)?;
         let Checked { breaches, carrying, accumulators } = checked;
         if !breaches.is_empty() {
             let mut violations: Vec<Violation> = Vec::new();

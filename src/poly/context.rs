@@ -56,13 +56,18 @@ pub fn version() -> String {
 
 /// Runs one stage under the limits on isl's work. A nested stage shares the outer one's budget.
 pub fn budget<T>(stage: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    if DEADLINE.get().is_some() {
+    budget_of(stage, limits::ISL_SECONDS as f64, work)
+}
+
+/// As [`budget`], with both limits scaled down to `seconds`.
+pub fn budget_of<T>(stage: &str, seconds: f64, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    if in_stage() {
         return work();
     }
-    DEADLINE.set(Some(Instant::now() + Duration::from_secs(limits::ISL_SECONDS)));
+    DEADLINE.set(Some(Instant::now() + Duration::from_secs_f64(seconds)));
     with_context(|context| {
         context.reset_operations();
-        context.set_max_operations(limits::ISL_OPERATIONS);
+        context.set_max_operations((limits::ISL_OPERATIONS as f64 * seconds / limits::ISL_SECONDS as f64) as u64);
     });
     let result = work();
     with_context(|context| context.set_max_operations(0));

@@ -14,7 +14,7 @@ mod print;
 mod solve;
 
 pub use affine::{Affine, Atom, Compare, Cond, Rounding, Var};
-pub use context::{budget, in_stage, version};
+pub use context::{budget, budget_of, in_stage, version};
 pub use generate::{IslNode, Tree};
 pub use handle::{Map, PwAff, Set};
 pub use ops::Dim;

@@ -47,7 +47,7 @@ pub fn repairs(before: &Plan, command: &Command, violations: &[Violation]) -> Ve
             let shifts = after.as_ref().and_then(|after| aligned(after, &[a], false));
             guesses.splice(0..0, shifts.map(|shifts| [vec![command.clone()], shifts].concat()));
         }
-        Command::Distribute(_) => guesses.extend(after.and_then(|after| rejoined(&after, command))),
+        Command::Distribute(_) => guesses.extend(after.and_then(|after| rejoined(before, &after, command))),
         Command::Vectorize(target, _) | Command::Jam(target, _) | Command::Parallelize(target) => {
             if let Command::Vectorize(_, Some(_)) = command {
                 guesses.insert(0, vec![Command::Vectorize(target.clone(), None)]);
@@ -78,7 +78,7 @@ pub fn repairs(before: &Plan, command: &Command, violations: &[Violation]) -> Ve
 }
 
 /// A distribution that fuses again the pieces that depend on each other both ways, if any stay apart.
-fn rejoined(after: &Step, command: &Command) -> Option<Vec<Command>> {
+fn rejoined(before: &Plan, after: &Step, command: &Command) -> Option<Vec<Command>> {
     let Command::Distribute(target) = command else { return None };
     let (mut plan, mut script) = (after.plan.clone(), vec![command.clone()]);
     for _ in 0..plan.schedule.leaves.len() {
@@ -88,8 +88,7 @@ fn rejoined(after: &Step, command: &Command) -> Option<Vec<Command>> {
         plan = plan.apply(&fuse).ok()?.plan;
         script.push(fuse);
     }
-    let whole = after.plan.scop().original.sites().len();
-    (plan.schedule.sites().len() > whole).then_some(script)
+    (plan.schedule.sites().len() > before.schedule.sites().len()).then_some(script)
 }
 
 /// Pairs of a dependence, with their distance on each named loop that both ends have.
@@ -177,7 +176,8 @@ fn solve(edges: &mut [Edge], level: usize, largest: i64) -> Result<Option<(Vec<i
             .iter()
             .flat_map(|start: &Vec<i64>| (0..=largest).map(|factor| [start.as_slice(), &[factor]].concat()));
         combinations = longer.collect();
-        combinations.sort_by_key(|factors| factors.iter().sum::<i64>());
+        // A skew by the outermost loop leaves the bounds of the others independent of each other.
+        combinations.sort_by_key(|factors| factors.iter().sum::<i64>() + 2 * factors[1..].iter().sum::<i64>());
         combinations.truncate(COMBINATIONS);
     }
     'next: for factors in combinations {
