@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use super::prescale::prescale;
 use crate::deps::Judgement;
 use crate::diag::{Result, Span, bail};
 use crate::poly::{Affine, Dim, Map, Set, Var};
@@ -101,6 +102,9 @@ impl Program {
                 None => access.affine_subscripts().unwrap_or_default(),
             };
             let (copy_in, copy_out) = self.buffer(&group, depth, &coordinates, "pack")?;
+            if let ([at], [copy]) = (group.as_slice(), copy_in.as_slice()) {
+                prescale(&mut self.scop, (self.schedule.leaves[at.0].statement, at.1), copy.statement);
+            }
             before.extend(copy_in);
             after.extend(copy_out);
             for level in outer.iter().filter(|level| level.mode == Mode::Parallel) {

@@ -228,7 +228,9 @@ impl Printer<'_> {
                         format!("{text}[{}]", self.show(&value.at(&call.args)))
                     })
                 };
-                format!("{} = {};", element(1), element(0))
+                let factor = statement.accesses.get(1).filter(|_| statement.accesses.len() > 2);
+                let factor = factor.map(|access| format!("{} * ", access.text)).unwrap_or_default();
+                format!("{} = {factor}{};", element(statement.accesses.len() - 1), element(0))
             }
         };
         if let Some(mask) = &call.mask {

@@ -8,6 +8,7 @@ mod full_tiles;
 mod listing;
 mod lockstep;
 mod loops;
+mod prescale;
 mod registers;
 mod rewrite;
 mod stride;

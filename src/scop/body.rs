@@ -174,6 +174,17 @@ impl Expr {
         }
     }
 
+    pub fn operands_mut(&mut self) -> Vec<&mut Expr> {
+        use ExprKind::*;
+        match &mut self.kind {
+            Int(_) | Float(_) | Index(_) | Holds(_) | Load(_) => Vec::new(),
+            Cast(a) | Unary(_, a) => vec![a],
+            Binary(_, a, b) | Compare(_, a, b) | And(a, b) | Or(a, b) => vec![a, b],
+            Select(a, b, c) => vec![a, b, c],
+            Call(_, args) => args.iter_mut().collect(),
+        }
+    }
+
     /// Visits this expression and all below it. Subscripts belong to accesses and are not entered.
     pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
         visit(self);

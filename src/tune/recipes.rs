@@ -138,7 +138,7 @@ pub fn recipes(draft: &Draft, statements: &[usize]) -> Vec<Recipe> {
         _ => None,
     };
     if let Some(block) = &block {
-        for (rows, vectors, depth, pack) in [(6, 2, 256, true), (4, 2, 128, true), (4, 2, 32, false)] {
+        for (rows, vectors, depth, pack) in [(6, 2, 256, true), (4, 3, 128, true), (4, 2, 32, false)] {
             let block = block.clone();
             add(Box::new(move |body, draft| {
                 register_tile(body, draft, &block, (rows, vectors * body.width, depth), pack)
