@@ -109,7 +109,7 @@ pub fn link(
                 fitting.push(at);
             }
         }
-        let position = fitting.iter().copied().find(|at| !reference.implied && !linked.positions.contains(&Some(*at)));
+        let position = fitting.iter().copied().find(|at| !linked.positions.contains(&Some(*at)));
         access.relation = reached;
         access.certain &= !reference.conditional && position.is_none_or(|at| !declared[at].may);
         linked.accesses.push(access);

@@ -1,14 +1,21 @@
 //! What the file formats need of isl: reading text that is not trusted, and constraint matrices.
 
+use std::ffi::c_int;
 use std::io::{Read, Seek};
 use std::os::fd::{AsFd, AsRawFd};
 use std::sync::{Mutex, PoisonError};
 
 use isl_rs::DimType;
 
+use super::context::with_context;
 use super::handle::{Map, Operand, Outcome, Printed, Set, Val, checked, forward};
 use super::ops::Dim;
 use crate::diag::{Diagnostic, Result, Severity, bail};
+
+unsafe extern "C" {
+    /// 0 warns on stderr, and 1 is silent.
+    fn isl_options_set_on_error(ctx: usize, value: c_int) -> c_int;
+}
 
 /// An error, and the byte of the text at which it was found.
 type Misread = (Diagnostic, usize);
@@ -90,8 +97,7 @@ fn read<T>(text: &str, parse: fn(&str) -> Result<T>) -> std::result::Result<T, M
     // On one line, the column that isl reports is a place in `text`.
     let line = text.replace(['\n', '\r', '\t'], " ");
     screen(&line)?;
-    let (result, printed) = capturing_stderr(|| parse(&line));
-    result.map_err(|error| match syntax_error(&printed) {
+    parse(&line).map_err(|error| match syntax_error(&printed_by(|| drop(parse(&line)))) {
         _ if error.severity == Severity::OverBudget => (error, 0),
         Some((cause, column)) => (Diagnostic::new(cause), column.saturating_sub(1).min(text.len())),
         None => (Diagnostic::new("this is not valid in isl's notation").note(error.message), 0),
@@ -100,7 +106,7 @@ fn read<T>(text: &str, parse: fn(&str) -> Result<T>) -> std::result::Result<T, M
 
 /// isl prints `syntax error (LINE, COLUMN): CAUSE`, and on the next line what it got instead.
 fn syntax_error(printed: &str) -> Option<(String, usize)> {
-    let mut lines = printed.lines();
+    let mut lines = printed.lines().skip_while(|line| !line.starts_with("syntax error"));
     let (place, cause) = lines.next()?.strip_prefix("syntax error (")?.split_once("): ")?;
     let column = place.split_once(", ")?.1.parse().ok()?;
     match lines.next().filter(|line| line.starts_with("got ") && line.len() < 60) {
@@ -149,22 +155,26 @@ fn screen(text: &str) -> std::result::Result<(), Misread> {
     }
 }
 
-/// isl writes syntax errors to the process's stderr, and nowhere else.
-fn capturing_stderr<T>(work: impl FnOnce() -> T) -> (T, String) {
+/// isl tells the cause and place of a syntax error only by printing them, when asked to warn.
+fn printed_by(work: impl FnOnce()) -> String {
     static REDIRECTED: Mutex<()> = Mutex::new(());
     let _turn = REDIRECTED.lock().unwrap_or_else(PoisonError::into_inner);
     let (Ok(mut capture), Ok(saved)) = (tempfile::tempfile(), std::io::stderr().as_fd().try_clone_to_owned()) else {
-        return (work(), String::new());
+        return String::new();
     };
     // SAFETY: both descriptors are open, and stderr stays open throughout.
     let redirect = |to: &dyn AsRawFd| unsafe { libc::dup2(to.as_raw_fd(), libc::STDERR_FILENO) };
+    // SAFETY: the context is live, and the call only stores an integer in it.
+    let warn = |on: bool| with_context(|context| unsafe { isl_options_set_on_error(context.ptr, c_int::from(!on)) });
     redirect(&capture);
-    let result = work();
+    warn(true);
+    work();
+    warn(false);
     redirect(&saved);
     let mut printed = Vec::new();
     // Without the text, the caller still reports the failure.
     let _ = capture.rewind().and_then(|()| capture.read_to_end(&mut printed));
-    (result, String::from_utf8_lossy(&printed).into_owned())
+    String::from_utf8_lossy(&printed).into_owned()
 }
 
 #[cfg(test)]
