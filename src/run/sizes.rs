@@ -11,6 +11,8 @@ use crate::scop::Scop;
 
 /// Statement instances in one trial, unless the user asks for more.
 const WORK: f64 = 2e7;
+/// Cheap sizes are used again, with other inputs, until there are this many trials.
+const LEAST_TRIALS: usize = 4;
 const MOST_TILES: usize = 6;
 
 /// Tile sizes, vector widths and unroll factors.
@@ -110,7 +112,13 @@ impl Chooser<'_> {
         }
         let mut seen = BTreeSet::new();
         trials.retain(|sizes| seen.insert(sizes.clone()));
+        let cheap = trials.iter().filter(|sizes| self.is_cheap(sizes)).cloned().collect::<Vec<_>>();
+        trials.extend(cheap.into_iter().cycle().take(LEAST_TRIALS.saturating_sub(trials.len())));
         Ok(trials)
+    }
+
+    fn is_cheap(&self, sizes: &[i64]) -> bool {
+        work::instances(self.original, sizes).iter().sum::<f64>() <= WORK
     }
 
     /// Sizes in `allowed` near `wanted`, with all but the largest halved first until the work is small.
@@ -120,7 +128,7 @@ impl Chooser<'_> {
             let mut order: Vec<usize> = (0..wanted.len()).filter(|&at| wanted[at] > 4).collect();
             order.sort_by_key(|&at| -wanted[at]);
             match order.get(1).or(order.first()) {
-                Some(&at) if work::instances(self.original, &sizes).iter().sum::<f64>() > WORK => wanted[at] /= 2,
+                Some(&at) if !self.is_cheap(&sizes) => wanted[at] /= 2,
                 _ => return Ok(Some(sizes)),
             }
         }

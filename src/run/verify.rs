@@ -15,9 +15,6 @@ use crate::diag::{Diagnostic, Result};
 use crate::explore::{Session, State};
 use crate::scop::Scop;
 
-/// Sizes are reused with other inputs until there are this many trials.
-const LEAST_TRIALS: usize = 4;
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct VerifyOptions {
     pub seed: u64,
@@ -132,8 +129,8 @@ impl Comparison<'_> {
         result: &mut Verification,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<()> {
-        let (total, mut skipped, mut not_finite) = (all_sizes.len().max(LEAST_TRIALS), Vec::new(), 0);
-        for (number, sizes) in all_sizes.iter().cycle().take(total).enumerate() {
+        let (total, mut skipped, mut not_finite) = (all_sizes.len(), Vec::new(), 0);
+        for (number, sizes) in all_sizes.iter().enumerate() {
             let described = sizes::describe(self.scop, sizes);
             progress(Progress { done: number, total, doing: described.clone() });
             let trial = match layout.buffers(sizes) {

@@ -6,6 +6,9 @@ use super::Lower;
 use crate::llvm::build::{Op, Promise, Value};
 use crate::poly::{Affine, Atom, Compare, Cond, Rounding, Var};
 
+/// A value with a longer name does not pass it on.
+const LONGEST_OPERAND: usize = 16;
+
 pub fn predicate(how: Compare, signed: bool) -> IntPredicate {
     match (how, signed) {
         (Compare::Eq, _) => IntPredicate::EQ,
@@ -29,6 +32,19 @@ impl<'c> Lower<'_, 'c> {
         self.b.once(&format!("{op:?}"), &[a, b], |build| build.binary(op, a, b, promise, name))
     }
 
+    /// A step with a constant. It may serve several uses, so it is named for its value, as in `n.minus1`.
+    fn step_by(&mut self, op: Op, value: Value<'c>, constant: i64, fallback: &str) -> Value<'c> {
+        let word = match op {
+            Op::Mul => "times",
+            _ if constant < 0 => "minus",
+            _ => "plus",
+        };
+        let operand = value.get_name().to_string_lossy();
+        let name = format!("{operand}.{word}{}", constant.unsigned_abs());
+        let name = if (1..=LONGEST_OPERAND).contains(&operand.len()) { &name } else { fallback };
+        self.step(op, value, self.b.index(constant), name)
+    }
+
     /// The value of `expr`; new instructions are named after `name`.
     pub(super) fn affine(&mut self, expr: &Affine, name: &str) -> Value<'c> {
         // Scalars before vectors, so that one splat does; positive terms first, to save a negation.
@@ -42,7 +58,7 @@ impl<'c> Lower<'_, 'c> {
         for (atom, factor) in terms {
             let mut term = self.atom(atom, name);
             if factor.abs() != 1 {
-                term = self.step(Op::Mul, term, self.b.index(factor.abs()), &format!("{name}.scaled"));
+                term = self.step_by(Op::Mul, term, factor.abs(), name);
             }
             let op = if *factor < 0 { Op::Sub } else { Op::Add };
             sum = Some(sum.map_or(term, |sum| self.step(op, sum, term, name)));
@@ -50,7 +66,7 @@ impl<'c> Lower<'_, 'c> {
         match sum {
             None => self.b.index(constant),
             Some(sum) if constant == 0 => sum,
-            Some(sum) => self.step(Op::Add, sum, self.b.index(constant), name),
+            Some(sum) => self.step_by(Op::Add, sum, constant, name),
         }
     }
 
