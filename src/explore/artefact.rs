@@ -54,9 +54,9 @@ impl Session {
             What::Ast => state.listing()?.text().into(),
             What::C => {
                 let (region, code) = (region()?, ast::c_code(&*state.ast()?)?);
-                bail!("no C reader yet")
+                region.with_loops(&code.prelude, &code.loops)?
             }
-            What::Caller => bail!("no C reader yet"),
+            What::Caller => region()?.with_call(state.scop())?,
             What::Ir => llvm::ir(&*state.ast()?, options)?.text.into(),
             What::Asm => llvm::assembly(&*state.ast()?, &optimised)?.text.into(),
             What::Obj => llvm::object(&*state.ast()?, &optimised)?,

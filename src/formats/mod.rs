@@ -18,6 +18,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use self::bodies::Macros;
+use self::c::{Region, open as open_c};
 use self::described::{Description, Links, Source};
 use crate::command::Command;
 use crate::diag::{Diagnostic, Result, bail};
@@ -26,12 +27,6 @@ use crate::poly::budget;
 use crate::schedule::Schedule;
 use crate::scop::{Access, Scop};
 use crate::{files, kernels};
-
-// Until the C reader exists. Then: `use self::c::{Region, open as open_c};`
-pub struct Region;
-fn open_c(_: &Input, name: &str, _: &[u8]) -> Result<(Scop, Region)> {
-    bail!("cannot read {name} yet")
-}
 
 /// A region, and what it was read from.
 pub struct Opened {
@@ -129,14 +124,15 @@ pub fn open_bytes(input: &Input, name: &str, bytes: &[u8]) -> Result<Opened> {
     if format == Format::C && input.via_polly {
         return polly::open(input, source);
     } else if format == Format::C {
-        let (scop, region) = open_c(input, name, bytes)?;
+        let (scop, mut region) = open_c(input, name, bytes)?;
+        let notes = std::mem::take(&mut region.notes);
         let (scop, name, origin) = (Rc::new(scop), name.to_owned(), Origin::C(region));
         return Ok(Opened {
             scop,
             name,
             text,
             origin,
-            notes: Vec::new(),
+            notes,
             start: None,
             no_code: None,
             links: None,

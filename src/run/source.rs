@@ -25,13 +25,9 @@ pub fn original_order(session: &Session, scop: &Rc<Scop>) -> Result<Ast> {
 
 /// The source's own region built by clang with `flags`; none if the input is not C.
 pub fn compiled(runner: &mut Runner, session: &Session, flags: &[String]) -> Result<Option<Library>> {
-    let Origin::C(_region) = &session.opened().origin else { return Ok(None) };
+    let Origin::C(region) = &session.opened().origin else { return Ok(None) };
     let scop = &session.opened().scop;
-    struct Reference {
-        source: String,
-        flags: Vec<String>,
-    }
-    let reference: Reference = Err(Diagnostic::new("no C reader yet"))?;
+    let reference = region.reference(scop);
     let flags = [reference.flags.as_slice(), flags].concat();
     let library = runner.compiled(scop, reference.source.as_ref(), "scopex_reference", &flags);
     library.map(Some).map_err(|error| error.context("building the source's region"))

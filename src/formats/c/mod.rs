@@ -1,1 +1,79 @@
 //! Reads a region of a C file with libclang, and writes the file back with the region replaced.
+//!
+//! `read` copies libclang's tree into `syntax`; `choose` finds the region's `site`; `lower` drafts its
+//! statements; `layout` and `model` make the [`Scop`]. `checks` tests at run time what that assumes,
+//! `rewrite` puts generated code into the file, and `reference` wraps the source's own loops.
+
+mod assume;
+mod checks;
+mod choose;
+mod clang;
+mod constant;
+mod inspect;
+mod layout;
+mod lower;
+mod model;
+mod polynomial;
+mod read;
+mod reference;
+mod rewrite;
+mod site;
+mod sizes;
+mod source;
+mod syntax;
+
+use std::path::Path;
+
+pub use reference::Reference;
+
+use self::checks::Checks;
+use self::source::Source;
+use crate::diag::Result;
+use crate::input::Input;
+use crate::poly;
+use crate::scop::Scop;
+
+/// How deeply statements and expressions may nest. Every later stage recurses over them.
+const NESTING: usize = 400;
+
+/// What gcc accepts with a warning, and so is in the files that people bring.
+const LENIENT: [&str; 7] = [
+    "-w",
+    "-Wno-implicit-function-declaration",
+    "-Wno-implicit-int",
+    "-Wno-int-conversion",
+    "-Wno-incompatible-pointer-types",
+    "-Wno-incompatible-function-pointer-types",
+    "-Wno-return-type",
+];
+
+/// A region's place in its file.
+pub struct Region {
+    /// What the user should know about how it was chosen.
+    pub notes: Vec<String>,
+    source: Source,
+    cut: rewrite::Cut,
+    checks: Checks,
+    reference: reference::Frame,
+}
+
+pub fn open(input: &Input, name: &str, bytes: &[u8]) -> Result<(Scop, Region)> {
+    let source = Source::new(name, bytes);
+    let flags: Vec<_> = LENIENT.map(String::from).into_iter().chain(input.compiler_flags()).collect();
+    let program = read::read(&source, &[&["-xc".to_owned()], flags.as_slice()].concat())?;
+    let (site, notes) = choose::choose(&program, &source, input)?;
+    let mut model = poly::budget("reading the region", || {
+        let mut model = model::build(&site, &source)?;
+        sizes::suggest(&mut model, &site, &source)?;
+        Ok(model)
+    })?;
+    model.scop.symbol = rewrite::unused_symbol(&source, &site.function.name);
+    let checks = Checks::new(&site, &model);
+    model.scop.assumptions = checks.sentences();
+    let cut = rewrite::Cut::new(&site, &source, &model)?;
+    // The reference is built elsewhere, and must still find the headers beside the file.
+    let folder = Path::new(name).parent().filter(|folder| folder.is_dir()).unwrap_or(Path::new("."));
+    let flags = [vec![format!("-iquote{}", folder.display())], flags].concat();
+    let reference = reference::Frame::new(&site, &source, &model, flags);
+    Ok((model.scop, Region { notes, source, cut, checks, reference }))
+}

@@ -1,0 +1,409 @@
+//! Copies libclang's tree into a [`Program`].
+#![allow(non_upper_case_globals)]
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::Path;
+
+use clang_sys::*;
+
+use super::clang::{self, Constant, Cursor, Unit};
+use super::source::Source;
+use super::syntax::{Extent, Function, Home, Kind, Node, Program, Ty, Variable};
+use super::{NESTING, constant};
+use crate::diag::{Diagnostic, Result};
+use crate::files;
+use crate::poly::Compare;
+use crate::scop::{Binary, Type, Unary};
+
+pub const TOO_DEEP: &str = "code nested this deeply";
+
+pub fn read(source: &Source, flags: &[String]) -> Result<Program> {
+    // A name that starts with a dash would be taken for an option.
+    let path = if source.name.starts_with('-') { format!("./{}", source.name) } else { source.name.clone() };
+    let unit = Unit::parse(&path, &source.bytes, flags)?;
+    if let Some(error) = unit.first_error() {
+        return Err(diagnostic(error, source));
+    }
+    let program = Program { skipped: unit.skipped(), ..Program::default() };
+    let mut reader = Reader { source, program, ids: HashMap::new(), depth: 0 };
+    let declarations = unit.root().children();
+    let expansions = declarations.iter().filter(|cursor| cursor.kind() == CXCursor_MacroExpansion);
+    for (range, _) in expansions.filter_map(|cursor| cursor.extent()) {
+        if !reader.program.in_macro(range.start) {
+            reader.program.expansions.push(range);
+        }
+    }
+    for cursor in declarations {
+        if cursor.kind() == CXCursor_FunctionDecl && cursor.is_definition() && !cursor.in_system_header() {
+            reader.function(cursor);
+        }
+    }
+    let mut program = reader.program;
+    note_writes(&mut program);
+    constant::fold_variables(&mut program);
+    Ok(program)
+}
+
+fn diagnostic(error: clang::Error, source: &Source) -> Diagnostic {
+    let mut diagnostic = Diagnostic::new(&error.message);
+    if error.message.contains("file not found") {
+        diagnostic = diagnostic.note("name the folder that holds it with -I DIR");
+    }
+    match (error.offset, error.header) {
+        (None, _) => diagnostic.context(&source.name),
+        (Some(offset), None) => source.place(diagnostic, offset),
+        (Some(offset), Some(header)) => match files::read(Path::new(&header)) {
+            Ok(bytes) => Source::new(&header, &bytes).place(diagnostic, offset),
+            Err(_) => diagnostic.context(header),
+        },
+    }
+}
+
+fn note_writes(program: &mut Program) {
+    for node in program.functions.iter().flat_map(|function| function.body.all()) {
+        let Some(variable) = node.children.first().and_then(Node::variable) else { continue };
+        match node.kind {
+            Kind::Assign(_) | Kind::Step { .. } => program.variables[variable].assigned.push(node.range.start),
+            Kind::AddressOf => program.variables[variable].address_taken = true,
+            _ => {}
+        }
+    }
+}
+
+fn number(ty: clang::Type) -> Option<Type> {
+    let integer = |signed| Some(Type::Int { bits: ty.bytes() as u8 * 8, signed });
+    match ty.kind() {
+        CXType_Bool => Some(Type::Bool),
+        CXType_Float => Some(Type::Float),
+        CXType_Double => Some(Type::Double),
+        CXType_Char_S | CXType_SChar | CXType_Short | CXType_Int | CXType_Long | CXType_LongLong => integer(true),
+        CXType_Char_U | CXType_UChar | CXType_UShort | CXType_UInt | CXType_ULong | CXType_ULongLong => integer(false),
+        _ => None,
+    }
+}
+
+fn is_array(ty: clang::Type) -> bool {
+    matches!(ty.kind(), CXType_ConstantArray | CXType_VariableArray | CXType_IncompleteArray)
+}
+
+fn type_of(cursor: Cursor) -> Ty {
+    let ty = cursor.ty().plain();
+    match number(ty) {
+        Some(number) => Ty::Number(number),
+        None if is_array(ty) || ty.kind() == CXType_Pointer => Ty::Address,
+        None => Ty::Other(ty.spelling().into()),
+    }
+}
+
+fn binary_kind(operator: CXBinaryOperatorKind) -> Kind {
+    use Binary::*;
+    const ASSIGNING: [Binary; 10] = [Mul, Div, Rem, Add, Sub, Shl, Shr, BitAnd, BitXor, BitOr];
+    const COMPARING: [Compare; 6] = [Compare::Lt, Compare::Gt, Compare::Le, Compare::Ge, Compare::Eq, Compare::Ne];
+    let from = |first: CXBinaryOperatorKind| (operator - first) as usize;
+    match operator {
+        CXBinaryOperator_Mul..=CXBinaryOperator_Shr => Kind::Binary(ASSIGNING[from(CXBinaryOperator_Mul)]),
+        CXBinaryOperator_And..=CXBinaryOperator_Or => Kind::Binary([BitAnd, BitXor, BitOr][from(CXBinaryOperator_And)]),
+        CXBinaryOperator_LT..=CXBinaryOperator_NE => Kind::Compare(COMPARING[from(CXBinaryOperator_LT)]),
+        CXBinaryOperator_MulAssign..=CXBinaryOperator_OrAssign => {
+            Kind::Assign(Some(ASSIGNING[from(CXBinaryOperator_MulAssign)]))
+        }
+        CXBinaryOperator_LAnd => Kind::And,
+        CXBinaryOperator_LOr => Kind::Or,
+        CXBinaryOperator_Assign => Kind::Assign(None),
+        CXBinaryOperator_Comma => Kind::Comma,
+        _ => Kind::Other("this operator"),
+    }
+}
+
+fn unary_kind(operator: CXUnaryOperatorKind) -> Kind {
+    match operator {
+        CXUnaryOperator_PostInc => Kind::Step { how: Binary::Add, postfix: true },
+        CXUnaryOperator_PostDec => Kind::Step { how: Binary::Sub, postfix: true },
+        CXUnaryOperator_PreInc => Kind::Step { how: Binary::Add, postfix: false },
+        CXUnaryOperator_PreDec => Kind::Step { how: Binary::Sub, postfix: false },
+        CXUnaryOperator_AddrOf => Kind::AddressOf,
+        CXUnaryOperator_Deref => Kind::Dereference,
+        CXUnaryOperator_Plus | CXUnaryOperator_Extension => Kind::Cast { written: false },
+        CXUnaryOperator_Minus => Kind::Unary(Unary::Neg),
+        CXUnaryOperator_Not => Kind::Unary(Unary::BitNot),
+        CXUnaryOperator_LNot => Kind::Unary(Unary::Not),
+        _ => Kind::Other("this operator"),
+    }
+}
+
+fn statement_kind(kind: CXCursorKind) -> Kind {
+    match kind {
+        CXCursor_NullStmt => Kind::Empty,
+        CXCursor_CompoundStmt => Kind::Block,
+        CXCursor_DeclStmt => Kind::Declarations,
+        CXCursor_TypedefDecl | CXCursor_EnumDecl | CXCursor_StructDecl | CXCursor_UnionDecl => Kind::DeclareType,
+        CXCursor_FunctionDecl | CXCursor_StaticAssert => Kind::Empty,
+        CXCursor_IfStmt => Kind::If,
+        CXCursor_ForStmt => Kind::For,
+        CXCursor_WhileStmt => Kind::While,
+        CXCursor_ContinueStmt => Kind::Continue,
+        CXCursor_LabelStmt => Kind::Label,
+        CXCursor_DoStmt => Kind::OtherLoop("a `do` loop"),
+        CXCursor_BreakStmt => Kind::Other("`break`"),
+        CXCursor_GotoStmt | CXCursor_IndirectGotoStmt => Kind::Other("`goto`"),
+        CXCursor_ReturnStmt => Kind::Other("`return`"),
+        CXCursor_SwitchStmt => Kind::Other("`switch`"),
+        CXCursor_CaseStmt | CXCursor_DefaultStmt => Kind::Other("a `case` label"),
+        CXCursor_MemberRefExpr => Kind::Other("a member of a struct"),
+        CXCursor_StmtExpr => Kind::Other("a statement inside an expression"),
+        CXCursor_CompoundLiteralExpr => Kind::Other("a compound literal"),
+        CXCursor_GenericSelectionExpr => Kind::Other("`_Generic`"),
+        _ => Kind::Other("this construct"),
+    }
+}
+
+/// The expressions in a declarator's brackets, innermost first, through any typedefs.
+fn bracket_expressions(declaration: Cursor) -> Vec<Cursor> {
+    let initialiser = declaration.initialiser();
+    let mut found = Vec::new();
+    for child in declaration.children() {
+        match child.referenced().filter(|_| child.kind() == CXCursor_TypeRef) {
+            Some(named) if named.kind() == CXCursor_TypedefDecl => found.extend(bracket_expressions(named)),
+            _ if child.is_expression() && !initialiser.is_some_and(|init| init.same_extent(child)) => found.push(child),
+            _ => {}
+        }
+    }
+    found
+}
+
+struct Reader<'a> {
+    source: &'a Source,
+    program: Program,
+    ids: HashMap<usize, usize>,
+    depth: usize,
+}
+
+impl Reader<'_> {
+    fn function(&mut self, cursor: Cursor) {
+        let children = cursor.children();
+        let Some(&body) = children.iter().rfind(|child| child.kind() == CXCursor_CompoundStmt) else { return };
+        let declared = children.iter().filter(|child| child.kind() == CXCursor_ParmDecl);
+        let parameters = declared.map(|&parameter| self.variable(parameter)).collect();
+        let body = self.node(body, &(0..0));
+        let start = cursor.extent().map(|(range, _)| range.start);
+        self.program.functions.push(Function { name: cursor.name(), start, parameters, body });
+    }
+
+    fn range(&self, cursor: Cursor) -> Option<Range<usize>> {
+        let (range, in_argument) = cursor.extent()?;
+        let expansions = &self.program.expansions;
+        let end = match expansions.binary_search_by_key(&range.end, |expansion| expansion.start) {
+            Ok(at) if in_argument => expansions[at].end,
+            _ => range.end,
+        };
+        Some(range.start..end.max(range.start))
+    }
+
+    fn variable(&mut self, declaration: Cursor) -> usize {
+        if let Some(&id) = self.ids.get(&declaration.identity()) {
+            return id;
+        }
+        let declaration = declaration.definition().unwrap_or(declaration);
+        let variable = self.describe(declaration);
+        let id = self.program.variables.len();
+        self.ids.insert(declaration.identity(), id);
+        self.program.variables.push(variable);
+        if self.program.variables[id].is_scalar() || self.program.variables[id].is_pointer {
+            let initialiser = declaration.initialiser().map(|value| self.node(value, &(0..0)));
+            self.program.variables[id].initialiser = initialiser;
+        }
+        id
+    }
+
+    fn describe(&mut self, declaration: Cursor) -> Variable {
+        let whole = declaration.ty().plain();
+        let is_parameter = declaration.kind() == CXCursor_ParmDecl;
+        let (mut ty, mut extents) = (whole, Vec::new());
+        let mut is_volatile = declaration.ty().is_volatile();
+        if ty.kind() == CXType_Pointer {
+            extents.push(Extent::Unknown);
+            is_volatile |= ty.pointee().is_volatile();
+            ty = ty.pointee().plain();
+        }
+        while is_array(ty) {
+            extents.push(match ty.kind() {
+                CXType_ConstantArray => Extent::Fixed(ty.length()),
+                CXType_VariableArray => Extent::Computed(None),
+                _ => Extent::Unknown,
+            });
+            is_volatile |= ty.element().is_volatile();
+            ty = ty.element().plain();
+        }
+        self.find_lengths(declaration, &mut extents);
+        let is_pointer = whole.kind() == CXType_Pointer || is_parameter && is_array(whole);
+        // libclang has no call for the qualifiers inside a parameter's first brackets.
+        let restricts_array = is_parameter && is_array(whole) && {
+            let spelling = declaration.ty().spelling();
+            let first = spelling.split_once('[').map_or("", |(_, rest)| rest);
+            first.split([' ', ']']).take_while(|word| !word.starts_with('[')).any(|word| word.ends_with("restrict"))
+        };
+        Variable {
+            name: declaration.name(),
+            home: match () {
+                _ if declaration.is_static() => Home::Static,
+                _ if declaration.is_register() && extents.is_empty() => Home::Register,
+                _ if is_parameter => Home::Parameter,
+                _ => Home::Local,
+            },
+            at: self.range(declaration).map_or(0, |range| range.start),
+            element: number(ty),
+            spelling: ty.unqualified().spelling(),
+            extents,
+            is_pointer,
+            is_const: whole.is_const() && !(is_pointer && is_array(whole)),
+            is_volatile,
+            is_restrict: whole.is_restrict() || restricts_array,
+            initialiser: None,
+            assigned: Vec::new(),
+            address_taken: false,
+            constant: None,
+        }
+    }
+
+    fn find_lengths(&mut self, declaration: Cursor, extents: &mut [Extent]) {
+        if !extents.iter().any(|extent| matches!(extent, Extent::Computed(_))) {
+            return;
+        }
+        let lengths = bracket_expressions(declaration);
+        let sized: Vec<_> = extents.iter_mut().rev().filter(|extent| !matches!(extent, Extent::Unknown)).collect();
+        // With `typeof` there is no telling which expression belongs where.
+        if sized.len() == lengths.len() && !declaration.ty().spelling().contains("typeof") {
+            for (extent, length) in sized.into_iter().zip(lengths) {
+                if let Extent::Computed(found) = extent {
+                    *found = Some(self.node(length, &(0..0)));
+                }
+            }
+        }
+    }
+
+    fn variables_under(&mut self, cursor: Cursor) -> Vec<usize> {
+        let all = std::iter::once(cursor).chain(cursor.descendants());
+        let named = all.filter(|cursor| cursor.kind() == CXCursor_DeclRefExpr).filter_map(Cursor::referenced);
+        let variables = named.filter(|named| matches!(named.kind(), CXCursor_VarDecl | CXCursor_ParmDecl));
+        variables.map(|variable| self.variable(variable)).collect()
+    }
+
+    /// A node that is not looked into, and so may do anything to the variables that it names.
+    fn opaque(&mut self, cursor: Cursor, what: &'static str, range: Range<usize>) -> Node {
+        let node = |kind, children| Node { kind, ty: Ty::Address, range: range.clone(), children };
+        let escaping = |id| node(Kind::AddressOf, vec![node(Kind::Variable(id), Vec::new())]);
+        let children = self.variables_under(cursor).into_iter().map(escaping).collect();
+        Node { ty: type_of(cursor), ..node(Kind::Other(what), children) }
+    }
+
+    fn node(&mut self, mut cursor: Cursor, around: &Range<usize>) -> Node {
+        let range = self.range(cursor).unwrap_or(around.clone());
+        while let Some(inner) = transparent(cursor) {
+            cursor = inner;
+        }
+        if self.depth >= NESTING {
+            return self.opaque(cursor, TOO_DEEP, range);
+        }
+        if cursor.kind() == CXCursor_AsmStmt {
+            return self.opaque(cursor, "`asm`", range);
+        }
+        let (kind, below) = self.kind(cursor);
+        self.depth += 1;
+        let mut children = Vec::new();
+        for child in below {
+            children.push(self.node(child, &range));
+        }
+        self.depth -= 1;
+        let mut node = Node { kind, ty: type_of(cursor), range, children };
+        if node.kind == Kind::For && node.children.len() < 4 {
+            self.fill_header(&mut node);
+        }
+        node
+    }
+
+    fn kind<'c>(&mut self, cursor: Cursor<'c>) -> (Kind, Vec<Cursor<'c>>) {
+        let mut children = cursor.children();
+        children.retain(|child| !(CXCursor_ObjCSuperClassRef..=CXCursor_VariableRef).contains(&child.kind()));
+        let literal = |otherwise| match cursor.evaluate() {
+            Some(Constant::Int(value)) => Kind::Int(value),
+            Some(Constant::Float(value)) => Kind::Float(value),
+            None => Kind::Other(otherwise),
+        };
+        let kind = match cursor.kind() {
+            CXCursor_IntegerLiteral | CXCursor_CharacterLiteral | CXCursor_FloatingLiteral => literal("this constant"),
+            CXCursor_StringLiteral => Kind::Text,
+            CXCursor_UnaryExpr => match literal("the size of a variable-length array") {
+                Kind::Int(size) => return (Kind::Size(size, self.variables_under(cursor)), Vec::new()),
+                other => other,
+            },
+            CXCursor_DeclRefExpr => match cursor.referenced() {
+                Some(named) if matches!(named.kind(), CXCursor_VarDecl | CXCursor_ParmDecl) => {
+                    Kind::Variable(self.variable(named))
+                }
+                _ => literal("a pointer to a function"),
+            },
+            CXCursor_UnexposedExpr if is_conversion(cursor, &children) => Kind::Cast { written: false },
+            CXCursor_CStyleCastExpr => {
+                return (Kind::Cast { written: true }, children.split_off(children.len() - 1));
+            }
+            CXCursor_UnaryOperator => unary_kind(cursor.unary_operator()),
+            CXCursor_BinaryOperator | CXCursor_CompoundAssignOperator => binary_kind(cursor.binary_operator()),
+            CXCursor_ArraySubscriptExpr => Kind::Subscript,
+            CXCursor_ConditionalOperator => Kind::Select,
+            CXCursor_InitListExpr => Kind::List,
+            CXCursor_CallExpr => match cursor.referenced().filter(|named| named.kind() == CXCursor_FunctionDecl) {
+                Some(named) if is_special_value(&named.name()) => return (literal("this call"), Vec::new()),
+                Some(named) => return (Kind::Call(named.name()), children.split_off(1)),
+                None => Kind::Other("a call through a pointer"),
+            },
+            CXCursor_VarDecl => {
+                return (Kind::Declare(self.variable(cursor)), cursor.initialiser().into_iter().collect());
+            }
+            other => statement_kind(other),
+        };
+        if kind == Kind::Empty {
+            children.clear();
+        }
+        (kind, children)
+    }
+
+    /// libclang leaves out the parts that a `for` lacks, so its semicolons must tell which they are.
+    fn fill_header(&self, node: &mut Node) {
+        let body = node.children.len() - 1;
+        let header = node.range.start..node.children[body].range.start;
+        let semicolons: Vec<_> = header.filter(|&at| self.source.code()[at] == b';').collect();
+        if semicolons.len() != 2 || self.program.in_macro(node.range.start) {
+            node.kind = Kind::OtherLoop("a `for` in a macro that leaves out part of its header");
+            return;
+        }
+        let empty = Node { kind: Kind::Empty, children: Vec::new(), ty: node.ty.clone(), range: node.range.clone() };
+        let mut parts = vec![empty; 3];
+        for part in node.children.drain(..body) {
+            let position = semicolons.partition_point(|&semicolon| semicolon < part.range.start);
+            parts[position] = part;
+        }
+        node.children.splice(..0, parts);
+    }
+}
+
+/// What `INFINITY`, `HUGE_VAL` and `NAN` expand to.
+fn is_special_value(function: &str) -> bool {
+    ["__builtin_inf", "__builtin_huge_val", "__builtin_nan"].iter().any(|stem| function.starts_with(stem))
+}
+
+/// libclang does not expose implicit conversions; they alone cover exactly their one operand.
+fn is_conversion(cursor: Cursor, children: &[Cursor]) -> bool {
+    matches!(children, [only] if only.same_extent(cursor))
+}
+
+/// What is inside parentheses, a conversion that changes nothing, or a loop's `#pragma` hints.
+fn transparent(cursor: Cursor) -> Option<Cursor> {
+    if !matches!(cursor.kind(), CXCursor_ParenExpr | CXCursor_UnexposedExpr | CXCursor_UnexposedStmt) {
+        return None;
+    }
+    let children = cursor.children();
+    let &[inner] = children.as_slice() else { return None };
+    let converts = || !is_conversion(cursor, &children) || type_of(cursor) != type_of(inner);
+    (cursor.kind() != CXCursor_UnexposedExpr || !converts()).then_some(inner)
+}
