@@ -51,6 +51,8 @@ pub struct LoopReview {
     pub widest: Option<u32>,
     /// The width of the vector code that the schedule already gives it.
     pub vectorized: Option<u32>,
+    /// No dependence forbids lanes, but `vectorize` would leave it scalar, for this reason.
+    pub stays_scalar: Option<String>,
     /// What blocks it, or limits its width.
     pub dependence: Option<Blocker>,
     pub accesses: Vec<AccessReview>,
@@ -158,6 +160,7 @@ pub fn review(session: &Session, script: &[Command]) -> Result<Review> {
             reason: assessed.reason,
             widest: assessed.widest,
             vectorized,
+            stays_scalar: assessed.stays_scalar,
             dependence: assessed.blocker,
             accesses: accesses::review(&current, in_lanes.as_ref().ok(), id),
             lane_by_lane: accesses::scalar_functions(scop, &statements),

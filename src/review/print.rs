@@ -15,6 +15,7 @@ impl LoopReview {
     pub fn headline(&self) -> String {
         let verdict = match (self.verdict, self.widest) {
             (Verdict::Blocked, _) => "blocked".to_owned(),
+            _ if self.stays_scalar.is_some() => "legal in lanes, but stays scalar".to_owned(),
             (Verdict::Reduction, _) => "reduction".to_owned(),
             (Verdict::Vectorizable, None) => "vectorizable".to_owned(),
             (Verdict::Vectorizable, Some(width)) => format!("vectorizable up to width {width}"),

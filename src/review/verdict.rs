@@ -11,6 +11,7 @@ pub struct Assessment {
     pub verdict: Verdict,
     pub reason: String,
     pub widest: Option<u32>,
+    pub stays_scalar: Option<String>,
     pub blocker: Option<Blocker>,
 }
 
@@ -47,11 +48,13 @@ pub fn assess(state: &State, id: usize, in_lanes: Option<&Built>) -> Result<Asse
         reason +=
             &format!("; it is safe only up to width {width}, because of {headline} at distance {width}: {sentence}");
     }
+    let mut stays_scalar = None;
     if let Some(built) = in_lanes.filter(|_| verdict != Verdict::Blocked) {
         let about_scalars = built.judgement.notes.iter().filter(|note| !note.contains("reduction"));
         about_scalars.for_each(|note| reason += &format!("; {note}"));
         if let Some((_, why)) = built.ast.kept_serial.iter().find(|(kept, _)| *kept == id) {
             reason += &format!("; but as it stands it gets no vector code: {why}");
+            stays_scalar = Some(why.clone());
         }
     }
     let blocker = lanes.blocker.as_ref().or(strict.blocker.as_ref());
@@ -59,6 +62,7 @@ pub fn assess(state: &State, id: usize, in_lanes: Option<&Built>) -> Result<Asse
     Ok(Assessment {
         verdict,
         reason,
+        stays_scalar,
         widest: lanes.blocker.as_ref().map(|_| lanes.widest),
         blocker: blocker.map(|witness| Blocker::of(scop, witness, distance)),
     })

@@ -201,6 +201,17 @@ fn duration(seconds: f64) -> String {
     }
 }
 
+impl Bench {
+    /// How the schedule compares with the original, as a sentence.
+    pub fn conclusion(&self) -> String {
+        self.sentence(&self.timings[0])
+    }
+
+    fn sentence(&self, other: &Timing) -> String {
+        format!("The schedule is {}.", self.timings[1].beside(other))
+    }
+}
+
 impl fmt::Display for Bench {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let freedom = match self.fastmath.join(", ") {
@@ -214,9 +225,8 @@ impl fmt::Display for Bench {
             let (name, time, spread) = (&timing.name, duration(timing.seconds), 100.0 * timing.spread());
             writeln!(f, "  {name:width$}  {time:>10}  spread {spread:3.0}%{rate}")?;
         }
-        for (_, other) in self.timings.iter().enumerate().filter(|(at, _)| *at != 1) {
-            writeln!(f, "The schedule is {}.", self.timings[1].beside(other))?;
-        }
+        writeln!(f, "{}", self.conclusion())?;
+        self.timings[2..].iter().try_for_each(|rival| writeln!(f, "{}", self.sentence(rival)))?;
         self.notes.iter().try_for_each(|note| writeln!(f, "{note}"))
     }
 }
