@@ -2,6 +2,8 @@
 
 mod parse;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 
@@ -112,8 +114,7 @@ fn joined<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> S
 /// Quotes a word that would not otherwise read back as one.
 fn word(text: &str) -> String {
     match text.contains(|c: char| c.is_whitespace() || ";#'\"".contains(c)) || text.is_empty() {
-        true if text.contains('\'') => format!("\"{text}\""),
-        true => format!("'{text}'"),
+        true => format!("'{}'", text.replace('\'', "'\"'\"'")),
         false => text.to_owned(),
     }
 }
