@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
 use super::accesses::{along, vectorized_statements, width_of};
-use super::{Alternative, Built, Verdict, moves, statements_in};
+use super::{Alternative, Built, moves, statements_in};
 use crate::ast::{NestCache, Stride};
 use crate::command::{Command, FastMath};
 use crate::deps::{self, Lanes};
@@ -117,14 +117,14 @@ impl<'a> Search<'a> {
         Built::new(plan, judgement, &self.nests)
     }
 
-    pub fn fixes(&mut self, site: &Site, verdict: Verdict, vectorized: bool) -> Fixes {
+    pub fn fixes(&mut self, site: &Site, vectorized: bool) -> Fixes {
         let wanted = statements_in(&self.current.plan.schedule, site);
-        let exact = self.best(site, &wanted, verdict == Verdict::Vectorizable, false);
+        let exact = self.best(site, &wanted, false);
         let score = |fix: &Option<Fix>| fix.as_ref().map_or((usize::MAX, 0), |fix| (fix.left.len(), fix.cost));
         // Fastmath is offered only where it gains something.
         let may_gain =
             score(&exact) > (0, 0) && self.current.plan.fastmath != FastMath::ALL && self.has_reductions(site);
-        let loose = may_gain.then(|| self.best(site, &wanted, verdict != Verdict::Blocked, true)).flatten();
+        let loose = may_gain.then(|| self.best(site, &wanted, true)).flatten();
         let ranked = if score(&loose) < score(&exact) { [loose, exact] } else { [exact, None] };
         let done = self.current.judgement.is_legal()
             && vectorized_statements(&self.current.ast).is_superset(&wanted.iter().copied().collect());
@@ -161,10 +161,24 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// Vectorizing the loop itself where that is `direct`ly possible, unless other loops give better strides.
-    fn best(&mut self, site: &Site, wanted: &[usize], direct: bool, fastmath: bool) -> Option<Fix> {
+    /// The outermost loops at or inside `site` that no dependence blocks.
+    fn free_loops(&self, plan: &Plan, site: &Site) -> Vec<Site> {
+        let mut free: Vec<Site> = Vec::new();
+        let within =
+            |inner: &Site, outer: &Site| inner.depth >= outer.depth && outer.leaves.contains(&inner.leaves.start);
+        for inner in plan.schedule.sites().into_iter().filter(|inner| within(inner, site)) {
+            let covered = free.last().is_some_and(|outer| within(&inner, outer));
+            if !covered && self.lanes(plan, &inner).is_ok_and(|lanes| lanes.widest > 1) {
+                free.push(inner);
+            }
+        }
+        free
+    }
+
+    /// Vectorizing the loops as they stand, unless moving them first frees more or gives better strides.
+    fn best(&mut self, site: &Site, wanted: &[usize], fastmath: bool) -> Option<Fix> {
         let (start, plan) = self.start(fastmath)?;
-        let itself = direct.then(|| self.finish(&start, &plan, std::slice::from_ref(site), wanted)).flatten();
+        let itself = self.finish(&start, &plan, &self.free_loops(&plan, site), wanted);
         let itself = itself.filter(|fix| fix.left.is_empty());
         if itself.as_ref().is_some_and(|fix| fix.cost == 0) {
             return itself;
@@ -304,6 +318,7 @@ impl<'a> Search<'a> {
     /// Vectorizes the loops at `sites`, and checks the outcome.
     fn finish(&self, before: &[Command], plan: &Plan, sites: &[Site], wanted: &[usize]) -> Option<Fix> {
         let schedule = &plan.schedule;
+        sites.first()?;
         let namesakes = |name: &str| schedule.sites().iter().filter(|site| schedule.at(site).name == name).count();
         let mut commands = Vec::new();
         for site in sites {

@@ -148,7 +148,7 @@ pub fn review(session: &Session, script: &[Command]) -> Result<Review> {
         let in_lanes = search.in_lanes(site);
         let assessed = verdict::assess(&state, id, in_lanes.as_ref().ok())?;
         let vectorized = accesses::width_of(&current.ast, id);
-        let fixes = search.fixes(site, assessed.verdict, vectorized.is_some());
+        let fixes = search.fixes(site, vectorized.is_some());
         let (llvm, llvm_remarks) = said.on(id, schedule.is_innermost(site));
         let first = schedule.leaves[site.leaves.start].statement;
         loops.push(LoopReview {
