@@ -61,12 +61,11 @@ fn described(tool: &Path) -> String {
 }
 
 fn isl() -> Result<String> {
-    let version = poly::version();
-    if version.contains("IMath-32") {
-        return Ok(version);
+    if poly::version().contains("IMath-32") {
+        return Ok("the fast build (imath-32)".to_owned());
     }
-    let slow = Diagnostic::new(format!("{version} is the slow build"));
-    Err(slow.note("`cargo install --git` skips the project's settings; install from a checkout for the fast one"))
+    let slow = Diagnostic::new("this is the slow build");
+    Err(slow.note("cargo reads the settings for the fast one only in a checkout: use `cargo install --path .`"))
 }
 
 /// Being on disk is not enough: it must load, and find its own headers.

@@ -16,7 +16,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Answer> {
-    let lesson = lessons::find(&args.lesson, None)?;
+    let lesson = lessons::find(&args.lesson, crate::tui::folders::config().as_deref())?;
     let loaded = args.options.load(&lesson.kernel)?;
     let state = if args.solution { loaded.session.state(&lesson.solution)? } else { loaded.state };
     let progress = lessons::check(&lesson, &loaded.session, &state)?;

@@ -45,7 +45,7 @@ const ENVIRONMENT: [(&str, &str); 4] = [
 pub fn run(args: Args) -> Result<Answer> {
     let completions = |shell| {
         let mut script = Vec::new();
-        clap_complete::generate(shell, &mut Cli::command(), "scopex", &mut script);
+        clap_complete::generate(shell, &mut visible_commands(), "scopex", &mut script);
         script
     };
     let bytes = match args.what {
@@ -56,6 +56,13 @@ pub fn run(args: Args) -> Result<Answer> {
     };
     super::output(args.output.as_deref(), &bytes)?;
     Ok(Answer::Yes)
+}
+
+/// clap_complete would offer the hidden commands too.
+fn visible_commands() -> clap::Command {
+    let all = Cli::command();
+    let verbs = all.get_subcommands().filter(|verb| !verb.is_hide_set()).cloned();
+    clap::Command::new("scopex").version(env!("CARGO_PKG_VERSION")).args(all.get_arguments()).subcommands(verbs)
 }
 
 /// One page for everything, in place of clap's page for each command.
@@ -99,8 +106,8 @@ fn describe(roff: &mut Roff, verb: &clap::Command, root: &clap::Command) {
     for arg in verb.get_arguments().filter(is_own) {
         let values: Vec<String> = arg.get_possible_values().iter().map(|value| value.get_name().to_owned()).collect();
         let help = arg.get_help().map(ToString::to_string).unwrap_or_default();
-        let choices = if values.is_empty() { String::new() } else { format!(" ({})", values.join(", ")) };
-        roff.control("TP", []).text([italic(arg.to_string())]).text([roman(help + &choices)]);
+        let choices = if values.is_empty() { String::new() } else { format!(" [{}]", values.join(", ")) };
+        roff.control("TP", []).text([italic(arg.to_string())]).text([roman((help + &choices).trim())]);
     }
     roff.control("RE", []);
 }

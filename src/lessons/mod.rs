@@ -53,7 +53,7 @@ struct LessonFile {
 
 /// The built-in lessons, then those in `lessons/` of the config folder. One with a built-in's name replaces it.
 pub fn all(config: Option<&Path>) -> Result<Vec<Lesson>> {
-    let mut built_in: Vec<_> = BUILT_IN.files().collect();
+    let mut built_in: Vec<_> = BUILT_IN.files().filter(|file| is_lesson_file(file.path())).collect();
     built_in.sort_by_key(|file| file.path());
     let parse = |file: &&include_dir::File| Lesson::parse(file.path(), &String::from_utf8_lossy(file.contents()), None);
     let mut lessons: Vec<Lesson> = built_in.iter().map(parse).collect::<Result<_>>()?;

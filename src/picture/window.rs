@@ -6,14 +6,17 @@ use super::frame::{Frame, Place};
 use super::scene::{Coordinate, Scene};
 use super::shape::Shape;
 use crate::diag::Result;
-use crate::view::picture::{Pitch, Row, Space, View};
+use crate::view::picture::{Arrows, Pitch, Row, Space, View};
 
 /// More statements than this cannot be told apart, so only those next to the cursor's are drawn.
 const MOST_LAYERS: usize = 6;
 /// Strides up to this are drawn with their gaps; longer ones would leave the window empty.
 const VISIBLE_STRIDE: i64 = 4;
 /// The fewest rows or columns for which wide spacing is worth its room.
-const ROOMY: (usize, usize) = (5, 9);
+const ROOMY_ROWS: usize = 5;
+const ROOMY_COLUMNS: usize = 8;
+/// The room after the last column, to show that the domain goes on.
+const ELLIPSIS: usize = 2;
 
 /// A leaf that is drawn.
 pub struct Layer {
@@ -168,64 +171,92 @@ fn values_fitting(panels: &[Panel], rows: usize) -> usize {
         .unwrap_or(0)
 }
 
+/// The layers and their panels. If all cannot get enough lines, only the cursor's panel is kept.
+fn stack(scene: &Scene, frame: &Frame, place: &Place, lines: usize) -> Result<(Vec<Layer>, Vec<Panel>)> {
+    let mut layers = drawable(scene, frame, place)?;
+    arrange(scene, &mut layers);
+    let all = panels(scene, &layers)?;
+    if values_fitting(&all, lines) >= tallest(&all).min(ROOMY_ROWS) {
+        return Ok((layers, all));
+    }
+    let own = layers.iter().find(|layer| layer.leaf == place.cursor.leaf).map(|layer| layer.panel);
+    layers.retain(|layer| Some(layer.panel) == own);
+    arrange(scene, &mut layers);
+    let kept = panels(scene, &layers)?;
+    Ok((layers, kept))
+}
+
+fn tallest(panels: &[Panel]) -> usize {
+    panels.iter().filter_map(|panel| panel.span).map(Span::count).max().unwrap_or(1)
+}
+
+/// The rows, each with its band, and whether a line is left between them for arrows.
+/// Seeing the whole domain matters more than that line, unless there are many arrows to draw.
+fn rows(panels: &[Panel], lines: usize, cursor: i64, view: &View, many_arrows: bool) -> (Vec<(Row, usize)>, bool) {
+    let (spaced, tight) = (values_fitting(panels, lines.div_ceil(2)), values_fitting(panels, lines));
+    let bands = panels.iter().map(|panel| panel.bands.len()).max().unwrap_or(1);
+    let is_spaced = match many_arrows {
+        _ if spaced >= tallest(panels) => true,
+        true => spaced >= 2,
+        false => tight < tallest(panels) && spaced * bands >= ROOMY_ROWS && !view.ranks,
+    };
+    let tagged = bands > 1 || panels.len() > 1;
+    let mut rows = Vec::new();
+    for (number, panel) in panels.iter().enumerate() {
+        for value in visible(panel.span, if is_spaced { spaced } else { tight }, cursor, view.corner.map(|at| at.0)) {
+            let row = |first: &usize| Row { value, statement: tagged.then_some(*first), panel: number };
+            rows.extend(panel.bands.iter().map(row).zip(0..));
+        }
+    }
+    (rows, is_spaced)
+}
+
+/// The columns with their margins, and the widest gutter that leaves enough of them.
+fn columns(
+    layers: &[Layer],
+    span: Option<Span>,
+    room: (usize, usize),
+    cursor: i64,
+    view: &View,
+) -> (Vec<Option<i64>>, usize) {
+    let (width, cell) = room;
+    let [before, after] = [true, false].map(|side| usize::from(layers.iter().any(|layer| layer.margin == Some(side))));
+    let fitting = |gutter: usize| ((width + gutter) / (cell + gutter)).saturating_sub(before + after);
+    let wanted = span.map_or(1, Span::count).min(ROOMY_COLUMNS);
+    let gutter = [3, 2].into_iter().find(|&gutter| fitting(gutter) >= wanted).unwrap_or(1);
+    let inner = visible(span, fitting(gutter), cursor, view.corner.map(|at| at.1));
+    ([vec![None; before], inner, vec![None; after]].concat(), gutter)
+}
+
+/// A missing axis has one place, with no value.
+fn visible(span: Option<Span>, count: usize, cursor: i64, start: Option<i64>) -> Vec<Option<i64>> {
+    span.map_or(vec![None], |span| span.visible(count, cursor, start).into_iter().map(Some).collect())
+}
+
 impl Window {
     pub fn new(scene: &Scene, frame: &Frame, place: &Place, view: &View, room: (usize, usize)) -> Result<Window> {
-        let (width, lines) = (room.0, room.1.saturating_sub(1));
-        let mut layers = drawable(scene, frame, place)?;
-        arrange(scene, &mut layers);
-        let mut all = panels(scene, &layers)?;
-        let tallest = all.iter().filter_map(|panel| panel.span).map(Span::count).max().unwrap_or(1);
-        if values_fitting(&all, lines) < tallest.min(ROOMY.0) {
-            let own = layers.iter().find(|layer| layer.leaf == place.cursor.leaf).map(|layer| layer.panel);
-            layers.retain(|layer| Some(layer.panel) == own);
-            arrange(scene, &mut layers);
-            all = panels(scene, &layers)?;
-        }
-        let spaced = values_fitting(&all, lines.div_ceil(2));
-        let per_value: usize = all.iter().map(|panel| panel.bands.len()).max().unwrap_or(1);
-        let is_spaced = spaced >= tallest || (spaced * per_value >= ROOMY.0 && !(view.ranks && tallest <= lines));
-        let values = if is_spaced { spaced } else { values_fitting(&all, lines) };
-
-        let value = |axis: Option<usize>| axis.map_or(0, |axis| frame.values[axis].1);
-        let (row, column) = (value(frame.down), value(frame.across));
-        let tagged = all.iter().map(|panel| panel.bands.len()).sum::<usize>() > 1;
-        let mut rows = Vec::new();
-        for (number, panel) in all.iter().enumerate() {
-            let visible = panel.span.map(|span| span.visible(values, row, view.corner.map(|corner| corner.0)));
-            for value in visible.map_or(vec![None], |values| values.into_iter().map(Some).collect()) {
-                let row = |(band, &first): (usize, &usize)| {
-                    (Row { value, statement: tagged.then_some(first), panel: number }, band)
-                };
-                rows.extend(panel.bands.iter().enumerate().map(row));
-            }
-        }
-
+        let lines = room.1.saturating_sub(1);
+        let (layers, panels) = stack(scene, frame, place, lines)?;
         let spans = (span(layers.iter().map(|l| (l, l.down)))?, span(layers.iter().map(|l| (l, l.across)))?);
-        let names: usize =
-            [frame.down, frame.across].iter().flatten().map(|&axis| frame.values[axis].0.len() + 2).sum();
-        let tag = rows.iter().filter_map(|(row, _)| row.statement).max().map_or(0, |s| s.to_string().len() + 2);
-        let labels = (tag + spans.0.map_or(0, |span| span.digits(row)) + 2).max(names + 1);
-        let slots = layers.iter().map(|layer| layer.slot + 1).max().unwrap_or(1);
-        let dot = if view.ranks {
-            (rows.len() * slots * spans.1.map_or(1, Span::count).min(width / 3)).to_string().len()
-                + usize::from(slots > 1)
-        } else {
-            1
+        let [row, column] = [frame.down, frame.across].map(|axis| axis.map_or(0, |axis| frame.values[axis].1));
+        let many_arrows = match view.arrows {
+            Arrows::Cursor => !scene.state.judgement().violations().is_empty(),
+            arrows => arrows == Arrows::All,
         };
-        let margins = [true, false].map(|before| usize::from(layers.iter().any(|layer| layer.margin == Some(before))));
-        let fitting = |gutter: usize| {
-            ((width + gutter).saturating_sub(labels + 2) / (dot * slots + gutter))
-                .saturating_sub(margins[0] + margins[1])
-        };
-        let wanted = spans.1.map_or(1, Span::count);
-        let gutter =
-            [3, 2].into_iter().find(|&gutter| fitting(gutter) >= wanted.min(ROOMY.1 - 3 + gutter)).unwrap_or(1);
-        let visible = spans.1.map(|span| span.visible(fitting(gutter), column, view.corner.map(|corner| corner.1)));
-        let inner = visible.map_or(vec![None], |values| values.into_iter().map(Some).collect());
-        let columns = [vec![None; margins[0]], inner, vec![None; margins[1]]].concat();
+        let (rows, is_spaced) = rows(&panels, lines, row, view, many_arrows);
 
-        let own_panel = layers.iter().find(|layer| layer.leaf == place.lead.leaf).map_or(0, |layer| layer.panel);
-        let top = rows.iter().filter(|(row, _)| row.panel == own_panel).find_map(|(row, _)| row.value);
+        let digits = |number: usize| number.to_string().len();
+        let names = [frame.down, frame.across].into_iter().flatten().map(|axis| frame.values[axis].0.len() + 2);
+        let tag = rows.iter().filter_map(|(row, _)| row.statement).max().map_or(0, |last| digits(last) + 2);
+        let labels = (tag + spans.0.map_or(0, |span| span.digits(row)) + 2).max(names.sum::<usize>() + 1);
+        let slots = layers.iter().map(|layer| layer.slot + 1).max().unwrap_or(1);
+        let most_dots = rows.len() * slots * (spans.1.map_or(1, Span::count).min(room.0 / 3) + 2);
+        let dot = if view.ranks { digits(most_dots.min(999)) + usize::from(slots > 1) } else { 1 };
+        let width = room.0.saturating_sub(labels + ELLIPSIS);
+        let (columns, gutter) = columns(&layers, spans.1, (width, dot * slots), column, view);
+
+        let lead = layers.iter().find(|layer| layer.leaf == place.lead.leaf).map_or(0, |layer| layer.panel);
+        let top = rows.iter().filter(|(row, _)| row.panel == lead).find_map(|(row, _)| row.value);
         let corner = (top.unwrap_or(0), columns.iter().flatten().next().copied().unwrap_or(0));
         let [labels, dot, slots, gutter] = [labels, dot, slots, gutter].map(|cells| cells as u16);
         let pitch = Pitch { labels, dot, slots, gutter, row: 1 + u16::from(is_spaced) };

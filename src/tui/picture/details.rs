@@ -68,6 +68,9 @@ pub fn render(mut lines: Lines, area: Rect, buffer: &mut Buffer) {
     }
     for (y, (_, line)) in (area.y..).zip(&lines).filter(|_| area.width > 0) {
         buffer.set_line(area.x, y, line, area.width);
+        if line.to_string().trim_end().chars().count() > area.width.into() {
+            buffer[(area.right() - 1, y)].set_symbol("…");
+        }
     }
 }
 
@@ -75,20 +78,17 @@ fn instance(cursor: &Cursor, theme: &Theme, lines: &mut Lines) {
     if !cursor.time.is_empty() {
         lines.push((Need::Medium, labelled(theme, "  time", assignments(&cursor.time))));
     }
-    let mut touched = vec![Span::raw(" ")];
-    for (verb, elements) in [("writes", &cursor.writes), ("reads", &cursor.reads)] {
+    for (verb, elements) in [("  writes", &cursor.writes), ("  reads", &cursor.reads)] {
         if !elements.is_empty() {
-            touched.extend(labelled(theme, &format!(" {verb}"), elements.join(" ")).spans);
+            lines.push((Need::Medium, labelled(theme, verb, elements.join(" "))));
         }
     }
-    lines.push((Need::High, touched.into()));
 }
 
 fn links(cursor: &Cursor, plot: &Plot, theme: &Theme, lines: &mut Lines) {
     for (at, (link, mark)) in cursor.links.iter().zip(link_marks(theme, plot, &cursor.links)).enumerate() {
         let mark = match mark {
-            Mark::Arrow(arrow) => arrow.to_owned(),
-            Mark::Letter(letter) => letter.to_string(),
+            Mark::Arrow(arrow) | Mark::OnDot(arrow) => arrow,
             Mark::Elsewhere => glyph(theme, "·", "-").to_owned(),
         };
         let text = format!("{mark} {}", link.text());

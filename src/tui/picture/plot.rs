@@ -63,16 +63,10 @@ pub fn dot_near(plot: &Plot, x: u16, y: u16) -> Option<&Dot> {
     plot.dots.iter().filter(|dot| distance(dot) <= 4).min_by_key(distance)
 }
 
-/// The cell and the glyph of an arrow between neighbours; none if the gutters cannot hold it.
-fn arrow_glyph(theme: &Theme, plot: &Plot, arrow: &Arrow) -> Option<(u16, u16, &'static str)> {
-    let (from, to) = (&plot.dots[arrow.from], &plot.dots[arrow.to]);
-    let (down, across) = (to.row.cmp(&from.row), to.column.cmp(&from.column));
+/// The glyph for an arrow between neighbouring cells.
+fn arrow_glyph(theme: &Theme, from: &Dot, to: &Dot, broken: bool) -> Option<&'static str> {
     let near = from.row.abs_diff(to.row) <= 1 && from.column.abs_diff(to.column) <= 1;
-    // Between fused statements, an arrow in the gutter would not say which it joins.
-    if !near || from.slot != to.slot || (down != Equal && plot.pitch.row == 1) {
-        return None;
-    }
-    let (glyphs, ascii) = match (down, across) {
+    let (glyphs, ascii) = match (to.row.cmp(&from.row), to.column.cmp(&from.column)) {
         (Equal, Equal) => return None,
         (Equal, Greater) => (["→", "⇒"], ">"),
         (Equal, Less) => (["←", "⇐"], "<"),
@@ -83,6 +77,12 @@ fn arrow_glyph(theme: &Theme, plot: &Plot, arrow: &Arrow) -> Option<(u16, u16, &
         (Greater, Less) => (["↙", "⇙"], "/"),
         (Less, Greater) => (["↗", "⇗"], "/"),
     };
+    near.then(|| glyph(theme, glyphs[usize::from(broken)], if broken { "X" } else { ascii }))
+}
+
+/// Where an arrow between neighbours goes; none if there is no line between the rows.
+fn arrow_cell(plot: &Plot, from: &Dot, to: &Dot) -> Option<(u16, u16)> {
+    let (down, across) = (to.row.cmp(&from.row), to.column.cmp(&from.column));
     let (gutter, width) = (gutter_x(plot, from.column.min(to.column)), plot.pitch.gutter);
     // The two diagonals of a square keep apart, each near its upper end.
     let x = match (down, across) {
@@ -92,34 +92,36 @@ fn arrow_glyph(theme: &Theme, plot: &Plot, arrow: &Arrow) -> Option<(u16, u16, &
         _ if down == across => gutter,
         _ => gutter + width - 1,
     };
-    let y = row_y(plot, from.row.min(to.row)) + u16::from(down != Equal);
-    Some((x, y, glyph(theme, glyphs[usize::from(arrow.broken)], if arrow.broken { "X" } else { ascii })))
+    (down == Equal || plot.pitch.row > 1).then(|| (x, row_y(plot, from.row.min(to.row)) + u16::from(down != Equal)))
 }
 
-/// What stands for each of the cursor's links in the plot: its arrow, or a letter on its far end.
+/// What stands for one of the cursor's links in the plot.
+pub enum Mark {
+    Arrow(String),
+    /// An arrow or a letter in place of the far end's dot.
+    OnDot(String),
+    /// In another slice, or outside the window.
+    Elsewhere,
+}
+
 pub fn link_marks(theme: &Theme, plot: &Plot, links: &[Link]) -> Vec<Mark> {
     let mut lettered: Vec<usize> = Vec::new();
     let mut mark = |link: &Link| {
         let (cursor, other) = plot.cursor.zip(link.dot)?;
-        let (from, to) = if link.incoming { (other, cursor) } else { (cursor, other) };
-        if let Some((_, _, text)) = arrow_glyph(theme, plot, &Arrow { from, to, kind: link.kind, broken: link.broken })
-        {
-            return Some(Mark::Arrow(text));
+        let [from, to] = if link.incoming { [other, cursor] } else { [cursor, other] }.map(|dot| &plot.dots[dot]);
+        // Between fused statements, an arrow would not say which of them it joins.
+        if let Some(arrow) = arrow_glyph(theme, from, to, link.broken).filter(|_| plot.pitch.slots == 1) {
+            let has_room = arrow_cell(plot, from, to).is_some();
+            return Some(if has_room { Mark::Arrow(arrow.to_owned()) } else { Mark::OnDot(arrow.to_owned()) });
         }
         if !lettered.contains(&other) {
             lettered.push(other);
         }
         let letter = ('a'..='z').nth(lettered.iter().position(|&dot| dot == other)?)?;
-        Some(Mark::Letter(if link.broken { letter.to_ascii_uppercase() } else { letter }))
+        let broken = links.iter().any(|link| link.broken && link.dot == Some(other));
+        Some(Mark::OnDot(if broken { letter.to_ascii_uppercase() } else { letter }.to_string()))
     };
     links.iter().map(|link| mark(link).unwrap_or(Mark::Elsewhere)).collect()
-}
-
-pub enum Mark {
-    Arrow(&'static str),
-    Letter(char),
-    /// In another slice, or outside the window.
-    Elsewhere,
 }
 
 /// Returns the width and height that it used.
@@ -136,7 +138,7 @@ pub fn render(picture: &Picture, plot: &Plot, area: Rect, buffer: &mut Buffer, t
     }
     painter.arrows();
     if let Some(cursor) = picture.cursor.as_ref().filter(|_| !picture.view.ranks) {
-        painter.letters(&cursor.links);
+        painter.far_ends(&cursor.links);
     }
     let height = row_y(plot, plot.rows.len().max(1) - 1) + 1;
     ((column_x(plot, plot.columns.len()) + 1).min(area.width), height.min(area.height))
@@ -287,7 +289,9 @@ impl Painter<'_> {
         let mut arrows: Vec<&Arrow> = plot.arrows.iter().collect();
         arrows.sort_by_key(|arrow| (arrow.broken, is_bright(arrow), std::cmp::Reverse(arrow.kind)));
         for arrow in arrows {
-            let Some((x, y, text)) = arrow_glyph(theme, plot, arrow) else { continue };
+            let (from, to) = (&plot.dots[arrow.from], &plot.dots[arrow.to]);
+            let Some(text) = arrow_glyph(theme, from, to, arrow.broken) else { continue };
+            let Some((x, y)) = arrow_cell(plot, from, to) else { continue };
             let colour = kind_colour(theme, arrow.kind, arrow.broken);
             let style = match is_bright(arrow) {
                 true => Style::new().fg(colour).bold(),
@@ -297,12 +301,12 @@ impl Painter<'_> {
         }
     }
 
-    fn letters(&mut self, links: &[Link]) {
+    fn far_ends(&mut self, links: &[Link]) {
         for (link, mark) in links.iter().zip(link_marks(self.theme, self.plot, links)).rev() {
-            if let (Some(dot), Mark::Letter(letter)) = (link.dot, mark) {
+            if let (Some(dot), Mark::OnDot(text)) = (link.dot, mark) {
                 let (x, y) = position(self.plot, &self.plot.dots[dot]);
                 let style = Style::new().fg(kind_colour(self.theme, link.kind, link.broken)).bold();
-                self.canvas.put(x, y, &letter.to_string(), style);
+                self.canvas.put(x, y, &text, style);
             }
         }
     }
