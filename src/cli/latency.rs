@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 
 use super::{Answer, Options, print, say};
 use crate::command::{Command, LoopRef, one_line};
-use crate::diag::{Diagnostic, Result, bail};
+use crate::diag::{Diagnostic, Result};
 use crate::explore::Session;
 use crate::input::Input;
 use crate::tui::{Probe, STAGES};
-use crate::{files, formats, toolchain};
+use crate::{files, toolchain, worker};
 
 const TILE: i64 = 32;
 
@@ -106,7 +106,16 @@ fn usual_step(session: &Session) -> Result<Vec<Command>> {
 
 /// The clang command that compiles the input with this schedule imported.
 fn polly_import(session: &Session, script: &[Command], folder: &Path) -> Result<process::Command> {
-    bail!("not available yet")
+    worker::export_to_polly(session, &*session.state(script)?, folder)?;
+    let given = Path::new(&session.input().name);
+    let source = if given.is_file() { given.to_owned() } else { folder.join(&session.opened().name) };
+    let mut clang = process::Command::new(toolchain::clang()?);
+    clang
+        .arg(format!("@{}", folder.join("flags").display()))
+        .args(["-O2", "-c", "-o"])
+        .arg(folder.join("out.o"))
+        .arg(source);
+    Ok(clang)
 }
 
 fn memory(input: &Input, steps: u32) -> Result<()> {

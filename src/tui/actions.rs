@@ -311,7 +311,7 @@ impl App {
             self.say(format!("Cancelled {}.", job.name()));
             self.job.stop();
         } else if self.opening.as_ref().is_some_and(|opening| opening.kind == OpeningKind::Chosen) {
-            self.opening = None;
+            (self.opening, self.typed_ahead) = Default::default();
         } else if self.document.comparison.take().is_none() && !std::mem::take(&mut self.arrangement.zoomed) {
             (self.explaining, self.search) = Default::default();
             if self.areas.inside(Pane::Review).is_some() {

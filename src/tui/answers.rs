@@ -130,6 +130,7 @@ impl Answers {
         if let (None, Some(next)) = (lane.running(), missing.first())
             && let Err(error) = lane.ask(next.clone())
         {
+            let _ = lane.events.send(Event::Answered);
             self.remember(next.clone(), Err(error));
         }
         missing.is_empty()

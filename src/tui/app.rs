@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
+use crossterm::event::KeyEvent;
 use ratatui::layout::Rect;
 
 use super::answers::{Answers, Lane};
@@ -105,6 +106,8 @@ pub struct App {
     pub allow_illegal: bool,
     pub document: Document,
     pub opening: Option<Opening>,
+    /// Keys that were pressed for an input that has yet to open.
+    pub typed_ahead: Vec<KeyEvent>,
     editions: u64,
     pub watcher: Option<notify::RecommendedWatcher>,
     /// When to read the file again; a save is often several changes in a row.
@@ -137,6 +140,7 @@ impl App {
             allow_illegal: false,
             document: Document::new(Source { input: Input::default(), edition: 0 }),
             opening: None,
+            typed_ahead: Vec::new(),
             editions: 0,
             watcher: None,
             reload_at: None,
@@ -261,7 +265,7 @@ impl App {
                 document.history.go(found.clone());
             }
             if let Some(entry) = document.history.entry_mut(report.script.as_ref().unwrap_or(&query.script)) {
-                entry.speedup = report.speedup.or(entry.speedup);
+                entry.timing = report.timing.or(entry.timing);
                 entry.verified = (job == Job::Verify).then_some(report.rating).or(entry.verified);
             }
         }

@@ -17,6 +17,8 @@ pub enum Event {
     Input(Vec<terminal::Event>, Sender<()>),
     Worker(Heard),
     FileChanged,
+    /// An answer has come from no worker: the error that none could be started.
+    Answered,
     Signal(i32),
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 
 use crate::command::Command;
-use crate::view::Rating;
+use crate::view::{Rating, Timing};
 
 pub type Script = Vec<Command>;
 
@@ -18,7 +18,7 @@ pub struct Entry {
     /// Legal, not proved, or illegal. None until the script is known to apply.
     pub legality: Option<Rating>,
     pub verified: Option<Rating>,
-    pub speedup: Option<f64>,
+    pub timing: Option<Timing>,
 }
 
 pub struct History {
@@ -74,7 +74,7 @@ impl History {
         let old = self.current.clone();
         self.go(script);
         for length in (1..=old.len()).rev() {
-            self.prune(&old[..length], |entry| entry.speedup.is_none());
+            self.prune(&old[..length], |entry| entry.timing.is_none());
         }
     }
 

@@ -5,6 +5,7 @@ use ratatui::layout::Position;
 
 use super::app::{App, Effect, Mode, Notice, Question};
 use super::binding::{key_name, lookup};
+use super::document::OpeningKind;
 use super::keys::{self, Action, EDITING, Editing, MENU};
 use super::layout::Pane;
 use super::picker::{Choice, Picker};
@@ -31,11 +32,16 @@ impl App {
         }
     }
 
-    fn key(&mut self, key: KeyEvent) {
+    pub fn key(&mut self, key: KeyEvent) {
         // A line feed is what a program that types for the user sends for Enter.
         let name = Some(key_name(key)).filter(|name| name != "Ctrl-j").unwrap_or_else(|| "Enter".to_owned());
         let typed = key.code.as_char().filter(|_| !key.modifiers.contains(KeyModifiers::CONTROL));
         let action = keys::action(&name);
+        let gives_up = matches!(action, Some(Action::Cancel | Action::Interrupt | Action::Suspend))
+            || (action == Some(Action::Quit) && self.typed_ahead.is_empty());
+        if self.opening.as_ref().is_some_and(|opening| opening.kind != OpeningKind::Reload) && !gives_up {
+            return self.typed_ahead.push(key);
+        }
         if action != Some(Action::Info) {
             self.notice = None;
         }

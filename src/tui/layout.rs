@@ -65,7 +65,7 @@ pub struct Areas {
 
 impl Arrangement {
     pub fn new() -> Arrangement {
-        let splits = [360, 380, 750, 320, 660, 380];
+        let splits = [400, 370, 720, 300, 660, 380];
         Arrangement { focus: Pane::Schedule, zoomed: false, tabbed: [Pane::Ast, Pane::Domain], splits }
     }
 

@@ -151,6 +151,7 @@ fn interact(app: &mut App, events: &Receiver<Event>) -> io::Result<Ending> {
                     turns.push(turn);
                 }
                 Event::Worker(heard) => app.hear(heard),
+                Event::Answered => {}
                 Event::FileChanged => app.reload_at = Some(Instant::now() + SAVE_TIME),
                 Event::Signal(SIGTSTP) => screen.suspend(false)?,
                 Event::Signal(SIGCONT) => screen.resume()?,

@@ -47,6 +47,10 @@ impl App {
             self.list_steps();
             self.size_panes();
             self.take_answers();
+            if self.opening.is_none() && !self.typed_ahead.is_empty() {
+                std::mem::take(&mut self.typed_ahead).into_iter().for_each(|key| self.key(key));
+                return self.refresh(screen);
+            }
             let document = &mut self.document;
             let unsaved = document.has_unsaved_steps().then_some(document.history.current().as_slice());
             let kept = document.recovery.keep(unsaved);
@@ -83,7 +87,7 @@ impl App {
         let (open, apply) = (ask(&[], Task::Open), ask(&opening.script, Task::Outline));
         let region = match (self.answers.get(&open), self.answers.get(&apply)) {
             (Some(Err(error)), _) => Err(error.clone()),
-            (Some(Ok(Reply::Region(_))), None) if opening.kind == OpeningKind::Argument => return Some(apply),
+            (Some(Ok(Reply::Region(_))), None) if opening.kind != OpeningKind::Reload => return Some(apply),
             (Some(Ok(Reply::Region(region))), Some(Ok(Reply::Outcome(outcome)))) => match &**outcome {
                 Outcome::Failed { error, .. } => Err(error.clone()),
                 Outcome::Applied(_) => Ok(region.clone()),
@@ -100,6 +104,7 @@ impl App {
     }
 
     fn fail_opening(&mut self, kind: OpeningKind, error: Diagnostic) {
+        self.typed_ahead.clear();
         match kind {
             OpeningKind::Argument => return self.effects.push(Effect::Fail(error)),
             OpeningKind::Reload => self.notice = Some(Notice::from(&error.note("The panes keep the last good state."))),

@@ -191,10 +191,16 @@ pub struct Report {
     pub rating: Rating,
     pub headline: String,
     pub details: Vec<String>,
-    /// The source's time over the schedule's, if the job measured that.
-    pub speedup: Option<f64>,
+    pub timing: Option<Timing>,
     /// A script that the job found.
     pub script: Option<Vec<Command>>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Timing {
+    pub seconds: f64,
+    /// The source's time over the schedule's, in the same run.
+    pub speedup: f64,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -9,8 +9,9 @@ use super::{Job, panes};
 use crate::command::Command;
 use crate::diag::{Diagnostic, Result, bail};
 use crate::explore::{Session, State, What};
+use crate::formats::polly;
 use crate::view::picture::Request;
-use crate::view::{Progress, Rating, Report, Target};
+use crate::view::{Progress, Rating, Report, Target, Timing};
 use crate::{export, files, llvm, picture, run};
 
 pub struct Setting<'a> {
@@ -24,7 +25,16 @@ pub struct Setting<'a> {
 /// The first line of `text` is the headline.
 fn report(rating: Rating, text: &str) -> Report {
     let mut lines = text.lines().filter(|line| !line.is_empty()).map(str::to_owned);
-    Report { rating, headline: lines.next().unwrap_or_default(), details: lines.collect(), speedup: None, script: None }
+    Report { rating, headline: lines.next().unwrap_or_default(), details: lines.collect(), timing: None, script: None }
+}
+
+pub fn export_to_polly(session: &Session, state: &State, folder: &Path) -> Result<polly::Exported> {
+    let (input, opened, script) = (session.input(), session.opened(), &state.script());
+    polly::export(
+        &polly::Request { input, opened, scop: state.scop(), schedule: state.schedule(), script },
+        folder,
+        false,
+    )
 }
 
 impl Setting<'_> {
@@ -43,7 +53,7 @@ impl Setting<'_> {
             }
             Job::Bench => self.bench(progress),
             Job::Tune { seconds } => bail!("not available yet"),
-            Job::Polly { folder } => bail!("not available yet"),
+            Job::Polly { folder } => self.polly(folder),
             Job::Export { what, file, picture } => self.export(what, file, picture),
         }
     }
@@ -52,7 +62,20 @@ impl Setting<'_> {
         let options = run::BenchOptions { llvm_vectorizers: self.target.llvm_vectorizers, ..Default::default() };
         let result = run::bench(self.session, &self.state, &options, progress)?;
         let rating = if result.speedup < 1.0 { Rating::Mixed } else { Rating::Good };
-        Ok(Report { speedup: Some(result.speedup), ..report(rating, &result.to_string()) })
+        Ok(Report {
+            timing: Some(Timing { seconds: result.scheduled_s, speedup: result.speedup }),
+            ..report(rating, &result.to_string())
+        })
+    }
+
+    fn polly(&self, folder: &Path) -> Result<Report> {
+        let exported = export_to_polly(self.session, &self.state, folder)?;
+        let mut report = report(Rating::Good, &format!("Polly accepts the schedule in {}.", folder.display()));
+        report.details = exported.notes.iter().map(|note| format!("Note: {note}.")).collect();
+        report
+            .details
+            .extend(["Compile with this command, which y copies:".to_owned(), format!("`{}`", exported.command)]);
+        Ok(report)
     }
 
     fn export(&self, what: &str, file: &Path, request: &Request) -> Result<Report> {

@@ -51,7 +51,7 @@ fn status(app: &App) -> Vec<Spans> {
     let (theme, document) = (&app.theme, &app.document);
     let rated = |rating, text: &str| vec![sign(theme, rating), tinted(text, colour(theme, rating)).bold()];
     let entry = document.history.entry(&document.shown);
-    let speed = entry.and_then(|entry| entry.speedup).map(|speedup| match speedup < 1.0 {
+    let speed = entry.and_then(|entry| Some(entry.timing?.speedup)).map(|speedup| match speedup < 1.0 {
         true => vec![tinted(format!("{speedup:.2}×, slower"), theme.bad)],
         false => vec![tinted(format!("{speedup:.2}×"), theme.good)],
     });

@@ -5,7 +5,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Style, Stylize};
 use unicode_width::UnicodeWidthStr;
 
-use super::text::{Spans, after, padded, put, tinted};
+use super::text::{Spans, after, padded, put, put_right, tinted};
 use super::{frame, gutter, scrollbar, verdict};
 use crate::command::Command;
 use crate::tui::app::App;
@@ -48,6 +48,12 @@ fn squeezed(pane: Pane, text: &str, room: u16) -> usize {
     if pane != Pane::Source && room < NARROW { indent(text) / 2 } else { 0 }
 }
 
+/// The end of a loop's header, if it is worth keeping when the bounds are cut: any step but one.
+fn step_of(line: &str) -> Option<&str> {
+    let step = &line[line.rfind("; ").filter(|_| line.trim_start().starts_with("for ("))?..];
+    Some(&step[..=step.find(')')?]).filter(|step| !step.ends_with("++)"))
+}
+
 pub fn draw(buffer: &mut Buffer, app: &App, pane: Pane, area: Rect) {
     let Some(text) = app.document.text(pane) else { return };
     if let Some(error) = app.document.code(pane).listing.error().filter(|_| pane != Pane::Source) {
@@ -58,13 +64,17 @@ pub fn draw(buffer: &mut Buffer, app: &App, pane: Pane, area: Rect) {
         let margin =
             if pane == Pane::Source { source_margin(app, text, line) } else { code_margin(app, pane, text, line) };
         put(buffer, row, &margin, 0);
-        let row = after(row, super::text::width(&margin));
+        let row = after(row, super::text::width(&margin) + usize::from(pane != Pane::Source && area.width >= NARROW));
         let mut spans = coloured(app, pane, &text.lines, line);
         if text.is_folded(line) {
             spans.push(tinted(format!(" … {} lines", text.block(line).len()), app.theme.dim));
         }
         let left = text.left + squeezed(pane, &text.lines[line], area.width);
         put(buffer, row, &spans, left);
+        let is_cut = super::text::width(&spans).saturating_sub(left) > row.width.into();
+        if let Some(step) = step_of(&text.lines[line]).filter(|_| pane == Pane::Ast && is_cut && text.left == 0) {
+            put_right(buffer, row, &app.highlighter.line(&app.theme, Language::C, &format!("…{step}")));
+        }
         for found in matches(&text.lines[line], &app.search).into_iter().filter(|_| pane == app.focus()) {
             let [start, end] = [found.start, found.end].map(|at| text.lines[line][..at].width().saturating_sub(left));
             let from = after(row, start);

@@ -10,7 +10,7 @@ use super::{gutter, popups, verdict};
 use crate::tui::app::App;
 use crate::tui::layout::Pane;
 use crate::tui::page::review_parts;
-use crate::view::{Rating, Row, Verdict};
+use crate::view::{Rating, Row, Timing, Verdict};
 
 /// Draws `right` at the end of a row, and `left` in what room remains.
 fn put_ends(buffer: &mut Buffer, row: Rect, left: &[Span], right: &[Span], scrolled: usize) {
@@ -71,8 +71,8 @@ fn loop_status(app: &App, head: &crate::view::Loop) -> Spans {
 pub fn steps(buffer: &mut Buffer, app: &App, area: Rect) {
     let (theme, document) = (&app.theme, &app.document);
     let (tree, current) = (document.history.tree(), document.history.current());
-    let slowest = tree.iter().filter_map(|branch| branch.entry.speedup).fold(1.0, f64::min);
-    let cells = usize::from(area.width / 7).min(20);
+    let slowest = tree.iter().filter_map(|branch| Some(branch.entry.timing?.speedup)).fold(1.0, f64::min);
+    let cells = usize::from(area.width / 8).min(20);
     for (row, &at) in area.rows().zip(document.steps.shown()) {
         let (entry, row) = (tree[at].entry, gutter(buffer, app, Pane::Steps, at, row));
         let name =
@@ -84,9 +84,15 @@ pub fn steps(buffer: &mut Buffer, app: &App, area: Rect) {
             entry.legality.map_or(tinted("· ", theme.dim), |rating| sign(theme, rating)),
             if is_current { name.bold() } else { name },
         ];
-        let timed = entry.speedup.map(|speedup| {
+        let timed = entry.timing.map(|Timing { seconds, speedup }| {
             let shade = if speedup < 1.0 { theme.bad } else { theme.good };
-            [tinted(format!(" {}", bar(slowest / speedup, cells)), shade), tinted(format!("{speedup:>5.2}×"), shade)]
+            let time = if area.width >= 46 { format!("{:8.2} ms", seconds * 1e3) } else { String::new() };
+            let figure = format!("{speedup:>5.*}×", if speedup < 10.0 { 2 } else { 1 });
+            [
+                tinted(format!(" {}", bar(slowest / speedup, cells)), shade),
+                tinted(time, theme.dim),
+                tinted(figure, shade),
+            ]
         });
         put_ends(buffer, row, &left, timed.as_ref().map_or(&[], |timed| timed), document.steps.left);
     }

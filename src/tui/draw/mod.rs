@@ -48,7 +48,7 @@ fn frame(buffer: &mut Buffer, area: Rect, colour: Color, is_heavy: bool, title: 
         Block::bordered().border_type(border).border_style(colour).render(area, buffer);
         if !title.is_empty() {
             let title = [vec![Span::raw(" ")], title, vec![Span::raw(" ")]].concat();
-            put(buffer, padded(Rect { height: 1, ..area }), &title, 0);
+            put(buffer, text::after(padded(Rect { height: 1, ..area }), 1), &title, 0);
         }
     }
     inside(area)
@@ -70,7 +70,7 @@ fn scrollbar(buffer: &mut Buffer, area: Rect, colour: Color, (top, count): (usiz
     let length = (height * height / count).max(1);
     let start = (top.min(count - height) * (height - length)).div_ceil(count - height);
     for row in start..start + length {
-        buffer[(area.right() - 1, area.y + 1 + row as u16)].set_char('█').set_fg(colour);
+        buffer[(area.right() - 1, area.y + 1 + row as u16)].set_char('▐').set_fg(colour);
     }
 }
 

@@ -98,14 +98,21 @@ fn content(app: &App) -> Option<Content> {
         Some(Verdict::Unknown(why)) => Content::new(title, Some(Rating::Mixed), format!("Not proved legal: {why}")),
         Some(Verdict::Illegal(violations)) => {
             let mut content = Content::new(title, Some(Rating::Bad), "");
-            content.paragraphs = violations.iter().map(|violation| violation.text.clone()).collect();
+            let texts = || violations.iter().map(|violation| violation.text.clone());
+            (content.paragraphs, content.asides) = (texts().take(1).collect(), texts().skip(1).collect());
             content.offer = (!document.is_previewing()).then(|| repair(app));
             content
         }
     };
-    content.paragraphs.extend(document.outline.iter().flat_map(|outline| outline.notes.clone()));
-    content.paragraphs.extend(document.ast.listing.current().into_iter().flat_map(|ast| ast.notes.clone()));
-    content.asides = asides(app);
+    let notes = document.outline.iter().flat_map(|outline| &outline.notes);
+    let notes = notes.chain(document.ast.listing.current().into_iter().flat_map(|ast| &ast.notes));
+    let notes = notes.map(String::as_str).collect::<Vec<_>>().join("; ");
+    match (notes.is_empty(), document.is_illegal()) {
+        (true, _) => {}
+        (false, true) => content.asides.push(format!("Last step: {notes}.")),
+        (false, false) => content.paragraphs.push(format!("Last step: {notes}.")),
+    }
+    content.asides.extend(asides(app));
     Some(content)
 }
 
@@ -113,12 +120,19 @@ fn content(app: &App) -> Option<Content> {
 fn asides(app: &App) -> Vec<String> {
     let document = &app.document;
     let cycles = document.cycles.current().filter(|cycles| !cycles.is_empty()).cloned();
+    let job = app.running_job().map(|job| format!("{}: {}", job.name(), app.job.progress.text));
+    let cut_line = document.text(app.focus()).filter(|_| matches!(app.focus(), Pane::Source | Pane::Ast | Pane::Ir));
+    let cut_line = cut_line
+        .and_then(|text| text.lines.get(text.cursor))
+        .filter(|line| app.areas.inside(app.focus()).is_some_and(|area| line.len() + 2 > area.width.into()));
+    let first = [job, cycles, cut_line.map(|line| line.trim().to_owned())];
     let labels = document.ir.listing.current().into_iter().flat_map(|ir| ir.notes.clone());
     let selected = document.link.loops.first().and_then(|&id| document.facts.current()?.loops.get(id));
     let assumptions =
         document.region.iter().flat_map(|region| &region.assumptions).map(|text| format!("Assumes: {text}"));
-    cycles
+    first
         .into_iter()
+        .flatten()
         .chain(labels)
         .chain(selected.into_iter().flat_map(|facts| facts.details.clone()))
         .chain(assumptions)
