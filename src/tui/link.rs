@@ -71,7 +71,12 @@ impl Document {
                 link.statements.extend(row.and_then(|row| row.statement));
             }
             Pane::Domain => link.statements.extend(self.picture.statement()),
-            Pane::Review => link.loops.extend(self.selected_review().map(|reviewed| reviewed.loop_id)),
+            Pane::Review => {
+                let id = self.selected_review().map(|reviewed| reviewed.loop_id);
+                let row = self.rows().iter().find(|row| id.is_some() && row.head.as_ref().map(|head| head.id) == id);
+                link.loops.extend(id);
+                link.statements.extend(row.into_iter().flat_map(|row| &row.below));
+            }
             Pane::Ast | Pane::Ir => link.ast_lines.extend(self.code(self.anchor).ast_line(cursor)),
         }
         if let Some(line) = link.ast_lines.first().and_then(|&number| ast.get((number as usize).checked_sub(1)?)) {

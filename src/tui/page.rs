@@ -85,6 +85,8 @@ impl Page {
             None => Vec::new(),
         };
         page.section("Verdict", verdict.into_iter().chain(texts(&outline.notes)));
+        let loops = document.facts.current().into_iter().flat_map(|facts| &facts.loops);
+        page.section("Loops", loops.map(|facts| Part::Text(facts.details.clone())));
         page.section("Assumptions", texts(&region.assumptions));
         page.section("Notes", texts(&region.notes));
         let sizes = region.parameters.iter().map(|(name, value)| Part::Entry(name.clone(), value.to_string()));

@@ -116,7 +116,7 @@ pub struct LoopFacts {
     pub rating: Rating,
     /// Such as `parallel` or `carries A`.
     pub summary: String,
-    pub details: Vec<String>,
+    pub details: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

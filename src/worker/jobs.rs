@@ -2,17 +2,18 @@
 
 use std::path::Path;
 use std::rc::Rc;
+use std::time::Duration;
 
 use clap::ValueEnum;
 
 use super::{Job, panes};
 use crate::command::Command;
-use crate::diag::{Diagnostic, Result, bail};
+use crate::diag::{Diagnostic, Result};
 use crate::explore::{Session, State, What};
 use crate::formats::polly;
 use crate::view::picture::Request;
 use crate::view::{Progress, Rating, Report, Target, Timing};
-use crate::{export, files, llvm, picture, run};
+use crate::{export, files, llvm, picture, run, tune};
 
 pub struct Setting<'a> {
     pub session: &'a Session,
@@ -52,7 +53,14 @@ impl Setting<'_> {
                 Ok(report(if result.equal { Rating::Good } else { Rating::Bad }, &result.to_string()))
             }
             Job::Bench => self.bench(progress),
-            Job::Tune { seconds } => bail!("not available yet"),
+            Job::Tune { seconds } => {
+                let tuned = tune::search(self.session, self.script, Duration::from_secs(*seconds), progress)?;
+                let text = format!(
+                    "{}\nIts commands are now the last steps; b times them beside the source.",
+                    tuned.summary()
+                );
+                Ok(Report { script: Some(tuned.script), ..report(Rating::Good, &text) })
+            }
             Job::Polly { folder } => self.polly(folder),
             Job::Export { what, file, picture } => self.export(what, file, picture),
         }

@@ -176,7 +176,7 @@ pub fn facts(state: &State) -> Result<Facts> {
             Nature::Carries => Rating::Bad,
         },
         summary: facts.summary(scop),
-        details: loop_details(scop, &schedule.at(&site).name, facts),
+        details: loop_details(scop, &schedule.at(&site).name, schedule.is_innermost(&site), facts),
     };
     let mut dependences = Vec::new();
     for dependence in all.iter().take(DEPENDENCES_LISTED) {
@@ -189,28 +189,29 @@ pub fn facts(state: &State) -> Result<Facts> {
     Ok(Facts { loops: state.facts()?.iter().zip(schedule.sites()).map(of_loop).collect(), dependences })
 }
 
-fn loop_details(scop: &Scop, name: &str, facts: &deps::LoopFacts) -> Vec<String> {
+fn loop_details(scop: &Scop, name: &str, is_innermost: bool, facts: &deps::LoopFacts) -> String {
     // Kinds that share an array and a distance are said together.
     let mut groups: Vec<(Vec<&str>, String)> = Vec::new();
     for carried in &facts.carried {
-        let (kind, what) = (carried.kind.name(), format!("{} {}", scop.arrays[carried.array].name, carried.vector()));
+        let (kind, what) =
+            (carried.kind.name(), format!("{} at distance {}", scop.arrays[carried.array].name, carried.vector()));
         match groups.iter_mut().find(|(_, known)| *known == what) {
             Some((kinds, _)) => kinds.extend((!kinds.contains(&kind)).then_some(kind)),
             None => groups.push((vec![kind], what)),
         }
     }
     let distances: Vec<String> = groups.iter().map(|(kinds, what)| format!("{} on {what}", kinds.join(", "))).collect();
-    let band = match facts.band.len() {
-        0 | 1 => "It can be tiled with no loop inside it.".to_owned(),
-        _ => format!("{} can be tiled together.", facts.band.join(", ")),
+    let nature = match facts.nature {
+        Nature::Parallel => format!("is {}: it carries no dependence", facts.summary(scop)),
+        Nature::Reduction => format!("is a {}: {}", facts.summary(scop), distances.join("; ")),
+        Nature::Carries => format!("carries {}", distances.join("; ")),
     };
-    vec![match facts.nature {
-        Nature::Parallel => format!("Loop {name} is {}: it carries no dependence. {band}", facts.summary(scop)),
-        Nature::Reduction => {
-            format!("Loop {name} is a {}. {band} Distances: {}.", facts.summary(scop), distances.join("; "))
-        }
-        Nature::Carries => format!("Loop {name} {}. {band} Distances: {}.", facts.summary(scop), distances.join("; ")),
-    }]
+    let band = match facts.band.len() {
+        _ if is_innermost => String::new(),
+        0 | 1 => " It cannot be tiled together with a loop inside it.".to_owned(),
+        _ => format!(" {} can be tiled together.", facts.band.join(", ")),
+    };
+    format!("Loop {name} {nature}.{band}")
 }
 
 pub fn review(session: &Session, script: &[Command]) -> Result<Vec<ReviewedLoop>> {

@@ -123,12 +123,12 @@ pub fn footer(buffer: &mut Buffer, app: &App) -> Option<Position> {
 fn pane_hints(app: &App) -> Vec<Hint> {
     use Action::*;
     let document = &app.document;
-    let transforms = [Prefill("tile"), Prefill("interchange"), Prefill("vectorize"), Menu, Undo];
+    let transforms = [Prefill("tile"), Prefill("interchange"), Prefill("vectorize"), Undo, Menu];
     let sizes = [Resize { up: true }, Resize { up: false }];
     let mut actions = Vec::new();
     actions.extend((app.running_job().is_some() || document.comparison.is_some()).then_some(Cancel));
     actions.extend(document.lesson.as_ref().map(|_| Lesson));
-    actions.extend(document.is_illegal().then_some(Witness));
+    actions.extend([Witness, Undo].into_iter().filter(|_| document.is_illegal()));
     match app.focus() {
         Pane::Source => actions.extend([&[Edit, Search][..], &transforms, &[Info, Zoom]].concat()),
         Pane::Schedule => actions.extend(
@@ -154,9 +154,10 @@ fn pane_hints(app: &App) -> Vec<Hint> {
         ]),
         Pane::Review => actions.extend([Accept, Undo, NextForm, Bench, Verify, Copy, Cancel]),
     }
+    let actions = (0..actions.len()).filter(|&at| !actions[..at].contains(&actions[at])).map(|at| actions[at]);
     let own =
         picture::KEYS.iter().filter(|binding| app.focus() == Pane::Domain && !binding.hint.is_empty()).map(hint_of);
-    own.chain(actions.into_iter().chain([Type(""), Help, Quit]).map(hint)).collect()
+    own.chain(actions.chain([Type(""), Help, Quit]).map(hint)).collect()
 }
 
 fn ask(buffer: &mut Buffer, app: &App, question: &Question) -> Option<Position> {

@@ -134,7 +134,7 @@ fn asides(app: &App) -> Vec<String> {
         .into_iter()
         .flatten()
         .chain(labels)
-        .chain(selected.into_iter().flat_map(|facts| facts.details.clone()))
+        .chain(selected.map(|facts| facts.details.clone()))
         .chain(assumptions)
         .collect()
 }
