@@ -70,10 +70,11 @@ impl Setting<'_> {
         let options = run::BenchOptions { llvm_vectorizers: self.target.llvm_vectorizers, ..Default::default() };
         let result = run::bench(self.session, &self.state, &options, progress)?;
         let rating = if result.speedup < 1.0 { Rating::Mixed } else { Rating::Good };
-        Ok(Report {
-            timing: Some(Timing { seconds: result.scheduled_s, speedup: result.speedup }),
-            ..report(rating, &result.to_string())
-        })
+        let (headline, mut report) = (result.conclusion(), report(rating, &result.to_string()));
+        // The conclusion goes first, and the conditions last.
+        report.details.retain(|line| *line != headline);
+        report.details.push(std::mem::replace(&mut report.headline, headline));
+        Ok(Report { timing: Some(Timing { seconds: result.scheduled_s, speedup: result.speedup }), ..report })
     }
 
     fn polly(&self, folder: &Path) -> Result<Report> {

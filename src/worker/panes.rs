@@ -225,6 +225,7 @@ fn reviewed((loop_id, found): (usize, LoopReview)) -> Result<ReviewedLoop> {
     };
     let (rating, verdict) = match found.verdict {
         review::Verdict::Vectorizable if found.vectorized.is_some() => (Rating::Good, "vectorized"),
+        review::Verdict::Vectorizable if found.stays_scalar.is_some() => (Rating::Mixed, "stays scalar"),
         review::Verdict::Vectorizable => (Rating::Good, "vectorizable"),
         review::Verdict::Reduction => (Rating::Mixed, "reduction"),
         review::Verdict::Blocked => (Rating::Bad, "blocked"),
