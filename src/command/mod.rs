@@ -12,11 +12,13 @@ use serde::{Deserialize, Serialize};
 pub use parse::{parse_script, suggest};
 pub use table::{Arg, COMMANDS, Spec};
 
-/// A loop by name: `j`, or `S1.j` for the one around a statement.
+/// A loop by name: `j`, or `S1.j` for the one around a statement, or `j@k` for the one in a nest with `k`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct LoopRef {
     pub statement: Option<usize>,
     pub name: String,
+    /// Another loop around or inside it, which tells the pieces of a split statement apart.
+    pub beside: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -33,6 +35,7 @@ pub enum Command {
     Shift(LoopRef, i64),
     Fuse(LoopRef, Option<LoopRef>),
     Distribute(LoopRef),
+    Fission(LoopRef),
     Reorder(Vec<usize>),
     Unroll(LoopRef, i64),
     Jam(LoopRef, i64),
@@ -94,16 +97,15 @@ impl FastMath {
 
 impl LoopRef {
     pub fn new(statement: Option<usize>, name: impl Into<String>) -> LoopRef {
-        LoopRef { statement, name: name.into() }
+        LoopRef { statement, name: name.into(), beside: None }
     }
 }
 
 impl fmt::Display for LoopRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.statement {
-            Some(statement) => write!(f, "S{statement}.{}", self.name),
-            None => f.write_str(&self.name),
-        }
+        self.statement.iter().try_for_each(|statement| write!(f, "S{statement}."))?;
+        f.write_str(&self.name)?;
+        self.beside.iter().try_for_each(|other| write!(f, "@{other}"))
     }
 }
 
@@ -135,6 +137,7 @@ impl fmt::Display for Command {
             Command::Fuse(a, None) => write!(f, "fuse {a}"),
             Command::Fuse(a, Some(b)) => write!(f, "fuse {a} {b}"),
             Command::Distribute(a) => write!(f, "distribute {a}"),
+            Command::Fission(a) => write!(f, "fission {a}"),
             Command::Reorder(order) => write!(f, "reorder S{}", joined(order, " S")),
             Command::Unroll(a, factor) => write!(f, "unroll {a} {factor}"),
             Command::Jam(a, factor) => write!(f, "jam {a} {factor}"),

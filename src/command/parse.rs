@@ -117,6 +117,7 @@ impl<'a> Parser<'a> {
             "shift" => Command::Shift(self.loop_ref()?, self.number("offset", factor)?),
             "fuse" => Command::Fuse(self.loop_ref()?, self.optional(Self::loop_ref)?),
             "distribute" => Command::Distribute(self.loop_ref()?),
+            "fission" => Command::Fission(self.loop_ref()?),
             "reorder" => {
                 let mut order = vec![self.statement()?, self.statement()?];
                 while let Some(statement) = self.optional(Self::statement)? {
@@ -233,9 +234,13 @@ impl<'a> Parser<'a> {
 
     fn loop_ref(&mut self) -> Result<LoopRef> {
         let word = self.word("a loop")?;
-        match word.split_once('.').map(|(statement, name)| (statement_number(statement), name)) {
-            None if is_identifier(word) => Ok(LoopRef::new(None, word)),
-            Some((Some(statement), name)) if is_identifier(name) => Ok(LoopRef::new(Some(statement), name)),
+        let (own, beside) = word.split_once('@').map_or((word, None), |(own, beside)| (own, Some(beside.to_owned())));
+        let (statement, name) = own.split_once('.').map_or((None, own), |(statement, name)| (Some(statement), name));
+        match statement.map(statement_number) {
+            Some(None) => bail!("expected a loop such as `j` or `S1.j`, found `{word}`"),
+            statement if is_identifier(name) && beside.as_deref().is_none_or(is_identifier) => {
+                Ok(LoopRef { beside, ..LoopRef::new(statement.flatten(), name) })
+            }
             _ => bail!("expected a loop such as `j` or `S1.j`, found `{word}`"),
         }
     }

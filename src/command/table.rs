@@ -88,6 +88,13 @@ pub const COMMANDS: &[Spec] = &[
         ("gemm", "distribute i"),
     ),
     spec(
+        "fission",
+        "fission A",
+        &[Loop],
+        "Distribute, but keep parts that depend on each other both ways together.",
+        ("trisolve", "fission i"),
+    ),
+    spec(
         "reorder",
         "reorder S1 S0…",
         &[Statements],

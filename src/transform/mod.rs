@@ -24,6 +24,7 @@ use crate::limits;
 use crate::poly::budget;
 use crate::schedule::{Mode, Schedule};
 use crate::scop::Scop;
+use order::Cycles;
 
 /// Everything that the commands so far have decided.
 #[derive(Clone)]
@@ -64,7 +65,8 @@ impl Plan {
     /// Applies any command but `import`, which needs a file.
     pub fn apply(&self, command: &Command) -> Result<Step> {
         let mut step = Step { plan: self.clone(), notes: Vec::new(), recorded: None };
-        if matches!(command, Command::Vectorize(_, None) | Command::Distribute(_) | Command::Auto) {
+        if matches!(command, Command::Vectorize(_, None) | Command::Distribute(_) | Command::Fission(_) | Command::Auto)
+        {
             self.analysis.dependences()?;
         }
         budget("applying it", || step.apply(command))
@@ -85,7 +87,8 @@ impl Step {
             Command::Shift(target, offset) => self.shift(target, *offset),
             Command::Rename(target, name) => self.rename(target, name),
             Command::Fuse(a, b) => self.fuse(a, b.as_ref()),
-            Command::Distribute(target) => self.distribute(target),
+            Command::Distribute(target) => self.distribute(target, Cycles::Split),
+            Command::Fission(target) => self.distribute(target, Cycles::Keep),
             Command::Reorder(order) => self.reorder(order),
             Command::Vectorize(target, width) => self.vectorize(target, *width),
             Command::Unroll(target, factor) => self.set_mode(target, Mode::Unroll(*factor as u32)),

@@ -1,4 +1,4 @@
-//! `distribute` and `reorder`: the commands that move statements past each other.
+//! `distribute`, `fission` and `reorder`: the commands that move statements past each other.
 
 use std::ops::Range;
 
@@ -8,8 +8,15 @@ use crate::deps::distinct;
 use crate::diag::{Result, bail};
 use crate::schedule::{Leaf, Node, Site};
 
+/// What to do with parts of a loop that depend on each other both ways.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cycles {
+    Split,
+    Keep,
+}
+
 impl Step {
-    pub(super) fn distribute(&mut self, target: &LoopRef) -> Result<()> {
+    pub(super) fn distribute(&mut self, target: &LoopRef, cycles: Cycles) -> Result<()> {
         let mut id = self.plan.schedule.unused_id();
         for site in self.sites(target)? {
             // Loops that only wrap the next one are split along with the named loop.
@@ -18,16 +25,20 @@ impl Step {
                 body = inner.clone();
             }
             let pieces: Vec<Range<usize>> = body.iter().map(Node::leaves).collect();
-            if pieces.len() == 1 {
+            let mut groups = components(&self.precedence(&site, &pieces)?);
+            if cycles == Cycles::Split {
+                groups = groups.concat().into_iter().map(|at| vec![at]).collect();
+            }
+            if groups.len() == 1 {
                 continue;
             }
-            let order = topological(&self.precedence(&site, &pieces)?);
-            let names: Vec<String> = order.iter().map(|&at| self.statements(pieces[at].clone())).collect();
-            let why = if order.is_sorted() { "" } else { ", in the order that the dependences need" };
+            let held = |group: &Vec<usize>| group.iter().flat_map(|&at| pieces[at].clone()).collect::<Vec<usize>>();
+            let names: Vec<String> = groups.iter().map(|group| self.statements(held(group))).collect();
+            let why = if groups.is_sorted() { "" } else { ", in the order that the dependences need" };
             self.notes.push(format!("distributed {}: {}{why}", target.name, names.join(" | ")));
             let mut leaves = Vec::new();
-            for at in order {
-                for mut leaf in self.plan.schedule.leaves[pieces[at].clone()].iter().cloned() {
+            for group in &groups {
+                for mut leaf in held(group).into_iter().map(|leaf| self.plan.schedule.leaves[leaf].clone()) {
                     leaf.loops[site.depth].id = id;
                     leaves.push(leaf);
                 }
@@ -36,7 +47,7 @@ impl Step {
             self.schedule().leaves.splice(site.leaves, leaves);
         }
         if self.notes.is_empty() {
-            self.notes.push(format!("{} holds only one statement, so nothing changed", target.name));
+            self.notes.push(format!("{} has no parts that can be separated, so nothing changed", target.name));
         }
         Ok(())
     }
@@ -108,8 +119,8 @@ fn sort_in_place<T: Clone>(items: &mut [T], key: impl Fn(&T) -> Option<usize>) {
     }
 }
 
-/// An order that follows the edges and otherwise the text. The members of a cycle stay neighbours.
-fn topological(edges: &[Vec<bool>]) -> Vec<usize> {
+/// The strongly connected components, in an order that follows the edges and otherwise the text.
+fn components(edges: &[Vec<bool>]) -> Vec<Vec<usize>> {
     let count = edges.len();
     let mut reaches = edges.to_vec();
     for via in 0..count {
@@ -121,7 +132,9 @@ fn topological(edges: &[Vec<bool>]) -> Vec<usize> {
     let mut left: Vec<usize> = (0..count).collect();
     let mut order = Vec::new();
     while let Some(&next) = left.iter().find(|&&to| left.iter().all(|&from| !reaches[from][to] || reaches[to][from])) {
-        order.extend(left.extract_if(.., |other| *other == next || (reaches[*other][next] && reaches[next][*other])));
+        order.push(
+            left.extract_if(.., |other| *other == next || (reaches[*other][next] && reaches[next][*other])).collect(),
+        );
     }
     order
 }

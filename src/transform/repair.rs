@@ -47,7 +47,11 @@ pub fn repairs(before: &Plan, command: &Command, violations: &[Violation]) -> Ve
             let shifts = after.as_ref().and_then(|after| aligned(after, &[a], false));
             guesses.splice(0..0, shifts.map(|shifts| [vec![command.clone()], shifts].concat()));
         }
-        Command::Distribute(_) => guesses.extend(after.and_then(|after| rejoined(before, &after, command))),
+        Command::Distribute(target) => {
+            let fission = Command::Fission(target.clone());
+            let splits = |step: Step| step.plan.schedule.sites().len() > before.schedule.sites().len();
+            guesses.splice(0..0, before.apply(&fission).is_ok_and(splits).then(|| vec![fission]));
+        }
         Command::Vectorize(target, _) | Command::Jam(target, _) | Command::Parallelize(target) => {
             if let Command::Vectorize(_, Some(_)) = command {
                 guesses.insert(0, vec![Command::Vectorize(target.clone(), None)]);
@@ -75,20 +79,6 @@ pub fn repairs(before: &Plan, command: &Command, violations: &[Violation]) -> Ve
         }
     }
     unique
-}
-
-/// A distribution that fuses again the pieces that depend on each other both ways, if any stay apart.
-fn rejoined(before: &Plan, after: &Step, command: &Command) -> Option<Vec<Command>> {
-    let Command::Distribute(target) = command else { return None };
-    let (mut plan, mut script) = (after.plan.clone(), vec![command.clone()]);
-    for _ in 0..plan.schedule.leaves.len() {
-        let judgement = plan.analysis.judge(&plan.schedule, plan.fastmath);
-        let Some(violation) = judgement.violations().first() else { break };
-        let fuse = Command::Fuse(LoopRef::new(Some(violation.witness.sink.statement), &target.name), None);
-        plan = plan.apply(&fuse).ok()?.plan;
-        script.push(fuse);
-    }
-    (plan.schedule.sites().len() > before.schedule.sites().len()).then_some(script)
 }
 
 /// Pairs of a dependence, with their distance on each named loop that both ends have.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Step;
 use crate::command::{LoopRef, suggest};
 use crate::diag::{Diagnostic, Result, bail};
-use crate::schedule::{Node, Schedule, Site};
+use crate::schedule::{Leaf, Loop, Node, Schedule, Site};
 
 /// A subtree in which some statement has all the loops that a command names.
 pub struct Nest {
@@ -25,8 +25,18 @@ impl Nest {
 /// The shortest name that selects only the loop at `site`, as far as names can tell loops apart.
 pub fn reference(schedule: &Schedule, site: &Site) -> LoopRef {
     let name = &schedule.at(site).name;
-    let namesakes = schedule.sites().iter().filter(|other| schedule.at(other).name == *name).count();
-    LoopRef::new((namesakes > 1).then(|| schedule.leaves[site.leaves.start].statement), name)
+    let namesakes: Vec<Site> =
+        schedule.sites().into_iter().filter(|other| other != site && schedule.at(other).name == *name).collect();
+    let own = &schedule.leaves[site.leaves.start];
+    let rivals = || {
+        namesakes
+            .iter()
+            .flat_map(|other| &schedule.leaves[other.leaves.clone()])
+            .filter(|leaf| leaf.statement == own.statement)
+    };
+    let only_here = |other: &&Loop| rivals().all(|leaf| leaf.depth_of(&other.name).is_none());
+    let beside = rivals().next().and_then(|_| own.loops.iter().find(only_here)).map(|other| other.name.clone());
+    LoopRef { beside, ..LoopRef::new((!namesakes.is_empty()).then_some(own.statement), name) }
 }
 
 impl Step {
@@ -52,11 +62,11 @@ impl Step {
     pub(super) fn sites(&self, target: &LoopRef) -> Result<Vec<Site>> {
         let schedule = &self.plan.schedule;
         target.statement.map_or(Ok(()), |statement| self.require_statement(statement))?;
-        let around = |site: &Site| {
-            target
-                .statement
-                .is_none_or(|wanted| schedule.leaves[site.leaves.clone()].iter().any(|leaf| leaf.statement == wanted))
+        let meant = |leaf: &Leaf| {
+            target.statement.is_none_or(|wanted| leaf.statement == wanted)
+                && target.beside.as_ref().is_none_or(|other| leaf.depth_of(other).is_some())
         };
+        let around = |site: &Site| schedule.leaves[site.leaves.clone()].iter().any(meant);
         let (found, others): (Vec<Site>, Vec<Site>) =
             schedule.sites().into_iter().filter(around).partition(|site| schedule.at(site).name == target.name);
         if found.is_empty() {
@@ -66,7 +76,8 @@ impl Step {
                     names.push(name.clone());
                 }
             }
-            let place = target.statement.map(|statement| format!(" around S{statement}")).unwrap_or_default();
+            let place = target.statement.map(|statement| format!(" around S{statement}")).unwrap_or_default()
+                + &target.beside.as_ref().map(|other| format!(" in a nest with {other}")).unwrap_or_default();
             let error = Diagnostic::new(format!("there is no loop `{}`{place}", target.name));
             return Err(error.note(suggest(&target.name, &format!("loops{place}"), &names)));
         }
@@ -150,7 +161,7 @@ impl Step {
     }
 
     /// Changes the loop at `site` as each of its leaves sees it.
-    pub(super) fn edit(&mut self, site: &Site, change: impl FnMut(&mut crate::schedule::Loop)) {
+    pub(super) fn edit(&mut self, site: &Site, change: impl FnMut(&mut Loop)) {
         self.plan.schedule.leaves[site.leaves.clone()]
             .iter_mut()
             .map(|leaf| &mut leaf.loops[site.depth])
