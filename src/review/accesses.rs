@@ -6,7 +6,7 @@ use super::{AccessReview, Built};
 use crate::ast::{Ast, Call, For, Kind, Node, Stride, stride};
 use crate::llvm;
 use crate::poly::{Affine, Var};
-use crate::scop::{Access, AccessKind, Action, Body, Expr, ExprKind, Scop, Statement, statement_name};
+use crate::scop::{Access, AccessKind, Action, Body, Expr, ExprKind, Scop, Statement, Subscript, statement_name};
 
 /// One access of a statement of the input, as the lanes of a loop would make it.
 pub struct Moving<'a> {
@@ -121,6 +121,14 @@ fn conditional_accesses(statement: &Statement) -> BTreeSet<usize> {
     let mut found = BTreeSet::new();
     if let Body::Actions(actions) = &statement.body {
         visit(actions, false, &mut found);
+    }
+    // The loads in a subscript are earlier accesses.
+    for (at, access) in statement.accesses.iter().enumerate().rev() {
+        for subscript in &access.subscripts {
+            if let Subscript::Data(expr) = subscript {
+                loads(expr, found.contains(&at), &mut found);
+            }
+        }
     }
     found
 }

@@ -28,9 +28,10 @@ impl Remarks {
         let judgement = plan.analysis.judge(&plan.schedule, plan.fastmath);
         let ast = Built::new(plan, judgement, nests)?.ast;
         let mut loops = HashMap::new();
+        // A remark may point at a statement. Inner loops come later, and take their lines over.
         ast.walk(&mut |node| {
             if let Kind::For(nest) = &node.kind {
-                loops.extend(nest.origin.map(|id| (node.line, id)));
+                node.walk(&mut |inner| loops.extend(nest.origin.map(|id| (inner.line, id))));
             }
         });
         let mut said: HashMap<usize, Vec<String>> = HashMap::new();

@@ -21,8 +21,6 @@ pub struct Layout<'a> {
     indirect: BTreeSet<(usize, usize)>,
     /// The arrays whose values reach a subscript.
     indices: BTreeSet<usize>,
-    /// Arrays get their declared extent too, since a copy statement may touch all of it.
-    declared: bool,
 }
 
 pub fn value_at(expr: &Affine, sizes: &[i64]) -> i64 {
@@ -30,7 +28,7 @@ pub fn value_at(expr: &Affine, sizes: &[i64]) -> i64 {
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(scop: &'a Scop, declared: bool) -> Layout<'a> {
+    pub fn new(scop: &'a Scop) -> Layout<'a> {
         let (mut touched, mut indirect) = (vec![None::<Set>; scop.arrays.len()], BTreeSet::new());
         for access in scop.accesses() {
             let is_data = |dim: &usize| matches!(access.subscripts[*dim], Subscript::Data(_));
@@ -41,7 +39,7 @@ impl<'a> Layout<'a> {
                 *all = Some(all.as_ref().map_or_else(|| elements.clone(), |all| all.union(&elements)));
             }
         }
-        Layout { scop, touched, indirect, indices: index_arrays(scop), declared }
+        Layout { scop, touched, indirect, indices: index_arrays(scop) }
     }
 
     pub fn buffers(&self, sizes: &[i64]) -> Result<Vec<Buffer>> {
@@ -114,7 +112,6 @@ impl<'a> Layout<'a> {
             let rows = declared.unwrap_or((usual * usual).min(usual + (1 << 22) / row.max(1)));
             ranges.push((-MARGIN.max(row), cap(2 * rows * row) + MARGIN.max(row)));
         }
-        ranges.extend(declared.filter(|_| self.declared).map(|rows| (0, cap(rows * row))));
         Ok(ranges.into_iter().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((0, 0)))
     }
 }

@@ -63,8 +63,7 @@ impl<'a> Stopwatch<'a> {
         let given: Vec<usize> =
             source::given_params(session).into_iter().filter(|&at| sizes[at] == session.sizes()[at]).collect();
         let params = sizes::allowed(&scop, sizes, &given)?;
-        let buffers =
-            Layout::new(&scop, true).buffers(&params).or_else(|_| Layout::new(&scop, false).buffers(&params))?;
+        let buffers = Layout::new(&scop).buffers(&params)?;
         let setup = Setup { params, buffers, style: Style::TAME[0], seed: 1, placement: Placement::Staggered };
         let mut runner = Runner::start(&[("OPENBLAS_NUM_THREADS", "1")])?;
         runner.prepare(&setup)?;

@@ -108,7 +108,7 @@ pub fn verify(
         mismatch: None,
         notes: Vec::new(),
     };
-    let layout = Layout::new(scop, ast.scop.statements.len() > scop.statements.len());
+    let layout = Layout::new(scop);
     comparison.run_all(&layout, &all_sizes, &mut result, progress)?;
     if result.equal && !result.legal {
         result.notes.push(match state.judgement().verdict {
