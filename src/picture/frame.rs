@@ -19,13 +19,38 @@ pub struct Frame {
     pub across: Option<usize>,
 }
 
-/// The positions of the axes among `coordinates`.
+/// The positions of the axes among `coordinates`: those chosen, or the innermost two unless that would hide all tiles.
 pub fn axes(coordinates: &[Coordinate], view: &View) -> (Option<usize>, Option<usize>) {
     let find = |name: &String| coordinates.iter().position(|coordinate| coordinate.name == *name);
     match view.axes.as_ref().and_then(|(down, across)| find(down).zip(find(across))) {
         Some((down, across)) if down != across => (Some(down), Some(across)),
-        _ => (coordinates.len().checked_sub(2), coordinates.len().checked_sub(1)),
+        _ => {
+            let innermost = (coordinates.len().checked_sub(2), coordinates.len().checked_sub(1));
+            let tiled: Vec<usize> = (0..coordinates.len()).filter(|&at| coordinates[at].tile.is_some()).collect();
+            match tiled[..] {
+                [.., last] if Some(last) >= innermost.0 => innermost,
+                [.., down, across] => (Some(down), Some(across)),
+                [down] => (Some(down), innermost.1),
+                [] => innermost,
+            }
+        }
     }
+}
+
+/// Axes whose slice through `sink` holds `source` too; none if the present ones do, or if none can.
+pub fn axes_through(scene: &Scene, view: &View, source: &Point, sink: &Point) -> Result<Option<(String, String)>> {
+    let (theirs, own) = (scene.coordinates(source.leaf, view.space)?, scene.coordinates(sink.leaf, view.space)?);
+    let differs = |at: &usize| {
+        let value = scene.value(&own[*at].value, &sink.iterators);
+        theirs.iter().any(|other| other.name == own[*at].name && scene.value(&other.value, &source.iterators) != value)
+    };
+    let (Some(down), Some(across)) = axes(&own, view) else { return Ok(None) };
+    let pair = match (0..own.len()).filter(differs).collect::<Vec<_>>()[..] {
+        [only] if only != down && only != across => [only.min(across), only.max(across)],
+        [first, second] if [first, second] != [down.min(across), down.max(across)] => [first, second],
+        _ => return Ok(None),
+    };
+    Ok(Some(pair.map(|at| own[at].name.clone()).into()))
 }
 
 impl Frame {

@@ -1,18 +1,16 @@
-//! Dependences between single instances: the cursor's nearest ones, and whether the schedule breaks one.
+//! The dependences of the instance under the cursor.
 
 use std::cmp::Ordering;
-use std::rc::Rc;
 
-use super::navigate::instance;
 use super::order::Time;
+use super::referee::{kind, shared_element};
 use super::scene::{Point, Scene};
-use super::shape::{Domain, extreme, iterators};
-use crate::deps::{self, Dependence, Violation};
+use super::shape::{extreme, iterators};
+use crate::deps::{self, AccessId, Dependence};
 use crate::diag::Result;
-use crate::poly::{Affine, Dim, Set, budget};
-use crate::schedule::Mode;
+use crate::poly::{Affine, Dim, Set, Var, budget};
 use crate::scop::{Access, AccessKind};
-use crate::view::picture::{Arrows, Instance, Kind, Picture};
+use crate::view::picture::{Arrows, Instance, Kind, Picture, Space};
 
 /// The other end of one of the cursor's dependences.
 pub struct End {
@@ -23,17 +21,13 @@ pub struct End {
     pub element: String,
 }
 
-fn kind(kind: deps::Kind) -> Kind {
-    match kind {
-        deps::Kind::Flow => Kind::Flow,
-        deps::Kind::Anti => Kind::Anti,
-        deps::Kind::Output => Kind::Output,
-    }
+pub fn instance(instance: &deps::Instance) -> Instance {
+    Instance { statement: instance.statement, iterators: instance.point.clone() }
 }
 
 /// The dependences that the picture lists. If they cannot be found, a note says why.
 pub fn ends(scene: &Scene, cursor: &Point, picture: &mut Picture) -> Vec<End> {
-    if picture.view.arrows == Arrows::None {
+    if picture.view.arrows == Arrows::None || picture.view.space == Space::Tiles {
         return Vec::new();
     }
     let cursor = scene.instance(cursor);
@@ -76,12 +70,11 @@ fn nearest(scene: &Scene, all: &[Dependence], cursor: &Instance) -> Result<Vec<E
             continue;
         }
         let Some(element) = scene.element_text(own.of(scene.scop), &cursor.iterators) else { continue };
-        let side = if incoming { Dim::Out } else { Dim::In };
-        let pinned = cursor.iterators.iter().enumerate();
-        let pairs =
-            pinned.fold(dependence.relation.clone(), |map, (position, &value)| map.fix_val(side, position, value));
-        let others = if incoming { pairs.domain() } else { pairs.range() }.fix_params(&scene.sizes);
-        if let Some((other, time)) = closest_in_source_order(scene, theirs.statement, &others, !incoming)? {
+        let closest = match adjacent(scene, cursor, own, theirs, incoming)? {
+            Some(certain) => certain,
+            None => search(scene, cursor, dependence, incoming)?,
+        };
+        if let Some((other, time)) = closest {
             let access = theirs.of(scene.scop);
             let end = End { kind: kind(dependence.kind), incoming, other, array: dependence.array, element };
             let overwrites = access.kind == AccessKind::Write && access.certain && own.of(scene.scop).certain;
@@ -100,13 +93,81 @@ fn nearest(scene: &Scene, all: &[Dependence], cursor: &Instance) -> Result<Vec<E
     Ok(found.into_iter().zip(hidden).filter(|(_, hidden)| !hidden).map(|((end, ..), _)| end).collect())
 }
 
-/// The first or last of a statement's instances in the original order.
-fn closest_in_source_order(
+type Closest = Option<(Instance, Time)>;
+
+/// The closest instance, found without isl; none if that cannot be certain.
+///
+/// In stencils and products, the element fixes all the other end's iterators, or all but that of one shared loop.
+/// No instance can then be closer than one in the cursor's own iteration of that loop, or else in the next.
+fn adjacent(
     scene: &Scene,
-    statement: usize,
-    set: &Set,
-    first: bool,
-) -> Result<Option<(Instance, Time)>> {
+    cursor: &Instance,
+    own: AccessId,
+    theirs: AccessId,
+    incoming: bool,
+) -> Result<Option<Closest>> {
+    let (original, access, statement) = (&scene.scop.original, theirs.of(scene.scop), theirs.statement);
+    let in_source_order = |statement: usize| {
+        let mut parts = original.leaves.iter().filter(|leaf| leaf.statement == statement);
+        let depth = scene.scop.statements[statement].iterators.len();
+        parts
+            .next()
+            .filter(|leaf| parts.next().is_none() && leaf.loops.iter().map(|l| l.value.clone()).eq(iterators(depth)))
+    };
+    let Some((ours, other)) = in_source_order(own.statement).zip(in_source_order(statement)) else { return Ok(None) };
+    let element = scene.element(own.of(scene.scop), &cursor.iterators);
+    let Some(pinned) = element
+        .as_ref()
+        .filter(|_| own.of(scene.scop).certain)
+        .and_then(|element| solve(scene, access, element, other.loops.len()))
+    else {
+        return Ok(None);
+    };
+    let steps = match (0..pinned.len()).filter(|&at| pinned[at].is_none()).collect::<Vec<_>>()[..] {
+        [] => vec![0],
+        [free] if free < ours.shared_depth(other) && (0..free).all(|at| pinned[at] == Some(cursor.iterators[at])) => {
+            vec![0, if incoming { -1 } else { 1 }]
+        }
+        _ => return Ok(None),
+    };
+    let now = scene.source_time(cursor);
+    for &step in &steps {
+        let iterators =
+            pinned.iter().enumerate().map(|(at, value)| value.unwrap_or_else(|| cursor.iterators[at] + step));
+        let candidate = Instance { statement, iterators: iterators.collect() };
+        let Some((time, now)) = scene.source_time(&candidate).zip(now.as_ref()) else { continue };
+        if time.compare(now, original) == if incoming { Ordering::Less } else { Ordering::Greater }
+            && scene.element(access, &candidate.iterators) == element
+            && scene.point(&candidate)?.is_some()
+        {
+            return Ok(Some(Some((candidate, time))));
+        }
+    }
+    Ok((steps.len() == 1).then_some(None))
+}
+
+/// The iterators that an access must have to touch `element`; none unless each subscript is one iterator plus an offset.
+fn solve(scene: &Scene, access: &Access, element: &[Option<i64>], depth: usize) -> Option<Vec<Option<i64>>> {
+    let (mut pinned, origin) = (vec![None; depth], vec![0; depth]);
+    let subscripts = access.affine_subscripts().filter(|all| access.certain && all.len() == element.len())?;
+    for (subscript, wanted) in subscripts.iter().zip(element) {
+        let mut used = (0..depth).filter(|&at| subscript.mentions(Var::Iter(at)));
+        let only = used.next().filter(|&at| used.next().is_none() && subscript.slope(Var::Iter(at)) == Some(1))?;
+        pinned[only] = Some((*wanted)? - scene.value(subscript, &origin));
+    }
+    Some(pinned)
+}
+
+fn search(scene: &Scene, cursor: &Instance, dependence: &Dependence, incoming: bool) -> Result<Closest> {
+    let (side, theirs) = if incoming { (Dim::Out, dependence.source) } else { (Dim::In, dependence.sink) };
+    let pinned = cursor.iterators.iter().enumerate();
+    let pairs = pinned.fold(dependence.relation.clone(), |map, (position, &value)| map.fix_val(side, position, value));
+    let others = if incoming { pairs.domain() } else { pairs.range() }.fix_params(&scene.sizes);
+    closest_in_source_order(scene, theirs.statement, &others, !incoming)
+}
+
+/// The first or last of a statement's instances in the original order.
+fn closest_in_source_order(scene: &Scene, statement: usize, set: &Set, first: bool) -> Result<Closest> {
     let original = &scene.scop.original;
     let depth = scene.scop.statements[statement].iterators.len();
     let parts: Vec<_> = original.leaves.iter().enumerate().filter(|(_, leaf)| leaf.statement == statement).collect();
@@ -130,119 +191,34 @@ fn closest_in_source_order(
     Ok(if first { ends.into_iter().next() } else { ends.pop() })
 }
 
-fn kind_between(source: &Access, sink: &Access) -> Option<Kind> {
-    match (source.kind, sink.kind) {
-        (AccessKind::Write, AccessKind::Read) => Some(Kind::Flow),
-        (AccessKind::Read, AccessKind::Write) => Some(Kind::Anti),
-        (AccessKind::Write, AccessKind::Write) => Some(Kind::Output),
-        (AccessKind::Read, AccessKind::Read) => None,
-    }
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::explore::Session;
+    use crate::input::Input;
 
-/// The accesses by which two instances may touch one element, at least one of them writing it.
-fn conflicts<'a>(
-    scene: &'a Scene,
-    source: &'a Instance,
-    sink: &'a Instance,
-) -> impl Iterator<Item = (Kind, &'a Access)> + 'a {
-    let accesses = |instance: &Instance| scene.scop.statements[instance.statement].accesses.iter();
-    let pairs = accesses(source).flat_map(move |a| accesses(sink).map(move |b| (a, b)));
-    pairs.filter(|(a, b)| a.array == b.array).filter_map(move |(a, b)| {
-        let kind = kind_between(a, b)?;
-        let (first, second) = (scene.element(a, &source.iterators)?, scene.element(b, &sink.iterators)?);
-        first.iter().zip(&second).all(|(a, b)| a.is_none() || b.is_none() || a == b).then_some((kind, b))
-    })
-}
-
-/// The element of `array` on which `sink` has a dependence of this kind on `source`.
-pub fn shared_element(
-    scene: &Scene,
-    source: &Instance,
-    sink: &Instance,
-    of: deps::Kind,
-    array: usize,
-) -> Option<String> {
-    let (_, access) =
-        conflicts(scene, source, sink).find(|(found, access)| (*found, access.array) == (kind(of), array))?;
-    scene.element_text(access, &sink.iterators)
-}
-
-/// Judges single pairs of instances. It never contradicts the verdict: under a legal schedule nothing is broken.
-pub struct Referee<'a> {
-    scene: &'a Scene<'a>,
-    judgement: Rc<deps::Judgement>,
-}
-
-impl<'a> Referee<'a> {
-    pub fn new(scene: &'a Scene<'a>) -> Referee<'a> {
-        Referee { scene, judgement: scene.state.judgement() }
-    }
-
-    pub fn has_objections(&self) -> bool {
-        !self.judgement.violations().is_empty()
-    }
-
-    /// Scalars that are privatized and sums that may be reordered look broken pair by pair, and are not.
-    fn objects_to(&self, array: usize, statements: (usize, usize)) -> bool {
-        let is_scalar = self.scene.scop.arrays[array].dims.is_empty();
-        self.judgement.violations().iter().any(|Violation { witness, .. }| {
-            witness.array == array && (!is_scalar || statements == (witness.source.statement, witness.sink.statement))
-        })
-    }
-
-    pub fn is_broken(&self, source: &Point, sink: &Point, kind: Kind, array: usize) -> bool {
-        let scene = self.scene;
-        if !self.objects_to(array, (scene.statement(source.leaf), scene.statement(sink.leaf))) {
-            return false;
-        }
-        let (from, to) = (scene.serial_time(source).values, scene.serial_time(sink).values);
-        let leaves = &scene.schedule.leaves;
-        let (mut in_lockstep, mut in_vector) = (false, false);
-        for (depth, level) in
-            scene.loops(source.leaf)[..leaves[source.leaf].shared_depth(&leaves[sink.leaf])].iter().enumerate()
-        {
-            match (to[depth] - from[depth], level.mode) {
-                (0, _) => {}
-                (..0, _) => return true,
-                (_, Mode::Parallel) => return true,
-                (distance, Mode::Vector(width) | Mode::Jam(width)) if distance < i64::from(width) => {
-                    in_lockstep = true;
-                    in_vector |= matches!(level.mode, Mode::Vector(_));
-                }
-                _ => return false,
+    #[test]
+    fn the_shortcut_agrees_with_isl_on_every_kernel() {
+        let (mut random, mut taken) = (fastrand::Rng::with_seed(3), 0);
+        for kernel in crate::kernels::all() {
+            let state = Session::open(&Input::named(kernel.name)).unwrap().state(&[]).unwrap();
+            let scene = Scene::new(&state, vec![6; state.scop().params.len()]);
+            let dependences = state.dependences().unwrap();
+            for (dependence, incoming) in dependences.iter().flat_map(|d| [(d, true), (d, false)].repeat(8)) {
+                let (own, theirs) =
+                    if incoming { (dependence.sink, dependence.source) } else { (dependence.source, dependence.sink) };
+                let iterators = scene.scop.statements[own.statement].iterators.iter().map(|_| random.i64(0..6));
+                let cursor = Instance { statement: own.statement, iterators: iterators.collect() };
+                let quick = scene
+                    .point(&cursor)
+                    .unwrap()
+                    .and_then(|_| adjacent(&scene, &cursor, own, theirs, incoming).unwrap());
+                let Some(quick) = quick else { continue };
+                let exact = search(&scene, &cursor, dependence, incoming).unwrap();
+                assert_eq!(quick.map(|end| end.0), exact.map(|end| end.0), "{}: {cursor:?}", kernel.name);
+                taken += 1;
             }
         }
-        // A vector loads all its lanes before it stores any; jammed copies keep their order.
-        sink.leaf < source.leaf || (sink.leaf == source.leaf && in_lockstep && in_vector && kind == Kind::Flow)
-    }
-
-    /// The most telling dependence between two instances: whether `a` is its source, its kind, and if it is broken.
-    pub fn between(&self, a: &Point, b: &Point) -> Option<(bool, Kind, bool)> {
-        let scene = self.scene;
-        let (first, second) = (scene.instance(a), scene.instance(b));
-        conflicts(scene, &first, &second).next()?;
-        let forward = scene.source_time(&first)?.compare(&scene.source_time(&second)?, &scene.scop.original).is_lt();
-        let ((source, from), (sink, to)) =
-            if forward { ((&first, a), (&second, b)) } else { ((&second, b), (&first, a)) };
-        let judged =
-            conflicts(scene, source, sink).map(|(kind, access)| (!self.is_broken(from, to, kind, access.array), kind));
-        judged.min().map(|(kept, kind)| (forward, kind, !kept))
-    }
-}
-
-impl Scene<'_> {
-    fn source_time(&self, instance: &Instance) -> Option<Time> {
-        let leaves = &self.scop.original.leaves;
-        let mut parts: Vec<usize> =
-            (0..leaves.len()).filter(|&leaf| leaves[leaf].statement == instance.statement).collect();
-        if parts.len() > 1 {
-            let holds = |leaf: &usize| {
-                Domain::new(&leaves[*leaf].domain).is_ok_and(|domain| domain.contains(&instance.iterators, &self.sizes))
-            };
-            parts.retain(holds);
-        }
-        let leaf = *parts.first()?;
-        let values = leaves[leaf].loops.iter().map(|level| self.value(&level.value, &instance.iterators));
-        Some(Time { leaf, values: values.collect() })
+        assert!(taken > 300, "{taken}");
     }
 }

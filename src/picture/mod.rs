@@ -11,6 +11,7 @@ mod memory;
 mod navigate;
 mod order;
 mod plot;
+mod referee;
 mod scene;
 mod shape;
 mod sizes;
@@ -64,7 +65,7 @@ fn why_empty(scene: &scene::Scene) -> String {
     match (scene.scop.statements.is_empty(), scene.sizes.is_empty()) {
         (true, _) => "The region has no statements.",
         (false, true) => "The domain is empty: no instance runs.",
-        (false, false) => "The domain is empty at these sizes. Press > for larger ones.",
+        (false, false) => "The domain is empty at these sizes.",
     }
     .to_owned()
 }

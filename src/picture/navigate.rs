@@ -1,13 +1,14 @@
 //! Applies the user's moves to a view.
 
-use super::frame::{Frame, Place, axes};
-use super::scene::{Point, Scene, tiling};
+use super::frame::{Frame, Place, axes, axes_through};
+use super::links::instance;
+use super::referee::shared_element;
+use super::scene::{Point, Scene};
 use super::shape::{extent, fixed};
 use super::sizes;
-use crate::deps;
 use crate::diag::Result;
 use crate::explore::{Session, State};
-use crate::poly::{Affine, Dim, budget};
+use crate::poly::{Dim, budget};
 use crate::view::picture::{Arrows, Instance, Move, Space, View};
 
 /// The cursor starts no further than this from the edge of the domain, so that the edge is in the window.
@@ -21,10 +22,6 @@ pub struct Navigator<'a> {
     pub place: Option<Place>,
     /// The last step had nowhere to go.
     pub at_end: bool,
-}
-
-pub fn instance(instance: &deps::Instance) -> Instance {
-    Instance { statement: instance.statement, iterators: instance.point.clone() }
 }
 
 impl<'a> Navigator<'a> {
@@ -92,17 +89,13 @@ impl<'a> Navigator<'a> {
         let coordinates = self.scene.coordinates(leaf, space)?;
         let shape = self.scene.shape(leaf, &coordinates)?;
         let (down, across) = axes(&coordinates, &self.view);
-        let tile_size = |value: &Affine| {
-            let tilings = self.scene.loops(leaf).iter().filter_map(tiling);
-            tilings.filter(|(tiled, _)| *tiled == value || **tiled == -value.clone()).map(|(_, size)| size).max()
-        };
         let deepest_slice = sizes::PLAIN.max(2 * self.view.tiles.last().unwrap_or(&0));
         let mut set = shape.points.clone();
         for (position, coordinate) in coordinates.iter().enumerate() {
             let range = if position == 0 { shape.extent(0)? } else { extent(&set, position)? };
             let Some((low, high)) = range else { return Ok(None) };
             let target = if [down, across].contains(&Some(position)) {
-                let edge = tile_size(&coordinate.value).map(|size| low + 1 + (-2 - low).rem_euclid(size));
+                let edge = coordinate.tile.map(|size| low + 1 + (-2 - low).rem_euclid(size));
                 edge.filter(|&edge| edge < high).unwrap_or(low + ((high - low) / 2).min(INSET))
             } else {
                 low + ((high - low) / 4 * 3 + (high - low) % 4).min(deepest_slice)
@@ -230,14 +223,19 @@ impl<'a> Navigator<'a> {
         let Some(witness) = judgement.violations().first().map(|violation| &violation.witness) else { return Ok(()) };
         let (source, sink) = (instance(&witness.source), instance(&witness.sink));
         let scene = &self.scene;
-        let holds = scene.point(&source)?.is_some() && scene.point(&sink)?.is_some();
-        if !holds || super::links::shared_element(scene, &source, &sink, witness.kind, witness.array).is_none() {
+        let exist = scene.point(&source)?.is_some() && scene.point(&sink)?.is_some();
+        let shown = exist && shared_element(scene, &source, &sink, witness.kind, witness.array).is_some();
+        if !shown {
             self.set_sizes(&witness.params, |_| true);
+        }
+        self.view.space = if self.view.space == Space::Tiles { Space::Scheduled } else { self.view.space };
+        let scene = Scene::new(self.scene.state, if shown { self.scene.sizes.clone() } else { witness.params.clone() });
+        if let Some((from, to)) = scene.point(&source)?.zip(scene.point(&sink)?) {
+            self.view.axes = axes_through(&scene, &self.view, &from, &to)?.or(self.view.axes.take());
         }
         let view = &mut self.view;
         (view.cursor, view.lead, view.corner) = (Some(sink), None, None);
         (view.memory, view.ranks) = (false, false);
-        view.space = if view.space == Space::Tiles { Space::Scheduled } else { view.space };
         view.arrows = if view.arrows == Arrows::None { Arrows::Cursor } else { view.arrows };
         Ok(())
     }

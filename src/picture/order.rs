@@ -5,10 +5,11 @@ use std::ops::Range;
 
 use super::lanes::{Group, groups};
 use super::scene::{Point, Scene};
-use super::shape::fixed;
+use super::shape::{Domain, fixed};
 use crate::diag::Result;
 use crate::poly::Dim;
 use crate::schedule::{Loop, Mode, Schedule};
+use crate::view::picture::Instance;
 
 /// When an instance runs.
 #[derive(Clone, Debug)]
@@ -37,6 +38,22 @@ impl Time {
 }
 
 impl Scene<'_> {
+    /// When the instance runs in the original order.
+    pub fn source_time(&self, instance: &Instance) -> Option<Time> {
+        let leaves = &self.scop.original.leaves;
+        let mut parts: Vec<usize> =
+            (0..leaves.len()).filter(|&leaf| leaves[leaf].statement == instance.statement).collect();
+        if parts.len() > 1 {
+            let holds = |leaf: &usize| {
+                Domain::new(&leaves[*leaf].domain).is_ok_and(|domain| domain.contains(&instance.iterators, &self.sizes))
+            };
+            parts.retain(holds);
+        }
+        let leaf = *parts.first()?;
+        let values = leaves[leaf].loops.iter().map(|level| self.value(&level.value, &instance.iterators));
+        Some(Time { leaf, values: values.collect() })
+    }
+
     /// The time at which the point would run if no loop ran in groups.
     pub fn serial_time(&self, point: &Point) -> Time {
         let values = self.loops(point.leaf).iter().map(|level| self.value(&level.value, &point.iterators));

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use super::frame::{Frame, Place};
 use super::lanes::groups;
-use super::links::{End, Referee};
+use super::links::End;
 use super::order::Time;
+use super::referee::Referee;
 use super::scene::{Point, Scene, tiling};
 use super::shape::{at, fixed};
 use super::window::{Layer, Span, Window};
@@ -49,10 +50,6 @@ pub fn draw(scene: &Scene, place: &Place, ends: &[End], room: (usize, usize), pi
     let mut statements: Vec<usize> = window.layers.iter().map(|layer| scene.statement(layer.leaf)).collect();
     statements.sort_unstable();
     statements.dedup();
-    let others = scene.scop.statements.len() - statements.len();
-    if others > 0 {
-        picture.notes.push(format!("{others} more statement{}: press n", if others == 1 { "" } else { "s" }));
-    }
     let slice = |at: usize| {
         let (name, value) = frame.values[at].clone();
         Slice { name, value, chosen: frame.chosen_slice(&picture.view) == Some(at) }
@@ -69,6 +66,7 @@ pub fn draw(scene: &Scene, place: &Place, ends: &[End], room: (usize, usize), pi
         dots: spots.into_iter().map(|spot| spot.dot).collect(),
         cursor,
         arrows,
+        hidden: scene.scop.statements.len() - statements.len(),
         statements,
         pitch: window.pitch,
     });

@@ -36,6 +36,8 @@ pub struct Coordinate {
     /// Statements are fused along this coordinate if they agree on this.
     pub loop_id: Option<usize>,
     pub descending: bool,
+    /// The size of the largest tiles along it.
+    pub tile: Option<i64>,
 }
 
 /// For a loop over tiles, what is tiled and the tile's size.
@@ -49,7 +51,7 @@ pub fn tiling(level: &Loop) -> Option<(&Affine, i64)> {
 impl Coordinate {
     fn of(level: &Loop) -> Coordinate {
         let (name, descending) = (level.name.clone(), level.descending);
-        Coordinate { name, value: level.counter(), loop_id: Some(level.id), descending }
+        Coordinate { name, value: level.counter(), loop_id: Some(level.id), descending, tile: None }
     }
 }
 
@@ -104,7 +106,7 @@ impl<'a> Scene<'a> {
 
     pub fn coordinates(&self, leaf: usize, space: Space) -> Result<Vec<Coordinate>> {
         let loops = self.loops(leaf);
-        Ok(match (space, loops.iter().rposition(|level| tiling(level).is_some())) {
+        let mut coordinates = match (space, loops.iter().rposition(|level| tiling(level).is_some())) {
             (Space::Original, _) => self.source_coordinates(self.statement(leaf)),
             (Space::Tiles, Some(last)) => loops[..=last].iter().map(Coordinate::of).collect(),
             // Tile loops show as borders, as long as the other loops tell the instances apart.
@@ -116,7 +118,12 @@ impl<'a> Scene<'a> {
                     false => loops.iter().map(Coordinate::of).collect(),
                 }
             }
-        })
+        };
+        for Coordinate { value, tile, .. } in &mut coordinates {
+            let is_along = |(tiled, _): &(&Affine, i64)| *tiled == value || **tiled == -value.clone();
+            *tile = loops.iter().filter_map(tiling).filter(is_along).map(|(_, size)| size).max();
+        }
+        Ok(coordinates)
     }
 
     fn source_coordinates(&self, statement: usize) -> Vec<Coordinate> {
@@ -125,7 +132,7 @@ impl<'a> Scene<'a> {
             let value = Affine::from(Var::Iter(position));
             let level = original.and_then(|leaf| leaf.loops.iter().find(|level| level.counter() == value));
             let descending = level.is_some_and(|level| level.descending);
-            Coordinate { name: name.clone(), value, loop_id: level.map(|level| level.id), descending }
+            Coordinate { name: name.clone(), value, loop_id: level.map(|level| level.id), descending, tile: None }
         };
         self.scop.statements[statement].iterators.iter().enumerate().map(coordinate).collect()
     }

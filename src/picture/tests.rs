@@ -150,6 +150,7 @@ fn large_tiles_open_on_a_corner_at_any_size() {
         let plot = case.plot(&[]);
         assert_eq!(plot.dots.iter().map(|dot| dot.tile.unwrap().number).collect::<BTreeSet<_>>().len(), 4);
     }
+    assert_eq!(Case::new("convolution", "tile i j 4").plot(&[]).axes(["", "", "", ""]), "i j");
     let last = Case::new("lu", "tile i j 32").sized(1_000_000_000).press(&[Move::Last]).cursor.unwrap();
     assert!(last.name.contains("i=999999999, j=999999999"), "{}", last.name);
 }
@@ -230,6 +231,7 @@ fn the_witness_is_shown_as_a_broken_link() {
         ("distance-4", "vectorize i 8"),
         ("wavefront", "parallelize j"),
         ("fission", "reorder S1 S0"),
+        ("seidel-2d", "interchange t i"),
     ];
     for (kernel, script) in illegal {
         let picture = Case::new(kernel, script).sized(1).press(&[Move::Witness]);

@@ -186,6 +186,8 @@ pub struct Plot {
     pub arrows: Vec<Arrow>,
     /// The statements that are drawn; the place in this list picks the shape.
     pub statements: Vec<usize>,
+    /// How many other statements there are.
+    pub hidden: usize,
     pub pitch: Pitch,
 }
 

@@ -123,9 +123,10 @@ fn legend(picture: &Picture, plot: &Plot, theme: &Theme, lines: &mut Lines) {
         marks.extend(entry(glyph(theme, "━", "="), theme.statement(first), "lanes"));
     }
     lines.push((Need::Medium, marks.into()));
-    if plot.statements.len() > 1 {
+    if plot.statements.len() > 1 || plot.hidden > 0 {
         let named = |&s: &usize| entry(shape(theme, plot, s, Phase::Done), theme.statement(s), &format!("S{s}"));
-        lines.push((Need::High, plot.statements.iter().flat_map(named).collect::<Vec<_>>().into()));
+        let more = (plot.hidden > 0).then(|| span(format!("n: {} more", plot.hidden), theme.dim));
+        lines.push((Need::High, plot.statements.iter().flat_map(named).chain(more).collect::<Vec<_>>().into()));
     }
     lines.extend(plot.formulas().map(|formula| (Need::Medium, span(formula, theme.dim).into())));
 }

@@ -286,7 +286,8 @@ impl Painter<'_> {
     fn arrows(&mut self) {
         let (plot, theme) = (self.plot, self.theme);
         let is_bright = |arrow: &Arrow| arrow.broken || [Some(arrow.from), Some(arrow.to)].contains(&plot.cursor);
-        let mut arrows: Vec<&Arrow> = plot.arrows.iter().collect();
+        let is_lettered = |arrow: &Arrow| plot.pitch.slots > 1 && is_bright(arrow) && !arrow.broken;
+        let mut arrows: Vec<&Arrow> = plot.arrows.iter().filter(|arrow| !is_lettered(arrow)).collect();
         arrows.sort_by_key(|arrow| (arrow.broken, is_bright(arrow), std::cmp::Reverse(arrow.kind)));
         for arrow in arrows {
             let (from, to) = (&plot.dots[arrow.from], &plot.dots[arrow.to]);
