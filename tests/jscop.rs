@@ -172,7 +172,7 @@ fn a_faulty_file_gets_its_place_and_cause() {
     let faults = [
         ("\"name\": \"Stmt_body\",", "\"name\": \"Stmt_body\"", "27:7", "not valid JSON"),
         ("\"kind\": \"write\"", "\"kind\": \"store\"", "12:18", "\"read\" or \"write\""),
-        ("[i0, 1, i1]", "[i0, 1, 1 + k1]", "28:66", "unknown identifier"),
+        ("[i0, 1, i1]", "[i0, 1, 1 + k1]", "28:65", "unknown identifier"),
         (
             "Stmt_body[i0, i1] -> [i0, 1, i1]",
             "Stmt_body[i0] -> [i0, 1, 0]",

@@ -133,7 +133,7 @@ impl Variable {
     pub fn array(&self, name: String, rank: usize, params: &[Param]) -> Array {
         let element = self.element.unwrap_or(Type::Double);
         let dims = match &self.sizes {
-            Some(sizes) if sizes.len() == rank => sizes.iter().map(|size| read_affine(size, params)).collect(),
+            Some(sizes) if sizes.len() == rank => sizes.iter().map(|size| read_affine(size, &[], params)).collect(),
             _ => vec![None; rank],
         };
         let (storage, live_out, align) = (self.storage, self.live_out, element.bytes());

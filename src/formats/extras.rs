@@ -2,14 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::bodies::{Macros, Printer, Scope, read_body};
-use super::described::{Description, from_instances, identifier, identifiers};
-use super::order::{Lanes, strip_mined};
+use super::bodies::{Macros, Printer, Scope, read_affine, read_body};
+use super::described::{Description, identifier, identifiers};
+use super::order::{Lanes, same_schedule, strip_mined};
 use crate::diag::{Result, bail};
 use crate::limits;
 use crate::poly::{Dim, Map, Set};
-use crate::schedule::{Mode, Schedule};
-use crate::scop::{Access, Array, Body, Scop, Statement, Storage, Type};
+use crate::schedule::{Leaf, Loop, Mode, Schedule};
+use crate::scop::{Access, Array, Body, Param, Scop, Statement, Storage, Type};
 
 /// The name of the JSCOP key and of the OpenScop extension.
 pub const KEY: &str = "scopex";
@@ -27,8 +27,9 @@ pub struct Extras {
     parameters: Vec<ParamRecord>,
     arrays: Vec<ArrayRecord>,
     statements: Vec<StatementRecord>,
-    /// The loops of the statements' `order`, in textual order.
+    /// The loop tree, before any loop was strip-mined for export. Both lists are in textual order.
     loops: Vec<LoopRecord>,
+    leaves: Vec<LeafRecord>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -55,13 +56,24 @@ struct StatementRecord {
     text: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     body: Option<String>,
-    /// The schedule before any loop was strip-mined for export.
-    order: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct LeafRecord {
+    statement: usize,
+    /// In isl's notation, for a part of a statement.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    instances: Option<String>,
+    /// Positions in `loops`, and each loop's value for this leaf.
+    loops: Vec<usize>,
+    values: Vec<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 struct LoopRecord {
     name: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    descending: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     mode: Option<ModeRecord>,
     #[serde(default, skip_serializing_if = "is_whole")]
@@ -160,13 +172,12 @@ impl Extras {
     ) -> Result<Extras> {
         let scop = &spelled.scop;
         let mut statements = Vec::new();
-        for (number, (statement, order)) in scop.statements.iter().zip(schedule.flat_maps()).enumerate() {
+        for statement in &scop.statements {
             let body = spelled.body(statement).filter(|_| bodies);
             statements.push(StatementRecord {
                 iterators: statement.iterators.clone(),
                 text: body.as_ref().filter(|body| **body != statement.text).map(|_| statement.text.clone()),
                 body,
-                order: spelled.map(&order, number, "S").text()?,
             });
         }
         let record = |(site, lanes): (_, &Lanes)| {
@@ -178,7 +189,18 @@ impl Extras {
                 Mode::Unroll(copies) => Some(ModeRecord::Unroll(copies)),
                 Mode::Jam(copies) => Some(ModeRecord::Jam(copies)),
             };
-            LoopRecord { name: level.name.clone(), mode, lanes: *lanes }
+            LoopRecord { name: level.name.clone(), descending: level.descending, mode, lanes: *lanes }
+        };
+        let leaf = |leaf: &Leaf| {
+            let statement = &scop.statements[leaf.statement];
+            let printer = Printer::of(&scop.params, &scop.arrays, statement);
+            let instances = spelled.map(&leaf.domain.map_to([]), leaf.statement, "S").domain().text()?;
+            Ok(LeafRecord {
+                statement: leaf.statement,
+                instances: (!statement.domain.is_subset(&leaf.domain)?).then_some(instances),
+                loops: leaf.loops.iter().map(|level| level.id).collect(),
+                values: leaf.loops.iter().map(|level| printer.affine(&level.value)).collect(),
+            })
         };
         let parameters = scop.params.iter().map(|param| ParamRecord {
             name: param.name.clone(),
@@ -200,6 +222,7 @@ impl Extras {
             arrays: arrays.collect(),
             statements,
             loops: schedule.sites().into_iter().zip(plan).map(record).collect(),
+            leaves: schedule.leaves.iter().map(leaf).collect::<Result<_>>()?,
         })
     }
 
@@ -265,35 +288,46 @@ impl Extras {
 
     /// The recorded loops with their names and modes, if they give exactly the `flat` schedule.
     pub fn tree(&self, flat: &[(Set, Map)], reserved: &[String]) -> Option<Schedule> {
-        let mut recorded = Vec::new();
-        for ((domain, _), record) in flat.iter().zip(&self.statements) {
-            let mut order = Map::read(&record.order).ok()?;
-            for at in 0..order.dim(Dim::Param).ok()? {
-                order = order.set_dim_name(Dim::Param, at, &domain.dim_name(Dim::Param, at).ok()??);
-            }
-            recorded.push((domain.clone(), from_instances(&order, domain).ok()?));
-        }
-        let (mut tree, _) = Schedule::from_flat(&recorded, None, reserved).ok()?;
-        let sites = tree.sites();
-        if sites.len() != self.loops.len() {
+        let leaves = self.leaves.iter().map(|record| self.leaf(record, &flat.get(record.statement)?.0, reserved));
+        let tree = Schedule { leaves: leaves.collect::<Option<_>>()? };
+        let numbered = same_schedule(&tree, &tree.clone().renumbered()).ok()? && tree.sites().len() == self.loops.len();
+        let plan: Vec<Lanes> = self.loops.iter().map(|record| record.lanes).collect();
+        let written = strip_mined(numbered.then_some(&tree)?, &plan).ok()?.flat_maps();
+        let agrees = |(written, (domain, map)): (&Map, &(Set, Map))| {
+            let own = written.intersect_domain(domain);
+            own.is_equal(&map.intersect_domain(domain)).unwrap_or(false) && own.is_injective().unwrap_or(false)
+        };
+        (written.len() == flat.len() && written.iter().zip(flat).all(agrees)).then_some(tree)
+    }
+
+    fn leaf(&self, record: &LeafRecord, domain: &Set, reserved: &[String]) -> Option<Leaf> {
+        let param = |record: &ParamRecord| Param { name: record.name.clone(), ty: Type::LONG, default: None };
+        let params: Vec<Param> = self.parameters.iter().map(param).collect();
+        let iterators = &self.statements.get(record.statement)?.iterators;
+        if params.len() != domain.dim(Dim::Param).ok()? || record.loops.len() > limits::SCHEDULE_DEPTH {
             return None;
         }
-        for (site, record) in sites.iter().zip(&self.loops) {
-            let mode = record.mode.map_or(Some(Mode::Serial), ModeRecord::mode)?;
-            let outer = &tree.leaves[site.leaves.start].loops[..site.depth];
-            let name = identifier(&record.name, &|name| {
-                reserved.iter().chain(outer.iter().map(|l| &l.name)).any(|n| n == name)
+        let mut loops: Vec<Loop> = Vec::new();
+        for (&id, value) in record.loops.iter().zip(&record.values) {
+            let LoopRecord { name, descending, mode, .. } = self.loops.get(id)?;
+            let name =
+                identifier(name, &|name| reserved.iter().chain(loops.iter().map(|l| &l.name)).any(|n| n == name));
+            let mode = mode.map_or(Some(Mode::Serial), ModeRecord::mode)?;
+            loops.push(Loop {
+                descending: *descending,
+                mode,
+                ..Loop::new(id, name, read_affine(value, iterators, &params)?)
             });
-            for leaf in &mut tree.leaves[site.leaves.clone()] {
-                (leaf.loops[site.depth].name, leaf.loops[site.depth].mode) = (name.clone(), mode);
-            }
         }
-        let plan: Vec<Lanes> = self.loops.iter().map(|record| record.lanes).collect();
-        let written = strip_mined(&tree, &plan).ok()?.flat_maps();
-        let agrees = |(written, (domain, map)): (&Map, &(Set, Map))| {
-            written.intersect_domain(domain).is_equal(&map.intersect_domain(domain)).unwrap_or(false)
-        };
-        written.iter().zip(flat).all(agrees).then_some(tree)
+        let mut instances = domain.clone();
+        if let Some(text) = &record.instances {
+            let mut part = Set::read(text).ok()?.set_tuple_name(&domain.tuple_name().ok()??);
+            for at in 0..part.dim(Dim::Param).ok()? {
+                part = part.set_dim_name(Dim::Param, at, &domain.dim_name(Dim::Param, at).ok()??);
+            }
+            instances = instances.intersect(&part).coalesce().ok().ok()?;
+        }
+        Some(Leaf { statement: record.statement, domain: instances, loops })
     }
 }
 

@@ -340,7 +340,11 @@ impl Importer<'_> {
         let Scop { params, arrays, statements, .. } = &mut self.scop;
         for &number in &self.changed {
             retitle(&mut statements[number], params, arrays, &self.opened.statement_name(number));
-            self.notes.push(format!("{} is now {}", statement_name(number), statements[number].text));
+            self.notes.push(format!(
+                "{} is now `{}`",
+                statement_name(number),
+                statements[number].text.trim_end_matches(';')
+            ));
         }
         self.notes.extend(
             self.created.iter().map(|(_, id)| format!("{} is a new array, and starts uninitialised", arrays[*id].name)),

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::command::FastMath;
 use crate::deps::Analysis;
 use crate::diag::Result;
-use crate::poly::Rounding;
+use crate::poly::{Affine, Dim, Map, Rounding, last_writes};
 use crate::schedule::{Loop, Mode, Schedule};
-use crate::scop::Scop;
+use crate::scop::{AccessKind, Scop};
 
 /// Where the loop over the lanes of a vectorized loop, or over the copies of a jammed one, goes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,6 +45,58 @@ pub fn same_schedule(a: &Schedule, b: &Schedule) -> Result<bool> {
 pub fn holds_as_is(analysis: &Analysis, schedule: &Schedule) -> bool {
     let judgement = analysis.judge(schedule, FastMath::default());
     judgement.is_legal() && judgement.expanded.arrays.len() == analysis.scop.arrays.len()
+}
+
+/// How an order of a region's instances fares when the region's storage stays as it is.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    Legal,
+    /// It reorders the uses of some scalars, but each read still gets the value that it got.
+    ReusesScalars,
+    NeedsExpansion,
+    /// It breaks a dependence on this array.
+    Illegal(usize),
+    Unknown,
+}
+
+pub fn standing(analysis: &Analysis, schedule: &Schedule) -> Result<Standing> {
+    let (scop, order) = (&*analysis.scop, plain(schedule));
+    let judgement = analysis.judge(&order, FastMath::default());
+    if !judgement.is_legal() {
+        return Ok(judgement
+            .violations()
+            .first()
+            .map_or(Standing::Unknown, |broken| Standing::Illegal(broken.witness.array)));
+    } else if judgement.expanded.arrays.len() == scop.arrays.len() {
+        return Ok(Standing::Legal);
+    }
+    for scalar in (0..scop.arrays.len()).filter(|&array| scop.arrays[array].dims.is_empty() && scop.is_written(array)) {
+        let (old, new) = (flow(scop, scalar, &scop.original)?, flow(scop, scalar, &order)?);
+        let among = |some: &[Map], all: &[Map]| some.iter().all(|a| all.iter().any(|b| a.is_equal(b).unwrap_or(false)));
+        let certain =
+            scop.accesses().all(|access| access.array != scalar || access.certain || access.kind == AccessKind::Read);
+        if !(certain && among(&old, &new) && among(&new, &old)) {
+            return Ok(Standing::NeedsExpansion);
+        }
+    }
+    Ok(Standing::ReusesScalars)
+}
+
+/// Which write of `scalar` each read sees under `schedule`, a read after the region included.
+fn flow(scop: &Scop, scalar: usize, schedule: &Schedule) -> Result<Vec<Map>> {
+    let relations = |kind: AccessKind| {
+        let accesses = scop.accesses().filter(|access| access.array == scalar && access.kind == kind);
+        accesses.map(|access| access.relation.intersect_params(&scop.context)).collect::<Vec<_>>()
+    };
+    let (mut reads, mut times) = (relations(AccessKind::Read), schedule.flat_maps());
+    if scop.arrays[scalar].live_out {
+        let after = scop.context.grid(0).set_tuple_name("after");
+        reads.push(after.map_to([]));
+        times.push(after.map_to(&vec![Affine::from(schedule.leaves.len() as i64); times[0].dim(Dim::Out)?]));
+    }
+    let mut found = last_writes(&reads, &relations(AccessKind::Write), &times)?;
+    found.retain(|map| !map.is_empty().unwrap_or(false));
+    Ok(found)
 }
 
 /// Strip-mines each loop as `plan` says, by id. The loop over the lanes keeps a vector mode.
@@ -88,7 +140,7 @@ pub fn plan_lanes(
         if matches!(mode, Mode::Vector(_) | Mode::Jam(_)) && wanted(id, mode) {
             plan[id] = Lanes::Innermost;
             let reorders = site.leaves.len() > 1 || !schedule.is_innermost(site);
-            if reorders && !holds_as_is(analysis, &plain(&strip_mined(schedule, &plan)?)) {
+            if reorders && standing(analysis, &strip_mined(schedule, &plan)?)? > standing(analysis, schedule)? {
                 plan[id] = Lanes::InPlace;
             }
         }

@@ -47,11 +47,18 @@ impl Map {
     /// As [`Set::read`].
     pub fn read(text: &str) -> std::result::Result<Map, Misread> {
         let map = read(text, Map::parse)?;
-        let nested = || {
-            let map = map.borrowed()?;
-            Ok(checked(map.domain_is_wrapping())? || checked(map.range_is_wrapping())?)
-        };
-        refuse_nested(nested()).map(|()| map)
+        refuse_nested(map.is_nested()).map(|()| map)
+    }
+
+    /// As [`Map::read`], for a union: one map for each pair of spaces.
+    pub fn read_union(text: &str) -> std::result::Result<Vec<Map>, Misread> {
+        let maps = read(text, Map::parse_union)?;
+        maps.iter().try_for_each(|map| refuse_nested(map.is_nested())).map(|()| maps)
+    }
+
+    fn is_nested(&self) -> Result<bool> {
+        let map = self.borrowed()?;
+        Ok(checked(map.domain_is_wrapping())? || checked(map.range_is_wrapping())?)
     }
 
     /// The equalities that hold for all pairs, without the inequalities.

@@ -69,9 +69,9 @@ pub fn read_body(text: &str, scope: &Scope) -> Result<(Vec<Action>, Vec<Referenc
     Ok((actions, parser.references))
 }
 
-/// An expression of the parameters, such as an array's size.
-pub fn read_affine(text: &str, params: &[Param]) -> Option<Affine> {
-    let scope = Scope { iterators: &[], params, arrays: &[], macros: &Macros::default() };
+/// An expression without data, such as an array's size.
+pub fn read_affine(text: &str, iterators: &[String], params: &[Param]) -> Option<Affine> {
+    let scope = Scope { iterators, params, arrays: &[], macros: &Macros::default() };
     let mut parser = Parser::new(text, &scope).ok()?;
     parser.expression().ok().filter(|_| parser.peek().is_empty())?.affine
 }

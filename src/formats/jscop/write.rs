@@ -5,16 +5,19 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use super::read::readable;
-use crate::command::FastMath;
 use crate::deps::Analysis;
 use crate::diag::{Diagnostic, Result, Severity, bail};
 use crate::formats::described::Links;
 use crate::formats::extras::{self, Extras, Spelled};
-use crate::formats::order::{lost_modes, plain, plan_lanes, same_schedule, strip_mined};
+use crate::formats::order::{Standing, lost_modes, plan_lanes, same_schedule, standing, strip_mined};
 use crate::formats::{Opened, Origin, Written, same_access};
 use crate::poly::{Affine, Dim};
 use crate::schedule::Schedule;
 use crate::scop::{Access, AccessKind, Array, Scop, Type, statement_name};
+
+/// Said of a file that is right, but that Polly imports only with its own check switched off.
+pub const REUSES_SCALARS: &str = "Polly needs -mllvm -disable-polly-legality for this file: its check forbids reordering \
+    iterations that reuse a scalar, and scopex has proved that every read keeps its value; export again if the source changes";
 
 fn type_name(ty: Type) -> String {
     if ty.is_float() { ty.c_name().to_owned() } else { format!("i{}", 8 * ty.bytes()) }
@@ -139,17 +142,9 @@ fn rewrite(
         let analysis = Analysis::new(Rc::new(before.clone()));
         let plan = plan_lanes(&analysis, schedule, &|_, _| true)?;
         lost = lost_modes(scop, schedule, &plan, &|_| false);
-        let judgement = analysis.judge(&plain(schedule), FastMath::default());
-        if judgement.is_legal() && judgement.expanded.arrays.len() > before.arrays.len() {
-            let cause = "it is legal only with scalars expanded into arrays, and Polly checks a schedule before it changes storage";
-            let error =
-                Diagnostic::with_severity(Severity::Refused, format!("Polly would reject this schedule: {cause}"));
-            return Err(error.note("`scopex emit c`, `ir` and `openscop` hold the expanded scalars"));
-        } else if let Some(violation) = judgement.violations().first() {
-            let array = &before.arrays[violation.witness.array].name;
-            lost.push(format!("Polly will reject this file: with the accesses that it exported, the order breaks a dependence on {array}"));
-        }
-        for (number, times) in strip_mined(schedule, &plan)?.flat_maps().iter().enumerate() {
+        let flat = strip_mined(schedule, &plan)?;
+        lost.extend(objection(&analysis, &flat)?);
+        for (number, times) in flat.flat_maps().iter().enumerate() {
             json["statements"][number]["schedule"] =
                 spelled.map(times, number, &links.statements[number]).text()?.into();
         }
@@ -158,6 +153,23 @@ fn rewrite(
         lost.push("names with a `-` now have a `_`, since Polly cannot read them back as it wrote them".to_owned());
     }
     Ok((json, lost))
+}
+
+/// What Polly's own check will say against `schedule`. It runs before any access is changed.
+fn objection(analysis: &Analysis, schedule: &Schedule) -> Result<Option<String>> {
+    Ok(match standing(analysis, schedule)? {
+        Standing::Legal | Standing::Unknown => None,
+        Standing::ReusesScalars => Some(REUSES_SCALARS.to_owned()),
+        Standing::Illegal(array) => Some(format!(
+            "Polly will reject this file: with its own accesses, the order breaks a dependence on {}",
+            analysis.scop.arrays[array].name
+        )),
+        Standing::NeedsExpansion => {
+            let message = "Polly would reject this schedule: it is legal only with scalars expanded into arrays";
+            let error = Diagnostic::with_severity(Severity::Refused, message);
+            return Err(error.note("`scopex emit c`, `ir` and `openscop` hold the expanded scalars"));
+        }
+    })
 }
 
 /// Makes the context and the access relations readable for isl. Returns whether any was not.

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::diag::{Diagnostic, Result};
+use crate::diag::{Diagnostic, Result, Severity};
 use crate::files;
 use crate::input::Input;
 use crate::toolchain::{self, COMPILE_TIME};
@@ -43,10 +43,13 @@ pub struct Build {
     pub built_in: Option<String>,
     /// The user's `-I` and `-D`.
     pub options: Vec<String>,
-    pub function: Option<String>,
+    /// Polly leaves all other functions alone.
+    pub functions: Vec<String>,
     pub lenient: bool,
     /// A call of `sqrt` that may set `errno` ends a SCoP.
     pub no_errno: bool,
+    /// Polly's own legality check is off.
+    pub unchecked: bool,
 }
 
 /// A JSCOP file under the name that Polly looks for.
@@ -88,7 +91,8 @@ impl Build {
             file: file.to_owned(),
             built_in: (!Path::new(&input.name).is_file()).then(|| text.to_owned()),
             options: Input { include_dirs, ..input.clone() }.compiler_flags(),
-            function: None,
+            functions: Vec::new(),
+            unchecked: false,
             lenient: false,
             no_errno: true,
         })
@@ -96,8 +100,12 @@ impl Build {
 
     fn polly_options(&self, folder: &Path) -> Vec<String> {
         let fixed = POLLY.iter().chain(LENIENT.iter().filter(|_| self.lenient)).map(|option| option.to_string());
-        let only = self.function.iter().map(|function| format!("-polly-only-func=^{}$", function.replace('$', "[$]")));
-        fixed.chain(only).chain([format!("-polly-import-jscop-dir={}", folder.display())]).collect()
+        let patterns: Vec<String> = self.functions.iter().map(|name| name.replace('$', "[$]")).collect();
+        let own = [
+            format!("-polly-only-func=^{}$", patterns.join("$,^")),
+            format!("-polly-import-jscop-dir={}", folder.display()),
+        ];
+        fixed.chain(self.unchecked.then(|| "-disable-polly-legality".to_owned())).chain(own).collect()
     }
 
     /// The flags that make Polly take `action` on the JSCOP files in `folder`.
@@ -188,7 +196,7 @@ impl Build {
                 .filter(|line| !line.starts_with("Reading JScop"));
             return Err(causes
                 .take(LINES_QUOTED)
-                .fold(Diagnostic::new("Polly rejects this schedule"), Diagnostic::note));
+                .fold(Diagnostic::with_severity(Severity::Refused, "Polly rejects this schedule"), Diagnostic::note));
         }
         if !fs::read(after).is_ok_and(|ir| String::from_utf8_lossy(&ir).contains("\npolly.")) {
             let error = Diagnostic::new("Polly reads this schedule, but keeps the source's loops");

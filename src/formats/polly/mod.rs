@@ -117,7 +117,7 @@ fn without_symbolic_sizes(file: &mut File) {
 
 /// Writes into `folder` the JSCOP files that Polly imports, and `flags`. The schedule must be legal.
 pub fn export(request: &Request, folder: &Path, with_ast: bool) -> Result<Exported> {
-    let Prepared { build, mut files, mut notes } = match (&request.opened.via, &request.opened.origin) {
+    let Prepared { mut build, mut files, mut notes } = match (&request.opened.via, &request.opened.origin) {
         (Some(via), _) => via.prepare(request)?,
         (None, Origin::C(_)) => source::prepare(request)?,
         _ => bail!(
@@ -128,6 +128,7 @@ pub fn export(request: &Request, folder: &Path, with_ast: bool) -> Result<Export
     if build.version >= NEEDS_PLAIN_SIZES {
         files.iter_mut().for_each(without_symbolic_sizes);
     }
+    build.unchecked = notes.iter().any(|note| note == super::jscop::REUSES_SCALARS);
     let ast = build.try_import(&files, with_ast)?;
     if build.no_errno {
         notes.push("the flags include -fno-math-errno, since a call that may set errno ends a SCoP".to_owned());

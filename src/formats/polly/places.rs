@@ -133,6 +133,11 @@ impl Function {
         blocks
     }
 
+    /// Where each of its source loops starts.
+    pub fn loops(&self) -> impl Iterator<Item = Place> + '_ {
+        self.loops.iter().map(|(first, _)| *first)
+    }
+
     /// Where the source loops around `place` start, outermost first.
     pub fn loops_around(&self, place: Place) -> Vec<Place> {
         self.loops.iter().filter(|(first, last)| *first < place && place <= *last).map(|(first, _)| *first).collect()

@@ -26,7 +26,7 @@ struct Part<'a> {
 pub fn prepare(request: &Request) -> Result<Prepared> {
     let opened = request.opened;
     let build =
-        Build { function: Some(opened.scop.name.clone()), ..Build::new(request.input, &opened.name, &opened.text)? };
+        Build { functions: vec![opened.scop.name.clone()], ..Build::new(request.input, &opened.name, &opened.text)? };
     match attempt(request, build.clone())? {
         Ok(prepared) => Ok(prepared),
         Err(_) => attempt(request, Build { lenient: true, ..build })?,

@@ -41,8 +41,12 @@ fn marked_lines(text: &str) -> Vec<(u32, u32)> {
 }
 
 pub fn open(input: &Input, source: Source) -> Result<Opened> {
-    let strict = Build { function: input.function.clone(), ..Build::new(input, source.name, source.text)? };
     let marked = if input.line.is_some() { Vec::new() } else { marked_lines(source.text) };
+    let mut strict = Build::new(input, source.name, source.text)?;
+    strict.functions = match &input.function {
+        Some(function) => vec![function.clone()],
+        None => candidates(&places::functions(&strict.export()?.ir), input.line, &marked),
+    };
     let mut remarks = Vec::new();
     for build in [strict.clone(), Build { lenient: true, ..strict }] {
         let export = build.export()?;
@@ -75,14 +79,30 @@ pub fn open(input: &Input, source: Source) -> Result<Opened> {
                 .push(format!("Polly finds {count} SCoPs ({list}); this is the deepest (choose with --scop N)"));
         }
         let of_function = |file: &&File| file.name.starts_with(&format!("{}___%", chosen.function));
-        let (no_errno, function) =
-            (function.is_some_and(|function| function.calls_maths), Some(chosen.function.to_owned()));
+        let (no_errno, functions) =
+            (function.is_some_and(|function| function.calls_maths), vec![chosen.function.to_owned()]);
         let files = export.files.iter().filter(of_function).cloned().collect();
         opened.via =
-            Some(Via { build: Build { function, no_errno, ..build }, files, opened: chosen.file.name.clone() });
+            Some(Via { build: Build { functions, no_errno, ..build }, files, opened: chosen.file.name.clone() });
         return Ok(opened);
     }
     Err(no_scop(input.function.as_deref().unwrap_or(source.name), &remarks))
+}
+
+/// The functions worth exporting, since Polly can take minutes over others: those with a loop on
+/// `line` or in a marked region, or else the one with the deepest loops.
+fn candidates(functions: &HashMap<String, Function>, line: Option<u32>, marked: &[(u32, u32)]) -> Vec<String> {
+    let wanted = |(start, _): places::Place| {
+        Some(start) == line || marked.iter().any(|(first, last)| (*first..=*last).contains(&start))
+    };
+    let depth = |function: &Function| function.loops().map(|start| function.loops_around(start).len() + 1).max();
+    let mut all: Vec<_> = functions.iter().collect();
+    all.sort_by_key(|(name, function)| (std::cmp::Reverse((depth(function), function.loops().count())), *name));
+    match line.is_some() || !marked.is_empty() {
+        true => all.retain(|(_, function)| function.loops().any(wanted)),
+        false => all.truncate(1),
+    }
+    all.into_iter().map(|(name, _)| name.clone()).collect()
 }
 
 fn loops_around(found: &Found, function: Option<&Function>) -> Vec<Vec<places::Place>> {

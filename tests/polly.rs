@@ -1,0 +1,194 @@
+//! From C through clang's Polly: the import is accepted, Polly's AST shows the schedule, and the
+//! program prints what it did before.
+
+mod common;
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::Command;
+
+use common::{Run, SCOPEX, scopex, scopex_in};
+use tempfile::TempDir;
+
+fn folder_with(name: &str, source: &str) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join(name), source).unwrap();
+    folder
+}
+
+fn kernel(name: &str) -> TempDir {
+    folder_with("k.c", &scopex(&["kernels", "--source", name]).ok())
+}
+
+fn shell(folder: &Path, command: &str) -> String {
+    Run::of(Command::new("sh").current_dir(folder).args(["-c", command])).ok()
+}
+
+/// Exports `k.c`, builds it with the printed command, compares its output, and returns Polly's AST.
+#[track_caller]
+fn through_polly(folder: &Path, options: &[&str]) -> String {
+    let printed = scopex_in(folder, &[&["polly", "k.c", "-o", "out", "--ast"], options].concat()).ok();
+    let (command, ast) = printed.split_once('\n').unwrap();
+    let defines: Vec<&str> = options.iter().copied().filter(|option| option.starts_with("-D")).collect();
+    let expected = shell(folder, &format!("cc -ffp-contract=off {} k.c -lm -o source && ./source", defines.join(" ")));
+    assert!(!expected.is_empty());
+    assert_eq!(shell(folder, &format!("{command} -o scheduled && ./scheduled")), expected, "{options:?}");
+    ast.to_owned()
+}
+
+/// The calls of statements in an AST, such as `(c0, c2, c1)`.
+fn calls(ast: &str) -> Vec<&str> {
+    ast.lines()
+        .filter(|line| line.trim().starts_with("Stmt_"))
+        .map(|line| &line[line.find('(').unwrap()..line.len() - 1])
+        .collect()
+}
+
+/// Tiles the deepest nest as boldly as is legal. Strip-mining one loop always is.
+fn check_built_in(name: &str) {
+    let info = scopex(&["info", name, "--json"]).json();
+    let nests = info["statements"].as_array().unwrap().iter().map(|statement| statement["loops"].as_array().unwrap());
+    let loops: Vec<&str> =
+        nests.max_by_key(|loops| loops.len()).unwrap().iter().map(|name| name.as_str().unwrap()).collect();
+    let (outer, inner) = (loops[0], loops[loops.len() - 1]);
+    let scripts =
+        [format!("tile {outer} {inner} 13"), format!("reverse {inner}; tile {inner} 13"), format!("tile {inner} 13")];
+    let needs_no_storage = |script: &&String| {
+        let run = scopex(&["emit", "script", name, "-e", script]);
+        run.status == Some(0) && !run.stderr.contains("expanded")
+    };
+    let ast = through_polly(kernel(name).path(), &["-e", scripts.iter().find(needs_no_storage).unwrap()]);
+    assert!(ast.contains("13"), "{name}: {ast}");
+}
+
+#[test]
+fn every_built_in_kernel_goes_through_by_its_source_names() {
+    let listing = scopex(&["kernels"]).ok();
+    let names: Vec<&str> = listing.lines().filter_map(|line| line.split_whitespace().next()).collect();
+    std::thread::scope(|scope| {
+        for some in names.chunks(names.len().div_ceil(4)) {
+            scope.spawn(|| some.iter().for_each(|name| check_built_in(name)));
+        }
+    });
+}
+
+#[test]
+fn pollys_ast_has_the_loops_that_were_asked_for() {
+    let folder = kernel("matmul");
+    assert_eq!(calls(&through_polly(folder.path(), &["-e", "interchange j k"])), ["(c1, c5, c3)"]);
+    let ast = through_polly(folder.path(), &["-e", "vectorize j 4"]);
+    assert_eq!((calls(&ast), ast.matches("for (").count()), (vec!["(c1, c7, c5)"], 4), "{ast}");
+    assert!(ast.contains("4 * c3 + 3"), "{ast}");
+    let flags = fs::read_to_string(folder.path().join("out/flags")).unwrap();
+    assert!(flags.lines().count() == 1 && flags.ends_with("-polly-import\n"), "{flags}");
+}
+
+const IN_MAIN: &str = r#"#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+int main(int argc, char **argv) {
+  int n = atoi(argc > 1 ? argv[1] : "45"), m = 40;
+  double (*A)[n] = malloc(8 * n * n), *x = calloc(n, 8);
+  for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) A[i][j] = i + j;
+  for (int t = 0; t < 3; t++) {
+#pragma scop
+    for (int i = n - 1; i >= 1; i--)
+      for (int j = 1; j < m; j += STEP) {
+        if (A[i][j] > 3)
+          A[i][j] = sqrt(A[i - 1][j]);
+        x[i] += A[i][j];
+      }
+#pragma endscop
+  }
+  for (int i = 0; i < n; i++) printf("%a %a\n", x[i], A[i][3]);
+}
+"#;
+
+#[test]
+fn counters_and_parameters_are_translated() {
+    // Polly calls n `call`, knows m, counts i upward and j by 1, and takes in the loop over t.
+    let folder = folder_with("k.c", IN_MAIN);
+    let ast = through_polly(folder.path(), &["-DSTEP=2", "-e", "interchange i j"]);
+    assert_eq!(calls(&ast)[..2], ["(c1, call + c5 - 1, (c3 - 1) / 2)"; 2], "{ast}");
+}
+
+#[test]
+fn pollys_own_statements_have_the_sources_loop_names() {
+    let folder = folder_with("k.c", IN_MAIN);
+    let info = scopex_in(folder.path(), &["info", "k.c", "--via", "polly", "-DSTEP=2", "--json"]).json();
+    assert_eq!(info["statements"][1]["loops"], serde_json::json!(["S1.t", "S1.i", "S1.j"]));
+    let ast = through_polly(folder.path(), &["--via", "polly", "-DSTEP=2", "-e", "interchange i j"]);
+    assert_eq!(calls(&ast)[..2], ["(c1, c5, c3)"; 2], "{ast}");
+}
+
+fn program(globals: &str, region: &str) -> TempDir {
+    let source = format!(
+        "#include <stdio.h>\ndouble A[30][30], B[30][30];\n{globals}\n\
+         void kernel(int n) {{\n#pragma scop\n{region}\n#pragma endscop\n}}\n\
+         int main(void) {{\n  for (int i = 0; i < 900; i++) A[i / 30][i % 30] = i % 17;\n  kernel(29);\n\
+         for (int i = 0; i < 900; i++) printf(\"%a\\n\", B[i / 30][i % 30]);\n}}\n"
+    );
+    folder_with("k.c", &source)
+}
+
+#[test]
+fn statements_that_only_pass_a_scalar_on_move_with_their_users() {
+    let region = "for (int i = 0; i < n; i++)\n for (int j = 0; j < n; j++) {\n double s = 0;\n\
+                  for (int k = 0; k < i; k++)\n s += A[i][k] * A[k][j];\n B[i][j] = s;\n }";
+    let folder = program("", region);
+    let ast = through_polly(folder.path(), &["-e", "interchange i j"]);
+    assert!(calls(&ast).iter().all(|call| call.starts_with("(c3, c1")), "{ast}");
+    assert!(fs::read_to_string(folder.path().join("out/flags")).unwrap().contains("-disable-polly-legality"));
+    through_polly(folder.path(), &["-e", "tile j 8"]);
+    assert!(!fs::read_to_string(folder.path().join("out/flags")).unwrap().contains("-disable-polly-legality"));
+    let refusal = scopex_in(folder.path(), &["polly", "k.c", "-o", "no", "-e", "interchange j k"]).fails(1);
+    assert!(refusal.contains("Polly would reject") && !folder.path().join("no").exists(), "{refusal}");
+}
+
+#[test]
+fn a_bound_in_a_global_variable_is_followed() {
+    let folder =
+        program("int m = 20;", "for (int i = m; i > 0; i--)\n for (int j = 0; j < n; j++)\n B[i][j] = A[j][i];");
+    assert!(through_polly(folder.path(), &["-e", "tile i j 8"]).contains('8'));
+}
+
+#[test]
+fn statements_that_cannot_be_matched_point_to_the_other_route() {
+    // LLVM removes the first store.
+    let region = "for (int i = 0; i < n; i++)\n for (int j = 0; j < n; j++) {\n B[i][j] = 1;\n B[i][j] = 2 * j;\n }";
+    let folder = program("", region);
+    let message = scopex_in(folder.path(), &["polly", "k.c", "-o", "out", "-e", "distribute j"]).fails(2);
+    assert!(message.contains("--via polly"), "{message}");
+    assert!(through_polly(folder.path(), &["--via", "polly", "-e", "tile i j 8"]).contains('8'));
+}
+
+#[test]
+fn an_illegal_schedule_never_reaches_clang() {
+    let folder = kernel("seidel-2d");
+    for allowed in [&[][..], &["--allow-illegal"]] {
+        scopex_in(folder.path(), &[&["polly", "k.c", "-o", "out", "-e", "interchange t j"], allowed].concat()).fails(1);
+    }
+    assert!(!folder.path().join("out").exists());
+}
+
+#[test]
+fn a_built_in_kernel_is_written_beside_its_flags() {
+    let folder = tempfile::tempdir().unwrap();
+    let command = scopex_in(folder.path(), &["polly", "transpose", "-e", "tile i j 8", "-o", "my folder"]).ok();
+    shell(folder.path(), &format!("{} && ./a.out", command.trim()));
+}
+
+#[test]
+fn a_clang_without_polly_says_what_to_install() {
+    let script =
+        "#!/bin/sh\necho \"clang (LLVM option parsing): Unknown command line argument '-polly'.\" >&2\nexit 1\n";
+    let folder = folder_with("clang", script);
+    fs::set_permissions(folder.path().join("clang"), fs::Permissions::from_mode(0o755)).unwrap();
+    let with_clang = |clang: &str| {
+        let args = ["polly", "matmul", "--via", "polly", "-o", "out"];
+        Run::of(Command::new(SCOPEX).current_dir(folder.path()).env("SCOPEX_CLANG", clang).args(args)).fails(2)
+    };
+    assert!(with_clang("./clang").contains("apt install clang-"));
+    assert!(with_clang("./absent").contains("not a program"));
+}
