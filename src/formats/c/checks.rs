@@ -9,7 +9,7 @@ use super::inspect::Inspector;
 use super::lower::{Fit, Symbol};
 use super::model::Model;
 use super::site::Site;
-use super::syntax::{Home, Variable};
+use super::syntax::{Extent, Home, Variable};
 use crate::diag::Result;
 use crate::poly::{Affine, Compare, Cond, Dim, Set, Syntax, Var};
 use crate::scop::{Scop, Storage, Subscript};
@@ -36,7 +36,8 @@ struct Object {
     variable: usize,
     /// None for a parameter.
     array: Option<usize>,
-    is_pointer: bool,
+    /// `sizeof` does not tell how far it reaches.
+    is_unsized: bool,
 }
 
 /// C statements, and then conditions that all hold if the generated code may run.
@@ -84,8 +85,9 @@ impl Checks {
             external.map(|(id, symbol)| (symbol, Some(id))).chain(model.lowered.params.iter().map(|s| (s, None)));
         let object = |(symbol, array): (&Symbol, _)| {
             let variable = symbol.variable().filter(|&id| !site.declares(id))?;
-            let Variable { name, is_pointer, .. } = &variables[variable];
-            Some(Object { name: name.clone(), variable, array, is_pointer: *is_pointer })
+            let Variable { name, is_pointer, extents, .. } = &variables[variable];
+            let is_unsized = *is_pointer || matches!(extents.first(), Some(Extent::Unknown));
+            Some(Object { name: name.clone(), variable, array, is_unsized })
         };
         let objects: Vec<_> = symbols.filter_map(object).collect();
         let written = |at: usize| objects[at].array.is_some_and(|array| scop.is_written(array));
@@ -108,7 +110,7 @@ impl Checks {
             unbounded: None,
         };
         let pointers: BTreeSet<_> =
-            checks.tested().filter(|o| o.is_pointer).filter_map(|object| object.array).collect();
+            checks.tested().filter(|o| o.is_unsized).filter_map(|object| object.array).collect();
         match Inspector::new(model, pointers).code() {
             Ok(code) => checks.inspection = code,
             Err(array) => checks.unbounded = Some(scop.arrays[array].name.clone()),
@@ -195,7 +197,7 @@ impl Checks {
     /// The addresses that an object's accesses lie between, in whole rows.
     fn range(&self, object: &Object) -> Result<(String, String)> {
         let name = &object.name;
-        let Some(id) = object.array.filter(|_| object.is_pointer) else {
+        let Some(id) = object.array.filter(|_| object.is_unsized) else {
             return Ok((format!("(unsigned long)&{name}"), format!("(unsigned long)&{name} + sizeof {name}")));
         };
         let mut rows: Vec<Set> = Vec::new();

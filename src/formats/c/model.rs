@@ -25,7 +25,7 @@ pub struct Model {
     pub claims: Vec<(String, Cond)>,
 }
 
-/// Walks the region until its parameters are all known, and no guard's body can change the guard.
+/// Walks the region again until a walk finds out nothing that would have changed it.
 pub fn build(site: &Site, source: &Source) -> Result<Model> {
     let mut hindsight = Hindsight::default();
     loop {
@@ -35,13 +35,16 @@ pub fn build(site: &Site, source: &Source) -> Result<Model> {
             hindsight.params.sort();
             continue;
         }
-        let model = Builder::new(site, source, &lowered)?.finish();
-        let (scop, arrays, claims) = model?;
-        let before = hindsight.stored.len();
+        let (scop, arrays, claims) = Builder::new(site, source, &lowered)?.finish()?;
+        let before = hindsight.stored.len() + hindsight.rowless.len();
+        let has_rows =
+            |symbol: &Symbol| arrays.iter().zip(&scop.arrays).any(|(s, array)| s == symbol && array.linearised);
+        let with_products = lowered.drafts.iter().flat_map(|draft| &draft.touches).filter(|t| !t.fits.is_empty());
+        hindsight.rowless.extend(with_products.map(|touch| touch.array).filter(|symbol| !has_rows(symbol)));
         for guard in &lowered.guards {
             hindsight.stored.extend(is_changed_by_its_body(guard, &scop)?.then_some(guard.predicate));
         }
-        if hindsight.stored.len() == before {
+        if hindsight.stored.len() + hindsight.rowless.len() == before {
             return Ok(Model { scop, lowered, arrays, claims });
         }
     }
@@ -232,14 +235,6 @@ impl<'a> Builder<'a> {
             return Err(refusal(used, format!("a subscript of `{name}` runs past its end")));
         }
         for ((place, used), subscripts) in places.into_iter().zip(&uses).zip(layout.subscripts) {
-            let subscripts = match (used.touch.fits.as_slice(), subscripts.as_slice()) {
-                ([_, ..], [Subscript::Data(_)]) => {
-                    let message =
-                        format!("the subscript of `{}` is neither affine nor free of wrap-around", used.touch.text);
-                    return Err(refusal(used, message).note("compute it in `long` or `size_t`"));
-                }
-                _ => subscripts,
-            };
             let mut access = Access::new(&used.domain, id, used.touch.kind, subscripts, used.touch.text.clone());
             access.certain &= used.touch.when.is_empty();
             access.relation = access.relation.ok()?;

@@ -19,6 +19,9 @@ use crate::scop::{Binary, Type, Unary};
 pub const TOO_DEEP: &str = "code nested this deeply";
 
 pub fn read(source: &Source, flags: &[String]) -> Result<Program> {
+    if let Some(at) = too_deep_to_parse(source.code()) {
+        return Err(source.place(too_deep(), at));
+    }
     // A name that starts with a dash would be taken for an option.
     let path = if source.name.starts_with('-') { format!("./{}", source.name) } else { source.name.clone() };
     let unit = Unit::parse(&path, &source.bytes, flags)?;
@@ -43,6 +46,35 @@ pub fn read(source: &Source, flags: &[String]) -> Result<Program> {
     note_writes(&mut program);
     constant::fold_variables(&mut program);
     Ok(program)
+}
+
+pub fn too_deep() -> Diagnostic {
+    Diagnostic::new(format!("this is nested past the limit of {NESTING} levels"))
+        .note("each operator of a long sum counts as a level: split it into several statements")
+}
+
+/// Where clang's own parser, which recurses without a limit, would come near the end of its stack.
+/// Casts and prefix operators take the most of it.
+fn too_deep_to_parse(code: &[u8]) -> Option<usize> {
+    const BUDGET: usize = 6000;
+    let is_operator = |byte: u8| b"+-*/%&|^~!<>".contains(&byte);
+    let (mut expression, mut chain, mut braces, mut last) = (0, 0, 0, [b';'; 2]);
+    for (at, &byte) in code.iter().enumerate().filter(|(_, byte)| !byte.is_ascii_whitespace()) {
+        match byte {
+            b';' | b',' | b'{' | b'}' => expression = 0,
+            b'(' if last[1] == b')' => expression += 12,
+            b'?' | b'=' => expression += 3,
+            _ if is_operator(byte) => expression += if last.into_iter().all(is_operator) { 12 } else { 1 },
+            _ => chain += 2 * usize::from(code[at..].starts_with(b"else")),
+        }
+        braces += i32::from(byte == b'{') - i32::from(byte == b'}');
+        chain *= usize::from(braces > 0);
+        last = [last[1], byte];
+        if expression.max(chain) > BUDGET {
+            return Some(at);
+        }
+    }
+    None
 }
 
 fn diagnostic(error: clang::Error, source: &Source) -> Diagnostic {

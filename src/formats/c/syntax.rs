@@ -295,6 +295,7 @@ impl Program {
         let list = |between: &str| node.children.iter().map(|child| self.show(child)).collect::<Vec<_>>().join(between);
         match &node.kind {
             Kind::Int(value) | Kind::Size(value, _) => value.to_string(),
+            Kind::Float(value) if !value.is_finite() => if value.is_nan() { "NAN" } else { "INFINITY" }.to_owned(),
             Kind::Float(value) if node.number() == Some(Type::Float) => format!("{:?}f", *value as f32),
             Kind::Float(value) => format!("{value:?}"),
             Kind::Variable(id) => self.variables[*id].name.clone(),

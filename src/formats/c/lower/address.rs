@@ -90,11 +90,13 @@ impl Lowerer<'_> {
         }
         let before = self.touches.len();
         let mut address = self.lvalue(node, true)?;
-        if address.fits().is_none() {
+        let is_rowless = self.hindsight.rowless.contains(&address.array);
+        let is_testable = |address: &Address| address.fits().is_some_and(|fits| fits.is_empty() || !is_rowless);
+        if !is_testable(&address) {
             self.touches.truncate(before);
             address = self.lvalue(node, false)?;
         }
-        if address.fits().is_none() {
+        if !is_testable(&address) {
             refuse!(
                 node,
                 "the pointer in {} is computed with a product that can wrap around",

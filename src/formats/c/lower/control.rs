@@ -131,7 +131,7 @@ impl Lowerer<'_> {
         let predicate = self.next_predicate;
         self.next_predicate += 1;
         let stored = Address::whole(Symbol::Predicate(predicate));
-        let is_stored = self.stored.contains(&predicate);
+        let is_stored = self.hindsight.stored.contains(&predicate);
         if is_stored {
             self.draft(branches.cond, |this| {
                 let value = not(not(this.test(branches.cond)?.expr));

@@ -170,7 +170,8 @@ impl Lowerer<'_> {
         if self.scope.loops.len() == limits::SOURCE_DEPTH {
             refuse!(node, "this loop is nested past the limit of {} loops", limits::SOURCE_DEPTH);
         }
-        self.forget(node);
+        let repeated = &node.children[usize::from(node.kind == Kind::For)..];
+        repeated.iter().for_each(|part| self.forget(part));
         let outside = self.scope.clone();
         self.known.insert(shape.counter, Integer::exactly(Var::Iter(outside.loops.len())));
         let (counter, entry, exit) = match shape.step {

@@ -16,7 +16,7 @@ pub use loops::counts_on_from;
 use super::NESTING;
 use super::assume::Assumption;
 use super::polynomial::Polynomial;
-use super::read::TOO_DEEP;
+use super::read::{self, TOO_DEEP};
 use super::site::{Alias, Site};
 use super::source::Source;
 use super::syntax::{Kind, Node, Program, Ty, Variable};
@@ -166,12 +166,14 @@ pub struct Hindsight {
     pub params: Vec<Symbol>,
     /// Conditions that the code under them may change, so that they are tested once and stored.
     pub stored: BTreeSet<usize>,
+    /// Arrays that have no rows, so that products in their subscripts are computed as C has them.
+    pub rowless: BTreeSet<Symbol>,
 }
 
 struct Lowerer<'a> {
     site: &'a Site<'a>,
     program: &'a Program,
-    stored: &'a BTreeSet<usize>,
+    hindsight: &'a Hindsight,
     out: Lowered,
     written: BTreeSet<usize>,
     counters: BTreeSet<usize>,
@@ -208,7 +210,7 @@ pub fn lower(site: &Site, hindsight: &Hindsight) -> Lowering<Lowered> {
     let mut lowerer = Lowerer {
         site,
         program: site.program,
-        stored: &hindsight.stored,
+        hindsight,
         out: Lowered { params: hindsight.params.clone(), aliases: site.aliases(), hoisted, ..Lowered::default() },
         written: site.nodes().filter_map(Node::written).collect(),
         counters: site.nodes().filter_map(|node| Some(loops::shape(site.program, node).ok()?.counter)).collect(),
@@ -375,6 +377,5 @@ impl<'a> Lowerer<'a> {
 }
 
 fn too_deep(node: &Node) -> Refusal {
-    Refusal::new(node.range.start, format!("this is nested past the limit of {NESTING} levels"))
-        .note("each operator of a long sum counts as a level: split it into several statements")
+    Refusal { at: node.range.start, cause: Box::new(read::too_deep()) }
 }
