@@ -36,7 +36,8 @@ pub fn for_strides(plan: &Plan, site: &Site) -> Vec<Vec<Command>> {
             prepared.push(vec![Command::Distribute(reference(schedule, &outer)), swap]);
         }
     }
-    [plain, prepared, vec![vec![Command::Reverse(inner)]]].concat()
+    // An interchange splits off other statements by itself, but the script is clearer if it says so.
+    [prepared, plain, vec![vec![Command::Reverse(inner)]]].concat()
 }
 
 /// Ways around the dependence that blocks the loop at `site`, simplest first.
