@@ -48,6 +48,14 @@ fn a_tolerance_applies_only_under_fastmath_and_hides_no_fault() {
 }
 
 #[test]
+fn magnified_rounding_is_no_false_alarm() {
+    let loops = "for (int i = 0; i < n; i++) { double r = a[i] / b[i] * b[i] - a[i]; c[i] = r / (fabs(r) + 1e-30); }";
+    let region = Region::new("int n, double a[n], double b[n], double c[n]", loops);
+    let run = region.run(&["verify"], "fastmath on");
+    assert!(!run.stdout.contains("Different") && (run.stdout + &run.stderr).contains("magnifies rounding"));
+}
+
+#[test]
 fn a_source_that_traps_or_gives_nan_is_no_false_alarm() {
     let parameters = "int n, double a[n], int p[n], int q[n]";
     let region =

@@ -102,7 +102,7 @@ impl Prepared {
             let library = std::mem::ManuallyDrop::new(Library::new(&job.library.path)?);
             *library.get::<unsafe extern "C" fn(*const *mut c_void)>(ENTRY.as_bytes())?
         };
-        let (mut copies, slots) = self.arguments(job.nudged)?;
+        let (mut copies, slots) = self.arguments(job.nudge)?;
         // The machine may be busy, which CPU time ignores; but for threads it would be their sum.
         let (clock, timer) = match job.library.openmp {
             Some(_) => (libc::CLOCK_MONOTONIC, libc::ITIMER_REAL),
@@ -127,12 +127,12 @@ impl Prepared {
     }
 
     /// Working copies of the buffers that are written, and the address of each argument.
-    fn arguments(&mut self, nudged: bool) -> Outcome<(Vec<(usize, Guarded)>, Vec<*mut c_void>)> {
+    fn arguments(&mut self, nudge: Option<u64>) -> Outcome<(Vec<(usize, Guarded)>, Vec<*mut c_void>)> {
         let mut slots: Vec<*mut c_void> = self.setup.params.iter_mut().map(|value| (&raw mut *value).cast()).collect();
         let mut copies = Vec::new();
         for (at, (buffer, input)) in self.setup.buffers.iter().zip(&mut self.inputs).enumerate() {
-            if nudged {
-                data::nudge(input.bytes_mut(), buffer);
+            if let Some(seed) = nudge {
+                data::nudge(input.bytes_mut(), buffer, seed);
             }
             input.freeze()?;
             let copy = buffer.written.then(|| Guarded::new(buffer, self.setup.placement, false)).transpose()?;

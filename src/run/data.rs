@@ -49,8 +49,12 @@ impl Style {
     }
 }
 
+fn generator(buffer: &Buffer, seed: u64) -> fastrand::Rng {
+    fastrand::Rng::with_seed(seed.wrapping_mul(1000).wrapping_add(buffer.array as u64))
+}
+
 pub fn fill(bytes: &mut [u8], buffer: &Buffer, style: Style, seed: u64) {
-    let mut random = fastrand::Rng::with_seed(seed.wrapping_mul(1000).wrapping_add(buffer.array as u64));
+    let mut random = generator(buffer, seed);
     let size = buffer.element.bytes() as usize;
     // The tamest indices leave room for an offset.
     let bound = buffer.index_bound.map(|bound| if Style::TAME[1..].contains(&style) { bound / 4 } else { bound });
@@ -69,8 +73,8 @@ pub fn fill(bytes: &mut [u8], buffer: &Buffer, style: Style, seed: u64) {
 }
 
 /// Changes floating-point values by about as much as a few roundings do.
-pub fn nudge(bytes: &mut [u8], buffer: &Buffer) {
-    let mut random = fastrand::Rng::with_seed(buffer.array as u64);
+pub fn nudge(bytes: &mut [u8], buffer: &Buffer, seed: u64) {
+    let mut random = generator(buffer, !seed);
     if buffer.element.is_float() && buffer.index_bound.is_none() {
         bytes.iter_mut().step_by(buffer.element.bytes() as usize).for_each(|lowest| *lowest ^= random.u8(..8));
     }

@@ -84,8 +84,8 @@ pub struct Job {
     pub limit: f64,
     /// Short calls are repeated until this many seconds have passed.
     pub duration: f64,
-    /// Moves each floating-point input in its last bits.
-    pub nudged: bool,
+    /// A seed with which each floating-point input is moved in its last bits.
+    pub nudge: Option<u64>,
 }
 
 /// What becomes of a run's outputs.

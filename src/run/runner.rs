@@ -12,6 +12,9 @@ use crate::llvm::{self, ENTRY, Slot};
 use crate::scop::{Argument, Scop};
 use crate::{files, toolchain};
 
+const NUDGES: u64 = 24;
+const NUDGE_SECONDS: f64 = 1.0;
+
 pub struct Runner {
     child: Child,
     replies: BufReader<ChildStdout>,
@@ -69,8 +72,17 @@ impl Runner {
     /// Whether the source's outputs, which were kept, move past `tolerance` when its inputs move in their
     /// last bits. If so, a difference under fastmath proves nothing.
     pub fn is_ill_conditioned(&mut self, source: &Library, tolerance: f64, limit: f64) -> Result<bool> {
-        let job = Job { nudged: true, ..Job::once(source, Outputs::Compare(Some(tolerance / 16.0)), limit) };
-        Ok(matches!(self.run(job)?, Ending::Finished(run) if run.difference.is_some()))
+        let mut spent = 0.0;
+        // Pure rounding noise, as a singular system gives, often comes out the same by chance.
+        for seed in 0..NUDGES {
+            let job = Job { nudge: Some(seed), ..Job::once(source, Outputs::Compare(Some(tolerance / 16.0)), limit) };
+            match self.run(job)? {
+                Ending::Finished(run) if run.difference.is_some() => return Ok(true),
+                Ending::Finished(run) if spent + run.seconds < NUDGE_SECONDS => spent += run.seconds,
+                _ => break,
+            }
+        }
+        Ok(false)
     }
 
     fn new_file(&mut self, extension: &str) -> PathBuf {
@@ -128,7 +140,7 @@ impl Drop for Runner {
 
 impl Job {
     pub fn once(library: &Library, outputs: Outputs, limit: f64) -> Job {
-        Job { library: library.clone(), outputs, limit, duration: 0.0, nudged: false }
+        Job { library: library.clone(), outputs, limit, duration: 0.0, nudge: None }
     }
 }
 

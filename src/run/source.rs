@@ -1,5 +1,6 @@
 //! The code that a schedule is compared with, and how closely.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::protocol::{Difference, Library, Setup};
@@ -56,15 +57,16 @@ pub fn fast_flags(fastmath: FastMath) -> Vec<String> {
 }
 
 /// The relative error that reordering may cause, by the least precise type that the region computes in.
-pub fn tolerance(scop: &Scop) -> f64 {
-    let mut single = scop.arrays.iter().any(|array| array.element == Type::Float);
+/// A region of integers has none.
+pub fn tolerance(scop: &Scop) -> Option<f64> {
+    let mut types: HashSet<Type> = scop.arrays.iter().map(|array| array.element).collect();
     for statement in &scop.statements {
         let Body::Actions(actions) = &statement.body else { continue };
         for action in actions {
-            action.walk(&mut |action| action.expr().walk(&mut |expr| single |= expr.ty == Type::Float));
+            action.walk(&mut |action| action.expr().walk(&mut |expr| types.extend([expr.ty])));
         }
     }
-    if single { 1e-3 } else { 1e-9 }
+    [(Type::Float, 1e-3), (Type::Double, 1e-9)].into_iter().find(|(ty, _)| types.contains(ty)).map(|(_, error)| error)
 }
 
 /// The element that differs, as in `C[2][5]`.

@@ -109,7 +109,7 @@ impl<'a> Stopwatch<'a> {
     /// outputs that later ones must give.
     pub fn time(&mut self, program: &Program, cut_off: f64) -> Result<Lap> {
         let Some((first, seconds)) = self.first.clone() else { return self.time_first(program, cut_off) };
-        let tolerance = (!first.exact || !program.exact).then(|| source::tolerance(&self.scop));
+        let tolerance = source::tolerance(&self.scop).filter(|_| !first.exact || !program.exact);
         // Fastmath need not keep a NaN or an infinity.
         let comparable = tolerance.is_none() || (self.census.not_finite == 0 && !self.ill_conditioned);
         let ending =

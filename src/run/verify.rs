@@ -95,7 +95,7 @@ pub fn verify(
         (None, false) => "the original order, through the same code generator",
     };
     let reference = from_c.map_or_else(|| runner.generated(&synthetic::with_hash_bodies(&original), false), Ok)?;
-    let tolerance = (state.fastmath().any() && !opaque).then(|| source::tolerance(scop));
+    let tolerance = source::tolerance(scop).filter(|_| state.fastmath().any() && !opaque);
     let mut comparison = Comparison { scop, runner, reference, generated, tolerance, options };
 
     let mut result = Verification {
