@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::events::Event;
 use crate::diag::Result;
 use crate::view::Progress;
-use crate::worker::{Heard, Message, Query, Reply, Task, Worker};
+use crate::worker::{Heard, Message, Query, Reply, Source, Task, Worker};
 
 const REMEMBERED: usize = 96;
 /// How long work that nobody wants may go on, since killing a worker loses its cache.
@@ -17,20 +17,20 @@ const PATIENCE: Duration = Duration::from_millis(200);
 pub struct Lane {
     events: Sender<Event>,
     worker: Option<Worker>,
+    /// What the worker has read. Until it has, killing it would only make another read it again.
+    opened: Option<Source>,
     flight: Option<Flight>,
     pub progress: Progress,
 }
 
 struct Flight {
     query: Query,
-    /// Past reading the input, which another worker would only have to do again.
-    opened: bool,
     stale_since: Option<Instant>,
 }
 
 impl Lane {
     pub fn new(events: Sender<Event>) -> Lane {
-        Lane { events, worker: None, flight: None, progress: Progress::default() }
+        Lane { events, worker: None, opened: None, flight: None, progress: Progress::default() }
     }
 
     pub fn running(&self) -> Option<&Query> {
@@ -41,12 +41,13 @@ impl Lane {
         let worker = match &mut self.worker {
             Some(worker) => worker,
             none => {
+                self.opened = None;
                 let events = self.events.clone();
                 none.insert(Worker::start(move |heard| drop(events.send(Event::Worker(heard))))?)
             }
         };
         worker.ask(&query)?;
-        self.flight = Some(Flight { query, opened: false, stale_since: None });
+        self.flight = Some(Flight { query, stale_since: None });
         self.progress = Progress::default();
         Ok(())
     }
@@ -63,7 +64,7 @@ impl Lane {
     pub fn hear(&mut self, heard: Heard) -> Option<(Query, Result<Reply>)> {
         let reply = match heard.message {
             Some(Message::Opened) => {
-                self.flight.as_mut()?.opened = true;
+                self.opened = Some(self.running()?.source.clone());
                 return None;
             }
             Some(Message::Progress(progress)) => {
@@ -83,7 +84,7 @@ impl Lane {
             _ if query.source != running.source => false,
             // Pictures of one schedule share most of their work.
             (Task::Picture(_), Task::Picture(_)) => query.script == running.script,
-            _ => !flight.opened || query == running,
+            _ => self.opened.as_ref() != Some(&running.source) || query == running,
         };
         if wanted.iter().any(is_useful) {
             flight.stale_since = None;

@@ -243,6 +243,9 @@ impl App {
 
     fn click_pane(&mut self, at: Position) {
         self.dragging = self.areas.border_at(at);
+        if self.dragging.is_some() {
+            return;
+        }
         let tab = self.areas.tab_labels().into_iter().find(|(.., area)| area.contains(at)).map(|(pane, ..)| pane);
         let Some(pane) = tab.or(self.areas.pane_at(at)) else { return };
         self.set_focus(pane);

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::document::Document;
 use super::layout::Pane;
+use super::text_pane::End;
 use crate::view::Row;
 
 #[derive(Default)]
@@ -43,6 +44,14 @@ impl Document {
     pub fn statements_on(&self, line: usize) -> impl Iterator<Item = usize> {
         let count = self.region.as_ref().map_or(0, |region| region.spans.len());
         (0..count).filter(move |&statement| self.statement_lines(statement).contains(&line))
+    }
+
+    /// The lines of the source from the first statement's loops to the last statement.
+    pub fn region_lines(&self) -> Range<usize> {
+        let count = self.region.as_ref().map_or(0, |region| region.spans.len());
+        let (first, last) = (self.statement_lines(0), self.statement_lines(count.saturating_sub(1)));
+        let above = self.source_text.lines.iter().take(first.start).rev();
+        first.start - above.take_while(|line| counters(line).next().is_some() || line.trim() == "{").count()..last.end
     }
 
     /// The `for` lines of the source that a row's loop comes from.
@@ -134,7 +143,8 @@ impl Document {
         let mut runs = linked.chunk_by(|a, b| a + 1 == *b);
         let run = if pane == Pane::Ir { runs.min_by_key(|run| std::cmp::Reverse(run.len())) } else { runs.next() };
         if let (Some(run), Some(text)) = (run, self.text_mut(pane)) {
-            text.reveal(run[0]..run[0] + run.len());
+            // A statement's IR ends with its arithmetic, which says more than the addresses before it.
+            text.reveal_from(run[0]..run[0] + run.len(), if pane == Pane::Ir { End::Last } else { End::First });
         }
     }
 }

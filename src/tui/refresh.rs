@@ -1,5 +1,7 @@
 //! After every event: takes in the answers that have come, and asks for those that are missing.
 
+use std::cmp::Reverse;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -14,7 +16,7 @@ use super::layout::Pane;
 use super::page::Page;
 use super::picker::Picker;
 use super::recovery::Recovery;
-use super::text_pane::{clean, compare};
+use super::text_pane::{End, clean, compare, indent};
 use crate::command::Command;
 use crate::diag::{Diagnostic, Result};
 use crate::view::{Form, Outcome, Outline, Rating, Region, Row, Verdict};
@@ -132,10 +134,8 @@ impl App {
         }
         let document = &mut self.document;
         document.source_text.set_lines(region.source.lines().map(clean).collect());
-        let count = region.spans.len();
-        if document.region.replace(region).is_none() && count > 0 {
-            let (first, last) = (document.statement_lines(0), document.statement_lines(count - 1));
-            document.source_text.reveal(first.start.saturating_sub(2)..last.end);
+        if document.region.replace(region).is_none() {
+            document.source_text.reveal(document.region_lines());
         }
     }
 
@@ -250,9 +250,7 @@ impl App {
             }
         }
         if document.review.fill(about(&shown, Task::Review), pick!(Reply::Review)) {
-            let reviewed = document.review.latest().into_iter().flatten();
-            document.reviewed.set_lines(reviewed.map(|reviewed| reviewed.name.clone()).collect());
-            document.follow(Pane::Review);
+            document.list_review();
         }
         let baseline = document.baseline().map(<[Command]>::to_vec);
         for (pane, task) in [(Pane::Ast, Task::Ast), (Pane::Ir, compile)] {
@@ -367,6 +365,22 @@ impl Document {
         self.schedule.reveal(cursor..cursor + 1);
     }
 
+    /// The review starts on the selected loop or, if none has been chosen, on the deepest.
+    fn list_review(&mut self) {
+        let names: Vec<String> = self.review.latest().into_iter().flatten().map(|it| it.name.clone()).collect();
+        let deepest = (0..names.len()).min_by_key(|&at| Reverse(indent(&names[at]))).unwrap_or(0);
+        self.reviewed.set_lines(names);
+        if self.anchor == Pane::Schedule && self.schedule.cursor == 0 {
+            self.reviewed.reveal(deepest..deepest + 1);
+            self.select_in(Pane::Review);
+        } else {
+            // The schedule's cursor has stayed with its loop, which the review's cannot.
+            self.anchor = Pane::Schedule;
+            self.relink();
+            self.follow(Pane::Review);
+        }
+    }
+
     /// After a step, to what changed, and best to a statement. After a change of form, back to the selection.
     fn scroll_to_news(&mut self, pane: Pane) {
         let code = self.code(pane);
@@ -378,12 +392,21 @@ impl Document {
             let origin = code.ast_line(line).and_then(|number| ast.get((number as usize).checked_sub(1)?));
             pane == Pane::Ir && origin.is_some_and(|origin| origin.statement.is_some())
         };
-        let (all, changed) = (0..code.text.lines.len(), |&line: &usize| code.text.is_changed(line));
-        let news = all.clone().filter(changed).find(in_statement).or_else(|| all.clone().find(changed));
-        let first = news.or_else(|| all.clone().find(in_statement)).unwrap_or(0);
+        let count = code.text.lines.len();
+        let statements: Vec<usize> = (0..count).filter(in_statement).collect();
+        let runs = || statements.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len());
+        let changes = |run: &Range<usize>| run.clone().filter(|&line| code.text.is_changed(line)).count();
+        let rewritten = runs().filter(|run| 4 * changes(run) > run.len()).min_by_key(|run| Reverse(changes(run)));
+        let (lines, end) = match (rewritten, (0..count).find(|&line| code.text.is_changed(line))) {
+            (Some(run), _) => (run, End::Last),
+            (None, Some(first)) => {
+                (first..(first..count).rfind(|&line| code.text.is_changed(line)).unwrap_or(first) + 1, End::First)
+            }
+            (None, None) => (runs().min_by_key(|run| Reverse(run.len())).unwrap_or(0..1), End::Last),
+        };
         let scrolled_for = (code.before.fresh || self.baseline().is_none()).then(|| self.shown.clone());
         let code = if pane == Pane::Ast { &mut self.ast } else { &mut self.ir };
-        code.text.reveal(first..first + (code.text.page() as usize).min(all.end - first).max(1));
+        code.text.reveal_from(lines, end);
         code.scrolled_for = scrolled_for;
         self.comparison.iter_mut().for_each(|comparison| comparison.rows.clear());
     }

@@ -9,6 +9,13 @@ use similar::{Algorithm, DiffOp, DiffTag};
 /// How long a comparison may take before it settles for a coarser answer.
 const DIFF_TIME: Duration = Duration::from_millis(8);
 
+/// Which end of some lines to show if not all fit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum End {
+    First,
+    Last,
+}
+
 #[derive(Default)]
 pub struct TextPane {
     pub lines: Vec<String>,
@@ -23,8 +30,8 @@ pub struct TextPane {
     /// The first of `unfolded` that is shown.
     top: usize,
     height: usize,
-    /// A line to scroll to once the pane has a size.
-    wanted: Option<usize>,
+    /// What to scroll to once the pane has a size.
+    wanted: Option<(Range<usize>, End)>,
 }
 
 /// Tabs become spaces, and other control characters a visible mark.
@@ -75,8 +82,8 @@ impl TextPane {
 
     pub fn set_height(&mut self, height: usize) {
         self.height = height;
-        if let Some(line) = self.wanted.take() {
-            self.reveal(line..line + 1);
+        if let Some((lines, end)) = self.wanted.take() {
+            self.reveal_from(lines, end);
         }
         self.scroll(0);
     }
@@ -118,15 +125,21 @@ impl TextPane {
 
     /// Puts the cursor on the first of these lines, and scrolls if they are not in view.
     pub fn reveal(&mut self, lines: Range<usize>) {
-        let (first, last) = (self.row_of(lines.start), self.row_of(lines.end.saturating_sub(1).max(lines.start)));
-        self.cursor = self.unfolded.get(first).copied().unwrap_or(0);
+        self.reveal_from(lines, End::First);
+    }
+
+    pub fn reveal_from(&mut self, lines: Range<usize>, end: End) {
+        let (mut first, last) = (self.row_of(lines.start), self.row_of(lines.end.saturating_sub(1).max(lines.start)));
         if self.height == 0 {
-            self.wanted = Some(lines.start);
+            self.wanted = Some((lines, end));
         } else if first < self.top || last >= self.top + self.height {
-            let spare = self.height.saturating_sub(last - first + 1);
-            self.top = first.saturating_sub((spare / 2).max(usize::from(self.height > 4)));
+            if end == End::Last {
+                first = first.max((last + 1).saturating_sub(self.height));
+            }
+            self.top = first.saturating_sub(self.height.saturating_sub(last - first + 1).div_ceil(2));
             self.scroll(0);
         }
+        self.cursor = self.unfolded.get(first).copied().unwrap_or(0);
     }
 
     /// The lines below `line` that are indented further.

@@ -81,6 +81,7 @@ impl Setting<'_> {
         let exported = export_to_polly(self.session, &self.state, folder)?;
         let mut report = report(Rating::Good, &format!("Polly accepts the schedule in {}.", folder.display()));
         report.details = exported.notes.iter().map(|note| format!("Note: {note}.")).collect();
+        report.details.extend([format!("The flags are: {}", exported.flags), String::new()]);
         report
             .details
             .extend(["Compile with this command, which y copies:".to_owned(), format!("`{}`", exported.command)]);
