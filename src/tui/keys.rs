@@ -148,6 +148,7 @@ pub const MENU: &[(&str, &str)] = &[
     ("r", "reverse"),
     ("f", "fuse"),
     ("d", "distribute"),
+    ("D", "fission"),
     ("o", "reorder"),
     ("u", "unroll"),
     ("j", "jam"),

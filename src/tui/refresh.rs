@@ -396,7 +396,7 @@ impl Document {
         let statements: Vec<usize> = (0..count).filter(in_statement).collect();
         let runs = || statements.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len());
         let changes = |run: &Range<usize>| run.clone().filter(|&line| code.text.is_changed(line)).count();
-        let rewritten = runs().filter(|run| 4 * changes(run) > run.len()).min_by_key(|run| Reverse(changes(run)));
+        let rewritten = runs().find(|run| 4 * changes(run) > run.len());
         let (lines, end) = match (rewritten, (0..count).find(|&line| code.text.is_changed(line))) {
             (Some(run), _) => (run, End::Last),
             (None, Some(first)) => {

@@ -65,7 +65,9 @@ impl<'a> Place<'a> {
                 let outer = self.at.saturating_sub(1);
                 format!("skew {} 1", self.naming(&[self.loops.get(outer + 1)?, self.loops[outer]]))
             }
-            "vectorize" | "reverse" | "distribute" | "parallelize" | "separate" => format!("{command} {this}"),
+            "vectorize" | "reverse" | "distribute" | "fission" | "parallelize" | "separate" => {
+                format!("{command} {this}")
+            }
             "unroll" | "jam" => format!("{command} {this} 4"),
             "shift" => format!("shift S{statement}.{name} 1"),
             "fuse" => format!("fuse {name}"),

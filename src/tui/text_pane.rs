@@ -51,9 +51,18 @@ pub fn indent(line: &str) -> usize {
     line.len() - line.trim_start_matches(' ').len()
 }
 
-/// How `before` turns into `after`, if indentation does not count.
+/// A line without what shifts when other lines change: indentation, a brace, metadata, and the numbers that make
+/// the IR's names unique.
+fn essence(line: &str) -> String {
+    let line = [", !", "; preds"].iter().fold(line, |line, tail| line.split(tail).next().unwrap_or(line));
+    let mut pieces = line.trim_end_matches('{').trim().split('_');
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |text, piece| text + piece.trim_start_matches(|c: char| c.is_ascii_digit()))
+}
+
+/// How `before` turns into `after`.
 pub fn compare(before: &[String], after: &[String]) -> Vec<DiffOp> {
-    let [before, after] = [before, after].map(|lines| lines.iter().map(|line| line.trim()).collect::<Vec<_>>());
+    let [before, after] = [before, after].map(|lines| lines.iter().map(|line| essence(line)).collect::<Vec<_>>());
     similar::capture_diff_slices_deadline(Algorithm::Patience, &before, &after, Some(Instant::now() + DIFF_TIME))
 }
 
@@ -70,7 +79,7 @@ impl TextPane {
     }
 
     pub fn mark_changes(&mut self, before: &[String]) {
-        self.changed = vec![true; self.lines.len()];
+        self.changed = self.lines.iter().map(|line| !line.is_empty()).collect();
         for kept in compare(before, &self.lines).iter().filter(|op| op.tag() == DiffTag::Equal) {
             self.changed[kept.new_range()].fill(false);
         }
@@ -221,5 +230,12 @@ mod tests {
         let mut after = pane("for t\n  for i\n    S0");
         after.mark_changes(&pane("for i\n  S0").lines);
         assert_eq!(after.changed, [true, false, false]);
+    }
+
+    #[test]
+    fn a_value_that_was_only_renumbered_is_not_changed() {
+        let mut after = pane("%a_2 = add i64 %i_2, 1, !dbg !9\n%b = add i64 %i_2, 4");
+        after.mark_changes(&pane("%a = add i64 %i, 1, !dbg !7\n%b = add i64 %i, 2").lines);
+        assert_eq!(after.changed, [false, true]);
     }
 }

@@ -40,7 +40,7 @@ pub fn schedule(buffer: &mut Buffer, app: &App, area: Rect) {
     let is_tight = 2 * deepest + 32 > area.width.into();
     for (line, &at) in area.rows().zip(document.schedule.shown()) {
         let (row, line) = (&outline.rows[at], gutter(buffer, app, Pane::Schedule, at, line));
-        let mut left = vec![tinted(guides(&outline.rows, at, is_tight), theme.border)];
+        let mut left = vec![tinted(guides(&outline.rows, at, is_tight), theme.dim)];
         left.extend(row.head.as_ref().map(|head| tinted(format!("{} ", head.name), theme.text).bold()));
         left.extend(row.statement.map(|statement| tinted(format!("S{statement} "), theme.statement(statement)).bold()));
         left.extend(document.schedule.is_folded(at).then(|| tinted("▸ … ", theme.accent)));
@@ -72,7 +72,7 @@ pub fn steps(buffer: &mut Buffer, app: &App, area: Rect) {
     let (theme, document) = (&app.theme, &app.document);
     let (tree, current) = (document.history.tree(), document.history.current());
     let slowest = tree.iter().filter_map(|branch| Some(branch.entry.timing?.speedup)).fold(1.0, f64::min);
-    let cells = usize::from(area.width / 8).min(20);
+    let cells = usize::from(area.width / 6).min(20);
     for (row, &at) in area.rows().zip(document.steps.shown()) {
         let (entry, row) = (tree[at].entry, gutter(buffer, app, Pane::Steps, at, row));
         let name =
@@ -80,7 +80,7 @@ pub fn steps(buffer: &mut Buffer, app: &App, area: Rect) {
         let is_current = entry.script == *current;
         let left = [
             tinted(if is_current { "▸" } else { " " }, theme.accent),
-            tinted(&tree[at].guides, theme.border),
+            tinted(&tree[at].guides, theme.dim),
             entry.legality.map_or(tinted("· ", theme.dim), |rating| sign(theme, rating)),
             if is_current { name.bold() } else { name },
         ];

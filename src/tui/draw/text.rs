@@ -102,7 +102,7 @@ pub fn put(buffer: &mut Buffer, area: Rect, spans: &[Span], left: usize) {
     }
     let blank_end = spans.last().map_or(0, |span| span.content.len() - span.content.trim_end().len());
     if width(spans).saturating_sub(left + blank_end) > usize::from(area.width) {
-        buffer[(area.right() - 1, area.y)].set_char('…');
+        buffer[(area.right() - 1, area.y)].set_char('…').set_style(Style::new().dim());
     }
 }
 

@@ -183,10 +183,13 @@ pub fn goals(buffer: &mut Buffer, app: &App) {
         true => tinted(format!("✓ {text}   "), theme.good),
         false => tinted(format!("○ {text}   "), theme.text),
     };
-    let body = match document.goals.latest() {
-        _ if document.goals_are_met() => vec![tinted("✓ Reached. Enter goes to the next lesson.", theme.good).bold()],
-        Some(goals) => goals.iter().map(goal).collect(),
-        None => prose(theme, &lesson.goal),
+    let progress = match document.goals_are_met() {
+        true => vec![tinted("✓ Reached. Enter goes to the next lesson.", theme.good).bold()],
+        false => document.goals.latest().into_iter().flatten().map(goal).collect(),
     };
-    put_lines(buffer, padded(area), &wrap(vec![lead], body, area.width.saturating_sub(2)));
+    let lines = match area.height {
+        1 => vec![[vec![lead], progress].concat()],
+        _ => vec![[vec![lead], prose(theme, &lesson.goal)].concat(), [vec![Span::raw("      ")], progress].concat()],
+    };
+    put_lines(buffer, padded(area), &lines);
 }
