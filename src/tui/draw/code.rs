@@ -48,6 +48,12 @@ fn squeezed(pane: Pane, text: &str, room: u16) -> usize {
     if pane != Pane::Source && room < NARROW { indent(text) / 2 } else { 0 }
 }
 
+/// A line of the AST without the spaces around its operators, so that more of its bounds fit.
+fn tightened(line: &str) -> String {
+    let operators = ["=", "<", "<=", ">", ">=", "==", "+", "-", "+=", "-=", "%"];
+    operators.iter().fold(line.replace(", ", ","), |line, operator| line.replace(&format!(" {operator} "), operator))
+}
+
 /// The end of a loop's header, if it is worth keeping when the bounds are cut: any step but one.
 fn step_of(line: &str) -> Option<&str> {
     let step = &line[line.rfind("; ").filter(|_| line.trim_start().starts_with("for ("))?..];
@@ -65,15 +71,20 @@ pub fn draw(buffer: &mut Buffer, app: &App, pane: Pane, area: Rect) {
             if pane == Pane::Source { source_margin(app, text, line) } else { code_margin(app, pane, text, line) };
         put(buffer, row, &margin, 0);
         let row = after(row, super::text::width(&margin) + usize::from(pane != Pane::Source && area.width >= NARROW));
-        let mut spans = coloured(app, pane, &text.lines, line);
+        let left = text.left + squeezed(pane, &text.lines[line], area.width);
+        let is_tight =
+            pane == Pane::Ast && app.search.is_empty() && text.lines[line].len() > left + usize::from(row.width);
+        let mut spans = match is_tight && text.left == 0 {
+            true => app.highlighter.line(&app.theme, Language::C, &tightened(&text.lines[line])),
+            false => coloured(app, pane, &text.lines, line),
+        };
         if text.is_folded(line) {
             spans.push(tinted(format!(" … {} lines", text.block(line).len()), app.theme.dim));
         }
-        let left = text.left + squeezed(pane, &text.lines[line], area.width);
         put(buffer, row, &spans, left);
         let is_cut = super::text::width(&spans).saturating_sub(left) > row.width.into();
         if let Some(step) = step_of(&text.lines[line]).filter(|_| pane == Pane::Ast && is_cut && text.left == 0) {
-            put_right(buffer, row, &app.highlighter.line(&app.theme, Language::C, &format!("…{step}")));
+            put_right(buffer, row, &app.highlighter.line(&app.theme, Language::C, &format!("…{}", tightened(step))));
         }
         for found in matches(&text.lines[line], &app.search).into_iter().filter(|_| pane == app.focus()) {
             let [start, end] = [found.start, found.end].map(|at| text.lines[line][..at].width().saturating_sub(left));

@@ -14,7 +14,7 @@ use crate::view::{Rating, Row, Timing, Verdict};
 
 /// Draws `right` at the end of a row, and `left` in what room remains.
 fn put_ends(buffer: &mut Buffer, row: Rect, left: &[Span], right: &[Span], scrolled: usize) {
-    let taken = (width(right) as u16).min(row.width / 2);
+    let taken = (width(right) as u16 + u16::from(!right.is_empty())).min(row.width * 3 / 5);
     put(buffer, Rect { width: row.width - taken, ..row }, left, scrolled);
     let free = after(row, width(left).saturating_sub(scrolled).min((row.width - taken).into()));
     put_right(buffer, free, right);
@@ -47,10 +47,10 @@ pub fn schedule(buffer: &mut Buffer, app: &App, area: Rect) {
         let right = row.head.as_ref().map(|head| loop_status(app, head)).unwrap_or_default();
         let room = usize::from(line.width).saturating_sub(width(&left) + width(&right));
         let aside = match (&row.head, row.statement) {
-            (Some(head), _) => head.value.as_ref().map(|value| format!("= {value} ")),
+            (Some(head), _) => head.value.as_ref().map(|value| format!("= {value}")),
             (None, statement) => statement.and_then(|at| outline.statements.get(at)).map(|it| it.text.clone()),
         };
-        left.extend(aside.filter(|aside| aside.len() <= room || room >= 12).map(|aside| tinted(aside, theme.dim)));
+        left.extend(aside.filter(|aside| aside.len() < room || room >= 16).map(|aside| tinted(aside, theme.dim)));
         put_ends(buffer, line, &left, &right, document.schedule.left);
     }
 }

@@ -1,0 +1,158 @@
+//! The interface, used as a student, a reviewer and a Polly user would.
+
+use base64::Engine;
+
+use crate::pty::{ESC, Home, Terminal, UP};
+use crate::{LARGE, SMALL, STENCIL};
+
+/// The rows of the screen that are marked as belonging to the selection, from the mark on.
+fn linked(terminal: &Terminal) -> Vec<String> {
+    let text = terminal.text();
+    let marked = text.lines().flat_map(|line| line.split('▎').skip(1));
+    marked.map(|rest| rest.split(['│', '┃']).next().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn the_main_job_from_the_picker_to_an_export() {
+    let home = Home::new();
+    let mut terminal = home.open(LARGE, &[]);
+    terminal.press("matmul\r").see("✓ legal").see("fmul double");
+    terminal.press("t").see("floor(k/32)").press("8").see("floor(k/8)").press(UP).see("floor(k/16)");
+    terminal.press("\r").see("✓ tile i j k 16").see("for (k_t");
+    terminal.press("ji\r").see("✓ interchange j k").press("v 4\r").see("vector 4").see("<4 x double>");
+    terminal.press("u").lose("<4 x double>").press("U").see("<4 x double>");
+    terminal.press("X").press("jscop\r").see("Wrote matmul.jscop");
+    assert!(home.read("matmul.jscop").contains("16"));
+    terminal.press("q").see("Quit without saving").press("s\r").see("Wrote matmul.sched");
+    assert_eq!(home.read("matmul.sched"), "tile i j k 16\ninterchange j k\nvectorize j 4\n");
+    assert!(terminal.press("q").ended().success());
+    terminal.assert_restored();
+    assert!(!home.open(SMALL, &["matmul"]).text().contains("Unsaved"));
+}
+
+#[test]
+fn an_illegal_step_is_explained_refused_and_repaired() {
+    let home = Home::new();
+    let mut terminal = home.open(LARGE, &["seidel-2d"]);
+    terminal.press(":tile t i j 8\r").see("illegal since step 1").see("dependence on A").see("checked legal");
+    terminal.press(":export c out.c\r").see("allow-illegal on");
+    assert!(!home.path("out.c").exists());
+    terminal.press("\r").see("✓ legal").see("skew").press("u").see("illegal since step 1");
+}
+
+#[test]
+fn a_command_that_does_not_apply_is_dropped_and_those_typed_after_it_stay() {
+    let home = Home::new();
+    let mut terminal = home.open(LARGE, &["matmul"]);
+    terminal.press(":reverse q\r:reverse j\r").see("✓ reverse j").see("the loops are");
+    terminal.press(":tiel i 4\r").see("did you mean `tile`");
+    terminal.press(":paral\t\t\r").see("✓ parallelize i");
+}
+
+#[test]
+fn steps_are_resized_branched_compared_and_deleted() {
+    let home = Home::new();
+    let mut terminal = home.open(LARGE, &["matmul", "-e", "tile i j 8; reverse i"]);
+    terminal.press("+").see("floor(j/16)").lose("tile i j 8");
+    terminal.press("x").lose("reverse i").press("u").see("reverse i");
+    terminal.press("3g\r").lose("j_t").press(":interchange i k\r").see("└✓ interchange i k");
+    terminal.press("kkc").see("AST other tile i j 16").see("AST now interchange i k").press(ESC).lose("AST now");
+}
+
+#[test]
+fn a_selection_lights_up_its_lines_in_the_other_panes() {
+    let home = Home::new();
+    let mut terminal = home.open(LARGE, &["gemm"]);
+    terminal.press("1/+=\r").see("▌ S1");
+    let lines = linked(&terminal);
+    for (text, is_linked) in [("S1(", true), ("fadd", true), ("S0(", false)] {
+        assert_eq!(lines.iter().any(|line| line.contains(text)), is_linked, "{text} in {lines:#?}");
+    }
+    terminal.press("6o").see("[O3]").press("o").see("[asm]").see("mul");
+    assert!(linked(&terminal).iter().any(|line| line.contains("S1(")));
+    terminal.press("o").see("[emitted]").press("g/fmul\re").see("Explain").see("It comes from: S0(");
+}
+
+#[test]
+fn the_mouse_selects_and_resizes() {
+    let home = Home::new();
+    let mut terminal = home.open(LARGE, &["gemm"]);
+    let statement = terminal.find("S1(").unwrap();
+    terminal.drag(statement, statement).see("┏━ 5 AST");
+    assert!(linked(&terminal).iter().any(|line| line.contains("S1 ")));
+    let (column, row) = terminal.find("╭─ 6 IR").unwrap();
+    terminal.drag((column, row + 2), (column - 9, row + 2));
+    terminal.until("a wider pane", |terminal| terminal.find("╭─ 6 IR") == Some((column - 9, row)));
+}
+
+#[test]
+fn a_pane_is_folded_and_copied() {
+    let home = Home::new();
+    let mut terminal = home.open(SMALL, &["matmul"]);
+    terminal.press("5gf").see("lines").lose("S0(").press("y").see("clipboard");
+    let written = String::from_utf8_lossy(&terminal.bytes).into_owned();
+    let encoded = written.split_once("\x1b]52;c;").unwrap().1.split_once('\x07').unwrap().0;
+    let copied = String::from_utf8(base64::engine::general_purpose::STANDARD.decode(encoded).unwrap()).unwrap();
+    assert!(copied.starts_with("for (") && copied.contains("S0("), "{copied}");
+}
+
+#[test]
+fn a_saved_file_is_read_again_and_an_error_keeps_the_last_good_state() {
+    let home = Home::new();
+    home.write("smooth.c", STENCIL);
+    let mut command = home.scopex(&["smooth.c", "-e", "reverse j"]);
+    command.env("EDITOR", "sed -i s/A\\\\[i\\\\]/B[i]/");
+    let mut terminal = Terminal::run(LARGE, command);
+    terminal.see("✓ legal").press("E").see("illegal since step 1");
+    home.write("smooth.c", &STENCIL.replace("j++", "j++ oops"));
+    terminal.see("smooth.c:4:").see("last good state").press("u").see("✓ legal").press("U").see("illegal");
+    home.write("smooth.c", &STENCIL.replace('j', "k"));
+    terminal.see("The file has changed").see("for (k").see("✓ legal");
+}
+
+#[test]
+fn overwriting_asks_first_and_a_failed_write_is_reported() {
+    let home = Home::new();
+    home.write("mine.sched", "precious");
+    let mut terminal = home.open(SMALL, &["matmul", "-e", "reverse i"]);
+    terminal.press(":write mine.sched\r").see("mine.sched exists").press("n").see("Nothing was written");
+    assert_eq!(home.read("mine.sched"), "precious");
+    terminal.press(":write /dev/full\r").see("No space left");
+    terminal.press(":write mine.sched\ry").see("Wrote mine.sched");
+    assert_eq!(home.read("mine.sched"), "reverse i\n");
+}
+
+#[test]
+fn verify_and_bench_run_on_a_key_and_can_be_cancelled() {
+    let home = Home::new();
+    let mut terminal = home.open(LARGE, &["matmul", "-e", "interchange j k"]);
+    terminal.press("b").see("bench [").press(ESC).see("Cancelled bench");
+    terminal.press(":param ni=40 nj=40 nk=40\r").see("again");
+    terminal.press("V").see("✓ verified").press("b").see("GFLOP/s");
+    assert!(terminal.text().lines().any(|line| line.contains("interchange") && line.contains('×')));
+    terminal.press(":reverse k\r:allow-illegal on\rV").see("outputs differ");
+}
+
+#[test]
+fn the_review_offers_its_fix_on_a_key() {
+    let home = Home::new();
+    let mut terminal = home.open(LARGE, &["matmul"]);
+    terminal.press("R").see("(checked").see("stride").press("\r").see("✓ vectorize").see("x double>");
+}
+
+#[test]
+fn polly_gets_its_files_and_the_command_is_shown() {
+    let home = Home::new();
+    home.write("smooth.c", STENCIL);
+    let mut terminal = home.open(LARGE, &["smooth.c", "-e", "tile i j 8"]);
+    terminal.press("P").see("@smooth.polly/flags smooth.c");
+    assert!(home.read("smooth.polly/flags").contains("-polly-import-jscop"));
+}
+
+#[test]
+fn a_lesson_checks_its_goal_and_leads_to_the_next() {
+    let home = Home::new();
+    let mut terminal = Terminal::run(SMALL, home.scopex(&["learn"]));
+    terminal.see("Lessons").press("\r").see("Domains and schedules").see("Esc close").press("\r").see("○ ");
+    terminal.press(":interchange i j\r").see("Reached").press("\r").lose("Domains and schedules").see("Esc close");
+}
