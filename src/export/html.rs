@@ -11,7 +11,7 @@ use crate::view::picture::{Request, View};
 use crate::{llvm, picture};
 
 /// The room for each picture, in the character cells that the Domain pane counts.
-const ROOM: (u16, u16) = (50, 21);
+const ROOM: (u16, u16) = (56, 19);
 /// Lines of source that are shown before the first statement.
 const CONTEXT: usize = 8;
 

@@ -13,6 +13,7 @@ const TILES: [&str; 4] = ["#e3effa", "#fbeedd", "#e2f3e8", "#f1e7f6"];
 const PITCH: f64 = 38.0;
 const SLOT: f64 = 15.0;
 const ELEMENT: f64 = 13.0;
+const LINKS_LISTED: usize = 6;
 
 fn stroke(kind: Kind, broken: bool) -> Stroke {
     let (colour, dashes) = match kind {
@@ -40,7 +41,11 @@ pub fn svg(picture: &Picture) -> String {
     }
     if let Some(cursor) = &picture.cursor {
         sheet.caption(INK, &format!("now: {}", cursor.name));
-        cursor.links.iter().for_each(|link| sheet.caption(stroke(link.kind, link.broken).colour, &link.text()));
+        cursor
+            .links
+            .iter()
+            .take(LINKS_LISTED)
+            .for_each(|link| sheet.caption(stroke(link.kind, link.broken).colour, &link.text()));
     }
     picture.notes.iter().for_each(|note| sheet.caption(FAINT, note));
     sheet.finish(&title)

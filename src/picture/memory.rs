@@ -11,11 +11,13 @@ use super::trace::{Address, Trace, extents};
 use crate::ast::Ast;
 use crate::diag::{Result, bail};
 use crate::explore::Session;
+use crate::scop::Array;
 use crate::view::picture::{ArrayWindow, Element, Memory, Misses, Picture};
 
 /// Lines and caches are scaled down with the arrays, which must be small enough to draw.
 const LINE_BYTES: i64 = 32;
 const CACHE_LINES: [u32; 5] = [4, 16, 64, 256, 1024];
+const MOST_ELEMENTS: i64 = 1 << 60;
 /// The narrowest window on an array, with the gap after it.
 const NARROWEST: usize = 10;
 
@@ -76,8 +78,16 @@ pub fn simulate(
     room: (usize, usize),
     picture: &mut Picture,
 ) -> Result<Memory> {
+    let code = scene.state.ast()?;
+    for (array, Array { name, .. }) in code.scop.arrays.iter().enumerate() {
+        let elements =
+            extents(&code, array, &scene.sizes).into_iter().map(|extent| extent.max(1)).fold(1, i64::saturating_mul);
+        if elements > MOST_ELEMENTS {
+            bail!("at these sizes {name} would not fit in any address space");
+        }
+    }
     let before = Simulation::recent(0, session.state(&[])?.ast()?, &scene.sizes);
-    let after = Simulation::recent(1, scene.state.ast()?, &scene.sizes);
+    let after = Simulation::recent(1, code, &scene.sizes);
     if after.trace.accesses.is_empty() {
         bail!("no array element with an affine subscript is touched");
     }

@@ -1,6 +1,6 @@
 //! Fills the window with points, and joins them by their dependences.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::frame::{Frame, Place};
 use super::lanes::groups;
@@ -36,16 +36,7 @@ pub fn draw(scene: &Scene, place: &Place, ends: &[End], room: (usize, usize), pi
 
     let referee = Referee::new(scene);
     let links = links(scene, &referee, frame.space, &place.cursor, ends, &spots)?;
-    let mut arrows = match picture.view.arrows {
-        Arrows::All => between_neighbours(&referee, &spots),
-        Arrows::Cursor if referee.has_objections() => between_neighbours(&referee, &spots),
-        _ => Vec::new(),
-    };
-    arrows.retain(|arrow| arrow.broken || picture.view.arrows == Arrows::All);
-    arrows.extend(links.iter().filter_map(|link| {
-        let (from, to) = if link.incoming { (link.dot?, cursor?) } else { (cursor?, link.dot?) };
-        Some(Arrow { from, to, kind: link.kind, broken: link.broken })
-    }));
+    let arrows = arrows(&referee, picture.view.arrows, &links, cursor, &spots);
 
     let mut statements: Vec<usize> = window.layers.iter().map(|layer| scene.statement(layer.leaf)).collect();
     statements.sort_unstable();
@@ -226,6 +217,23 @@ fn links(
     }
     links.sort_by_key(|link| (!link.broken, link.kind, link.dot.is_none()));
     Ok(links)
+}
+
+/// One arrow for each pair of dots: the cursor's links, then dependences between other neighbours.
+fn arrows(referee: &Referee, wanted: Arrows, links: &[Link], cursor: Option<usize>, spots: &[Spot]) -> Vec<Arrow> {
+    let of_link = |link: &Link| {
+        let (from, to) = if link.incoming { (link.dot?, cursor?) } else { (cursor?, link.dot?) };
+        Some(Arrow { from, to, kind: link.kind, broken: link.broken })
+    };
+    let mut arrows: Vec<Arrow> = links.iter().filter_map(of_link).collect();
+    if wanted == Arrows::All || (wanted == Arrows::Cursor && referee.has_objections()) {
+        arrows.extend(
+            between_neighbours(referee, spots).into_iter().filter(|arrow| arrow.broken || wanted == Arrows::All),
+        );
+    }
+    let mut joined = HashSet::new();
+    arrows.retain(|arrow| joined.insert((arrow.from, arrow.to)));
+    arrows
 }
 
 fn between_neighbours(referee: &Referee, spots: &[Spot]) -> Vec<Arrow> {

@@ -32,6 +32,9 @@ impl<K: Hash + Eq, V> Memo<K, V> {
     }
 }
 
+/// Leaves room in 64 bits for the difference of two coordinates.
+const FURTHEST: i64 = 1 << 60;
+
 /// A domain's text, and coordinates on it.
 type Key = (Rc<str>, Vec<Affine>);
 
@@ -131,6 +134,9 @@ pub struct Shape {
 pub fn extent(set: &Set, position: usize) -> Result<Option<(i64, i64)>> {
     match set.dim_min_val(position)?.zip(set.dim_max_val(position)?) {
         None if !set.is_empty()? => Err(Diagnostic::new("the domain is unbounded, so it cannot be drawn")),
+        Some((low, high)) if low < -FURTHEST || high > FURTHEST => {
+            Err(Diagnostic::new("the domain reaches past 2^60, so it cannot be drawn"))
+        }
         extent => Ok(extent),
     }
 }

@@ -3,6 +3,8 @@
 mod details;
 mod memory;
 mod plot;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 
