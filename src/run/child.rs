@@ -11,7 +11,7 @@ use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
 
 use super::data;
 use super::memory::Guarded;
-use super::protocol::{Difference, Ending, Finished, Job, Outputs, Reply, Request, Setup};
+use super::protocol::{Difference, Ending, Finished, Job, Nudge, Outputs, Reply, Request, Setup};
 use crate::llvm::ENTRY;
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
@@ -127,12 +127,12 @@ impl Prepared {
     }
 
     /// Working copies of the buffers that are written, and the address of each argument.
-    fn arguments(&mut self, nudge: Option<u64>) -> Outcome<(Vec<(usize, Guarded)>, Vec<*mut c_void>)> {
+    fn arguments(&mut self, nudge: Option<Nudge>) -> Outcome<(Vec<(usize, Guarded)>, Vec<*mut c_void>)> {
         let mut slots: Vec<*mut c_void> = self.setup.params.iter_mut().map(|value| (&raw mut *value).cast()).collect();
         let mut copies = Vec::new();
         for (at, (buffer, input)) in self.setup.buffers.iter().zip(&mut self.inputs).enumerate() {
-            if let Some(seed) = nudge {
-                data::nudge(input.bytes_mut(), buffer, seed);
+            if let Some(nudge) = nudge {
+                data::nudge(input.bytes_mut(), buffer, nudge);
             }
             input.freeze()?;
             let copy = buffer.written.then(|| Guarded::new(buffer, self.setup.placement, false)).transpose()?;

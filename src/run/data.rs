@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::protocol::{Buffer, Census};
+use super::protocol::{Buffer, Census, Nudge};
 use crate::scop::Type;
 
 /// A kind of input. No one kind suits every kernel, so they are tried in turn on the source.
@@ -72,11 +72,13 @@ pub fn fill(bytes: &mut [u8], buffer: &Buffer, style: Style, seed: u64) {
     }
 }
 
-/// Changes floating-point values by about as much as a few roundings do.
-pub fn nudge(bytes: &mut [u8], buffer: &Buffer, seed: u64) {
-    let mut random = generator(buffer, !seed);
+pub fn nudge(bytes: &mut [u8], buffer: &Buffer, nudge: Nudge) {
+    let (mut random, size) = (generator(buffer, !nudge.seed), buffer.element.bytes() as usize);
     if buffer.element.is_float() && buffer.index_bound.is_none() {
-        bytes.iter_mut().step_by(buffer.element.bytes() as usize).for_each(|lowest| *lowest ^= random.u8(..8));
+        for element in bytes.chunks_exact_mut(size) {
+            let moved = bits(element) ^ random.u64(..1 << nudge.bits);
+            element.copy_from_slice(&moved.to_le_bytes()[..size]);
+        }
     }
 }
 

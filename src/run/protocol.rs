@@ -84,8 +84,14 @@ pub struct Job {
     pub limit: f64,
     /// Short calls are repeated until this many seconds have passed.
     pub duration: f64,
-    /// A seed with which each floating-point input is moved in its last bits.
-    pub nudge: Option<u64>,
+    pub nudge: Option<Nudge>,
+}
+
+/// Scrambles the last `bits` of each floating-point input.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Nudge {
+    pub seed: u64,
+    pub bits: u32,
 }
 
 /// What becomes of a run's outputs.

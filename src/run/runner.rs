@@ -5,7 +5,7 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use super::protocol::{Ending, Job, Library, Outputs, Reply, Request, Setup};
+use super::protocol::{Ending, Job, Library, Nudge, Outputs, Reply, Request, Setup};
 use crate::ast::{Ast, Kind};
 use crate::diag::{Diagnostic, Result, bail};
 use crate::llvm::{self, ENTRY, Slot};
@@ -73,9 +73,13 @@ impl Runner {
     /// last bits. If so, a difference under fastmath proves nothing.
     pub fn is_ill_conditioned(&mut self, source: &Library, tolerance: f64, limit: f64) -> Result<bool> {
         let mut spent = 0.0;
-        // Pure rounding noise, as a singular system gives, often comes out the same by chance.
+        // The noise that a singular system leaves often survives a small nudge, so larger ones are
+        // tried too, each with an allowance to match.
+        let most = (0.05 / tolerance).log2().min(20.0) as u64;
         for seed in 0..NUDGES {
-            let job = Job { nudge: Some(seed), ..Job::once(source, Outputs::Compare(Some(tolerance / 16.0)), limit) };
+            let more = (most - seed % (most + 1)) as u32;
+            let outputs = Outputs::Compare(Some(tolerance / 16.0 * f64::from(1 << more)));
+            let job = Job { nudge: Some(Nudge { seed, bits: 3 + more }), ..Job::once(source, outputs, limit) };
             match self.run(job)? {
                 Ending::Finished(run) if run.difference.is_some() => return Ok(true),
                 Ending::Finished(run) if spent + run.seconds < NUDGE_SECONDS => spent += run.seconds,
