@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::check::{Walk, tile_of};
-use super::dependence::{Dependence, Kind, Pairs};
+use super::dependence::{AccessId, Dependence, Kind, Pairs};
 use super::reduction::{Accumulator, accumulators};
 use super::witness::Witness;
 use super::{Analysis, Expansion};
@@ -104,7 +104,7 @@ pub fn facts(analysis: &Analysis, schedule: &Schedule) -> Result<Vec<LoopFacts>>
         }
         for (id, distance) in known[&dependence.class].clone() {
             if let std::collections::hash_map::Entry::Vacant(entry) = reductions.entry(id) {
-                entry.insert(accumulators(&expansion.scop, schedule, &sites[id])?);
+                entry.insert(reductions_across(analysis, &expansion, schedule, &sites[id])?);
             }
             let reduction = reductions[&id].iter().any(|accumulator| accumulator.covers(dependence));
             let (source, sink) = (dependence.source.statement, dependence.sink.statement);
@@ -137,6 +137,40 @@ pub fn facts(analysis: &Analysis, schedule: &Schedule) -> Result<Vec<LoopFacts>>
         facts.band = band(&expansion, schedule, site)?;
     }
     Ok(all)
+}
+
+/// The reductions across a loop, in terms of the expansion's accesses and the input's arrays.
+///
+/// Expansion makes a scalar that is read later store its last value from inside the loop, which
+/// hides a reduction on it. Such a scalar needs no expansion to be reduced, so the input is asked too.
+fn reductions_across(
+    analysis: &Analysis,
+    expansion: &Expansion,
+    schedule: &Schedule,
+    site: &Site,
+) -> Result<Vec<Accumulator>> {
+    let mut found = accumulators(&expansion.scop, schedule, site)?;
+    found.iter_mut().for_each(|accumulator| accumulator.array = expansion.input_array(accumulator.array));
+    if expansion.webs.iter().all(|web| !analysis.scop.arrays[web.scalar].live_out) {
+        return Ok(found);
+    }
+    for mut hidden in accumulators(&analysis.scop, schedule, site)? {
+        if found.iter().all(|known| !known.accesses.contains(&hidden.accesses[0])) {
+            for statement in hidden.accesses.clone().iter().map(|id| id.statement) {
+                let all = (0..expansion.scop.statements[statement].accesses.len())
+                    .map(|access| AccessId { statement, access });
+                let own: Vec<AccessId> = all
+                    .filter(|id| {
+                        expansion.input_array(id.of(&expansion.scop).array) == hidden.array
+                            && !hidden.accesses.contains(id)
+                    })
+                    .collect();
+                hidden.accesses.extend(own);
+            }
+            found.push(hidden);
+        }
+    }
+    Ok(found)
 }
 
 type Distance = Vec<(Option<i64>, Option<i64>)>;
@@ -207,7 +241,7 @@ fn runs_backward((a, b): (&Leaf, &Leaf), sink_first: bool, pairs: &Pairs, name: 
 pub fn lanes(analysis: &Analysis, schedule: &Schedule, id: usize, fastmath: FastMath) -> Result<Lanes> {
     let expansion = analysis.expanded()?;
     let site = &schedule.sites()[id];
-    let reductions = accumulators(&expansion.scop, schedule, site)?;
+    let reductions = reductions_across(analysis, &expansion, schedule, site)?;
     let steps = HashMap::from([(id, schedule.step(site)?)]);
     let mut trial = schedule.clone();
     for level in trial.leaves.iter_mut().flat_map(|leaf| &mut leaf.loops) {

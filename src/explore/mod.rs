@@ -17,10 +17,13 @@ use crate::deps::{Analysis, Verdict};
 use crate::diag::{Diagnostic, Result};
 use crate::formats::{self, Opened};
 use crate::input::Input;
+use crate::poly::budget_of;
 use crate::transform::{Plan, Step, repairs};
 
 /// How many states are remembered, beside those that they were reached through.
 const STATES_KEPT: usize = 48;
+/// The processor time that all the guesses at a repair share.
+const REPAIR_SECONDS: f64 = 4.0;
 /// The value of a parameter for which neither the user nor the input gives one.
 const FALLBACK_SIZE: i64 = 200;
 
@@ -111,19 +114,21 @@ impl Session {
         if !suspects.is_empty() {
             suspects.rotate_right(1);
         }
-        let started = std::time::Instant::now();
-        for (state, parent) in suspects.iter().take(2) {
-            let at = parent.length();
-            for replacement in repairs(parent.plan(), &script[at], state.judgement().violations()) {
-                let candidate = [&script[..at], &replacement, &script[at + 1..]].concat();
-                if self.state(&candidate).is_ok_and(|state| state.judgement().is_legal()) {
-                    return Ok(Some(candidate));
-                }
-                if started.elapsed().as_secs() >= crate::limits::ISL_SECONDS {
-                    return Ok(None);
+        let search = || {
+            for (state, parent) in suspects.iter().take(2) {
+                let at = parent.length();
+                for replacement in repairs(parent.plan(), &script[at], state.judgement().violations()) {
+                    let rest = [&replacement, &script[at + 1..]].concat();
+                    let plan = rest.iter().try_fold(parent.plan().clone(), |plan, command| {
+                        self.apply(&plan, command).map(|step| step.plan)
+                    });
+                    if plan.is_ok_and(|plan| plan.analysis.is_legal(&plan.schedule, plan.fastmath)) {
+                        return Ok(Some([&script[..at], &rest].concat()));
+                    }
                 }
             }
-        }
-        Ok(None)
+            Ok(None)
+        };
+        budget_of("looking for a repair", REPAIR_SECONDS, search)
     }
 }

@@ -21,10 +21,25 @@ unsafe extern "C" {
 
 const ON_ERROR_CONTINUE: c_int = 1;
 
+/// The limit is on processor time, so that a busy machine gives the same answers.
+#[derive(Clone, Copy)]
+struct Deadline {
+    /// It cannot have passed before this moment, which is much cheaper to test.
+    earliest: Instant,
+    processor: Duration,
+}
+
+fn processor_time() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the call only writes to `time`.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &raw mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
 thread_local! {
     // Never freed: values in other thread-locals may outlive it.
     static CONTEXT: ManuallyDrop<isl_rs::Context> = ManuallyDrop::new(allocate());
-    static DEADLINE: Cell<Option<Instant>> = const { Cell::new(None) };
+    static DEADLINE: Cell<Option<Deadline>> = const { Cell::new(None) };
 }
 
 fn allocate() -> isl_rs::Context {
@@ -64,7 +79,8 @@ pub fn budget_of<T>(stage: &str, seconds: f64, work: impl FnOnce() -> Result<T>)
     if in_stage() {
         return work();
     }
-    DEADLINE.set(Some(Instant::now() + Duration::from_secs_f64(seconds)));
+    let allowed = Duration::from_secs_f64(seconds);
+    DEADLINE.set(Some(Deadline { earliest: Instant::now() + allowed, processor: processor_time() + allowed }));
     with_context(|context| {
         context.reset_operations();
         context.set_max_operations((limits::ISL_OPERATIONS as f64 * seconds / limits::ISL_SECONDS as f64) as u64);
@@ -95,7 +111,9 @@ fn over_budget() -> Diagnostic {
 /// The operation count does not track time, so the clock is read between calls too.
 pub(super) fn check_deadline() -> Result<()> {
     match DEADLINE.get() {
-        Some(deadline) if Instant::now() > deadline => Err(over_budget()),
+        Some(deadline) if Instant::now() > deadline.earliest && processor_time() > deadline.processor => {
+            Err(over_budget())
+        }
         _ => Ok(()),
     }
 }

@@ -8,24 +8,14 @@ use crate::poly::{Map, Set, auto_schedule};
 use crate::schedule::Schedule;
 use crate::scop::statement_name;
 
-/// isl's parser recurses on brackets.
-const DEEPEST_BRACKET: i32 = 200;
-
 impl Step {
     pub(super) fn raw_schedule(&mut self, text: &str) -> Result<()> {
-        let nesting = text.bytes().scan(0, |depth, byte| {
-            *depth += i32::from(b"([".contains(&byte)) - i32::from(b")]".contains(&byte));
-            Some(*depth)
-        });
-        if nesting.max().unwrap_or(0) > DEEPEST_BRACKET {
-            bail!("brackets nest more than {DEEPEST_BRACKET} deep");
-        }
         let params: Vec<&str> = self.plan.scop().params.iter().map(|param| param.name.as_str()).collect();
         let declared = match text.trim_start().starts_with('{') {
             true => format!("[{}] -> {text}", params.join(", ")),
             false => text.to_owned(),
         };
-        let maps = Map::parse_union(&declared).map_err(|error| {
+        let maps = Map::read_union(&declared).map_err(|(error, _)| {
             let current = Map::union_text(&self.plan.schedule.flat_maps()).unwrap_or_default();
             Diagnostic { message: format!("not a map in isl's notation ({})", error.message), ..error }
                 .note(format!("the current schedule is '{current}'"))

@@ -49,8 +49,8 @@ impl Step {
             let params: Vec<&str> = self.plan.scop().params.iter().map(|param| param.name.as_str()).collect();
             let sign = if loops[site.depth].descending { -1 } else { 1 };
             let read = || {
-                let plain = at.len() < 1000 && at.chars().all(|c| c.is_alphanumeric() || " _+-*/%(),".contains(c));
-                let map = Map::parse(&format!("[{}] -> {{ [{}] -> [({at})] }}", params.join(","), outer.join(",")))
+                let plain = at.chars().all(|c| c.is_alphanumeric() || " _+-*/%(),".contains(c));
+                let map = Map::read(&format!("[{}] -> {{ [{}] -> [({at})] }}", params.join(","), outer.join(",")))
                     .ok()
                     .filter(|_| plain)?;
                 map.output(0)

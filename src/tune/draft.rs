@@ -51,11 +51,12 @@ impl Draft {
         })
     }
 
-    /// The statement's deepest piece.
+    /// The first of the statement's deepest pieces.
     pub fn leaf(&self, statement: usize) -> &Leaf {
         let leaves = &self.plan.schedule.leaves;
         leaves
             .iter()
+            .rev()
             .filter(|leaf| leaf.statement == statement)
             .max_by_key(|leaf| leaf.loops.len())
             .unwrap_or(&leaves[0])

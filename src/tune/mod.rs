@@ -19,12 +19,14 @@ use crate::diag::{Result, bail};
 use crate::explore::Session;
 use crate::run::{Lap, Progress};
 use draft::Draft;
-use scale::{Scale, lowered};
+use scale::{Scale, Sizes};
 
 /// A candidate must take less than this share of the best time, so that noise chooses nothing.
 const MARGIN: f64 = 0.97;
 /// The share of the budget that one run of the starting schedule should take.
 const RUN_SHARE: f64 = 0.004;
+/// After a gain of this size, the approaches of last resort are not tried.
+const GOOD_GAIN: f64 = 3.0;
 /// A nest with less than this share of the time is left alone.
 const NEGLIGIBLE: f64 = 0.005;
 
@@ -69,7 +71,8 @@ pub fn search(
     state.ast()?;
     state.dependences()?;
     let start = Draft::new(state.plan());
-    let (scale, factor, start_s) = calibrated(session, &start, budget.as_secs_f64() * RUN_SHARE, budget.as_secs_f64())?;
+    let wanted = Sizes::of(session);
+    let (scale, factor, start_s) = calibrated(session, &start, &wanted, budget.as_secs_f64())?;
     let mut search = Search { start, scale, began, budget, progress };
     let everything: Vec<usize> = (0..state.scop().statements.len()).collect();
     let mut parts = search.nests(&everything, start_s)?;
@@ -78,9 +81,9 @@ pub fn search(
     let (sizes, mut trials) = (search.scale.sizes().to_vec(), 0);
 
     // The winner is faster, so its numbers can be tuned nearer to the real sizes.
-    let depth = state.schedule().leaves.iter().map(|leaf| leaf.loops.len()).max().unwrap_or(1).max(1);
-    let growth = (1.5 * budget.as_secs_f64() * RUN_SHARE / tuned_s.unwrap_or(start_s)).powf(1.0 / depth.min(3) as f64);
-    let larger = lowered(state.scop(), &session.sizes(), factor * growth);
+    let speedup = 1.5 * budget.as_secs_f64() * RUN_SHARE / tuned_s.unwrap_or(start_s);
+    let growth = speedup.powf(1.0 / wanted.growth(state.plan(), factor.min(0.5)));
+    let larger = wanted.lowered(factor * growth);
     if growth > 1.1
         && larger != sizes
         && let Ok(scale) = Scale::new(session, &larger)
@@ -102,25 +105,24 @@ pub fn search(
     Ok(Tuned { script, sizes: names.zip(sizes).collect(), start_s, tuned_s, trials: trials + search.scale.trials })
 }
 
-/// Sizes at which the start takes about `target` seconds: the scale, its factor, and that time.
-fn calibrated<'a>(session: &'a Session, start: &Draft, target: f64, longest: f64) -> Result<(Scale<'a>, f64, f64)> {
-    let (scop, wanted) = (start.plan.scop(), session.sizes());
-    let (mut factor, mut earlier): (f64, Option<(f64, f64)>) = (1.0 / 8.0, None);
+/// Sizes at which a run of the start takes its share of `budget`: the scale, its factor, and that time.
+fn calibrated<'a>(session: &'a Session, start: &Draft, wanted: &Sizes, budget: f64) -> Result<(Scale<'a>, f64, f64)> {
+    let target = budget * RUN_SHARE;
+    let mut factor = 1.0 / 8.0;
     loop {
-        let sizes = lowered(scop, &wanted, factor);
+        let sizes = wanted.lowered(factor);
         let mut scale = Scale::new(session, &sizes)?;
-        let seconds = match scale.time_checked(&start.plan, longest)? {
+        let seconds = match scale.time_checked(&start.plan, budget)? {
             Lap::Seconds(seconds) => seconds,
             Lap::CutOff => bail!("one run takes longer than the whole budget: give a larger one, or smaller sizes"),
             Lap::Wrong(why) => bail!("the starting schedule {why}"),
         };
-        if seconds > target / 2.0 || sizes == lowered(scop, &wanted, 1.0) {
+        if seconds > target / 3.0 || sizes == wanted.lowered(1.0) {
             return Ok((scale, factor, seconds));
         }
-        let power =
-            earlier.map_or(3.0, |(small, quick)| ((seconds / quick).ln() / (factor / small).ln()).clamp(1.0, 4.0));
-        earlier = Some((factor, seconds));
-        factor = (factor * (target / seconds).powf(1.0 / power).clamp(1.1, 4.0)).min(1.0);
+        // Small sizes fit in the cache, so time grows faster than the work does.
+        let power = wanted.growth(&start.plan, factor) + 0.3;
+        factor = (factor * (target / seconds).powf(1.0 / power).clamp(1.1, 8.0)).min(1.0);
     }
 }
 
@@ -159,7 +161,8 @@ impl Search<'_> {
         }
         let seconds = parts.iter().map(|part| part.seconds).sum();
         let mut whole = Found { statements: everything.to_vec(), commands: Vec::new(), seconds };
-        if Instant::now() < self.at(0.8)
+        if seconds * GOOD_GAIN > total
+            && Instant::now() < self.at(0.8)
             && let Some(draft) = start.then(Command::Auto).and_then(Draft::legal)
         {
             self.improve(&mut whole, &draft, self.at(0.85))?;
@@ -169,8 +172,13 @@ impl Search<'_> {
 
     /// The top-level nests of `draft` among `statements` as they are, the slowest first.
     fn units(&mut self, draft: &Draft, statements: &[usize], expected: f64) -> Result<Vec<Found>> {
+        let all = &draft.plan.scop().statements;
+        let deepest = all.iter().map(|statement| statement.iterators.len()).max().unwrap_or(0);
         let mut units = Vec::new();
         for statements in draft.nests(statements) {
+            if statements.iter().all(|&statement| 2 * all[statement].iterators.len() <= deepest) {
+                continue;
+            }
             let seconds = self.time(draft, &statements, 3.0 * expected)?.unwrap_or(4.0 * expected);
             units.push(Found { statements, commands: Vec::new(), seconds });
         }
@@ -190,12 +198,15 @@ impl Search<'_> {
             let mut current = shape.clone();
             for (done, body) in bodies.iter().enumerate() {
                 let deadline = share_of(deadline, 1.0 / (bodies.len() - done) as f64);
-                let (base, mut tried) = (current.clone(), 0);
+                let (base, before, mut tried) = (current.clone(), unit.seconds, 0);
                 for recipe in recipes::recipes(&base, body) {
                     if Instant::now() > self.at(0.9) || (tried > 0 && Instant::now() > deadline) {
                         break;
                     }
-                    let Some(draft) = recipe(&base) else { continue };
+                    if recipe.last_resort && unit.seconds * GOOD_GAIN < before {
+                        break;
+                    }
+                    let Some(draft) = (recipe.make)(&base) else { continue };
                     tried += 1;
                     if let Some(seconds) =
                         self.time(&draft, &unit.statements, unit.seconds)?.filter(|s| *s < MARGIN * unit.seconds)
@@ -231,7 +242,7 @@ impl Search<'_> {
             };
             let (mut next, mut fruitless) = (0, 0);
             loop {
-                let all = variations::variations(&part.commands, 0);
+                let all = variations::variations(&part.commands);
                 if fruitless >= all.len() || Instant::now() > deadline {
                     break;
                 }

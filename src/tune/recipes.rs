@@ -6,8 +6,14 @@ use crate::command::Command;
 use crate::poly::{Affine, Var};
 use crate::scop::AccessKind;
 
-/// A candidate, made when its turn comes; none if it is not legal.
-pub type Recipe = Box<dyn Fn(&Draft) -> Option<Draft>>;
+pub struct Recipe {
+    pub make: Box<dyn Fn(&Draft) -> Option<Draft>>,
+    /// It is for loops whose order must stay, and rarely beats a recipe that changes it.
+    pub last_resort: bool,
+}
+
+/// Makes a candidate when its turn comes; none if it is not legal.
+type Maker = Box<dyn Fn(&Body, &Draft) -> Option<Draft>>;
 
 /// How the accesses of a loop body move with one of the loops around it.
 #[derive(Clone)]
@@ -40,7 +46,9 @@ const DEEPEST_BAND: usize = 3;
 
 impl Body {
     fn of(draft: &Draft, statements: &[usize]) -> Body {
-        let scop = draft.plan.scop();
+        // A temporary moves as the array that it would be expanded into.
+        let scop =
+            &draft.plan.analysis.expanded().map_or(draft.plan.scop().clone(), |expansion| expansion.scop.clone());
         let (statement, leaf) = (statements[0], draft.leaf(statements[0]));
         let accesses =
             || statements.iter().flat_map(|&at| scop.statements[at].accesses.iter().map(move |access| (at, access)));
@@ -72,7 +80,9 @@ impl Body {
                 access.kind == AccessKind::Write && (access.array, &access.subscripts) == (read.array, &read.subscripts)
             })
         };
-        let operands = accesses().filter(|(_, access)| access.subscripts.len() > 1 && !written(access));
+        let operands = accesses().filter(|(_, access)| {
+            access.subscripts.len() > 1 && access.array < draft.plan.scop().arrays.len() && !written(access)
+        });
         let mut operands: Vec<String> = operands.map(|(_, access)| scop.arrays[access.array].name.clone()).collect();
         operands.sort();
         operands.dedup();
@@ -83,6 +93,11 @@ impl Body {
 
     fn names(&self) -> Vec<&str> {
         self.loops.iter().map(|motion| motion.name.as_str()).collect()
+    }
+
+    /// The other loops, innermost first.
+    fn others(&self, name: &str) -> Vec<String> {
+        self.names().into_iter().rev().filter(|other| *other != name).map(str::to_owned).collect()
     }
 
     /// The loops with `innermost` moved to the end.
@@ -115,67 +130,64 @@ fn principal(draft: &Draft, statement: usize, depth: usize) -> Option<Var> {
 /// Candidates for the innermost loop that holds `statements`, the most promising first.
 pub fn recipes(draft: &Draft, statements: &[usize]) -> Vec<Recipe> {
     let body = Body::of(draft, statements);
-    let mut recipes: Vec<Recipe> = Vec::new();
-    let mut add = |recipe: Box<dyn Fn(&Body, &Draft) -> Option<Draft>>| {
+    let recipe = |(maker, last_resort): (Maker, bool)| {
         let body = body.clone();
-        recipes.push(Box::new(move |draft| recipe(&body, draft)));
+        Recipe { make: Box::new(move |draft| maker(&body, draft)), last_resort }
     };
-    let Some(innermost) = body.loops.last().map(|motion| motion.name.clone()) else { return recipes };
-    let Some(best) = body.loops.iter().rev().min_by_key(|motion| motion.cost).map(|motion| motion.name.clone()) else {
-        return recipes;
-    };
-    let others = |name: &str| {
-        body.names().into_iter().rev().filter(|other| *other != name).map(str::to_owned).collect::<Vec<_>>()
-    };
+    let first = register_tiles(&body).into_iter().chain(by_strides(&body)).map(|maker| (maker, false));
+    first.chain(in_place(&body).into_iter().map(|maker| (maker, true))).map(recipe).collect()
+}
 
-    let sum = body.loops.iter().find(|motion| motion.accumulates);
-    let stream = body.loops.iter().rev().find(|motion| motion.streams && !motion.accumulates);
-    let block = match (sum, stream) {
-        (Some(sum), Some(stream)) if !body.has_tiles => {
-            let rows = body.loops.iter().find(|motion| motion.name != sum.name && motion.name != stream.name);
-            rows.map(|rows| [sum.name.clone(), rows.name.clone(), stream.name.clone()])
-        }
-        _ => None,
+fn register_tiles(body: &Body) -> Vec<Maker> {
+    let block = || {
+        let sum = body.loops.iter().find(|motion| motion.accumulates)?;
+        let stream = body.loops.iter().rev().find(|motion| motion.streams && !motion.accumulates)?;
+        let rows = body.loops.iter().find(|motion| motion.name != sum.name && motion.name != stream.name)?;
+        Some([sum, rows, stream].map(|motion| motion.name.clone()))
     };
-    if let Some(block) = &block {
-        for (rows, vectors, depth, pack) in [(6, 2, 256, true), (4, 3, 128, true), (4, 2, 32, false)] {
-            let block = block.clone();
-            add(Box::new(move |body, draft| {
-                register_tile(body, draft, &block, (rows, vectors * body.width, depth), pack)
-            }));
+    let Some(block) = block() else { return Vec::new() };
+    let maker = |(rows, vectors, depth, pack): (i64, i64, i64, bool)| -> Maker {
+        let block = block.clone();
+        Box::new(move |body, draft| register_tile(body, draft, &block, (rows, vectors * body.width, depth), pack))
+    };
+    [(6, 2, 256, true), (4, 2, 32, false), (4, 2, 64, true)].map(maker).into()
+}
+
+fn by_strides(body: &Body) -> Vec<Maker> {
+    let Some(best) = body.loops.iter().rev().min_by_key(|motion| motion.cost) else { return Vec::new() };
+    let mut makers: Vec<Maker> = Vec::new();
+    for tiles in [false, true].into_iter().take(if body.loops.len() > 1 && !body.has_tiles { 2 } else { 1 }) {
+        for jam in body.others(&best.name).into_iter().map(Some).chain([None]) {
+            let best = best.name.clone();
+            makers.push(Box::new(move |body, draft| streamed(body, draft, &best, jam.as_deref(), tiles)));
         }
     }
-    for jam in [None].into_iter().chain(others(&best).into_iter().map(Some)) {
-        let best = best.clone();
-        add(Box::new(move |body, draft| streamed(body, draft, &best, jam.as_deref(), false)));
+    makers
+}
+
+/// With the order of the loops as it is, independent work must come from an outer loop's iterations.
+fn in_place(body: &Body) -> Vec<Maker> {
+    let Some(innermost) = body.loops.last().map(|motion| motion.name.clone()) else { return Vec::new() };
+    let mut makers: Vec<Maker> = Vec::new();
+    let mut add = |outer: &str, make: fn(&Body, &Draft, &str, &str) -> Option<Draft>| {
+        let (outer, inner) = (outer.to_owned(), innermost.clone());
+        makers.push(Box::new(move |body, draft| make(body, draft, &outer, &inner)));
+    };
+    add("", |body, draft, _, inner| draft.then(body.vectorize(inner, body.width))?.legal());
+    for outer in body.others(&innermost) {
+        add(&outer, |body, draft, outer, _| draft.then(body.vectorize(outer, 2 * body.width))?.legal());
+        add(&outer, |body, draft, outer, inner| {
+            Some(draft.then(body.jam(outer, 4))?.legal()?.and_maybe(body.vectorize(inner, body.width)))
+        });
+        add(&outer, around_pivot);
     }
-    if body.loops.len() > 1 && !body.has_tiles {
-        for jam in [None].into_iter().chain(others(&best).into_iter().map(Some)) {
-            let best = best.clone();
-            add(Box::new(move |body, draft| streamed(body, draft, &best, jam.as_deref(), true)));
-        }
+    if let Some(outer) = body.others(&innermost).first() {
+        add(outer, |body, draft, outer, inner| {
+            interleaved(body, draft, outer, inner, 0).or_else(|| interleaved(body, draft, outer, inner, 1))
+        });
+        add(outer, |body, draft, outer, inner| interleaved(body, draft, outer, inner, 2));
     }
-    // Where the order must stay, independent work comes from an outer loop's iterations.
-    if best != innermost {
-        let innermost = innermost.clone();
-        add(Box::new(move |body, draft| draft.then(body.vectorize(&innermost, body.width))?.legal()));
-    }
-    for outer in others(&innermost) {
-        let (jammed, widened, peeled) = (outer.clone(), outer.clone(), (outer.clone(), innermost.clone()));
-        let inner = innermost.clone();
-        add(Box::new(move |body, draft| {
-            Some(draft.then(body.jam(&jammed, 4))?.legal()?.and_maybe(body.vectorize(&inner, body.width)))
-        }));
-        add(Box::new(move |body, draft| draft.then(body.vectorize(&widened, 2 * body.width))?.legal()));
-        add(Box::new(move |body, draft| around_pivot(body, draft, &peeled.0, &peeled.1)));
-    }
-    if let Some(outer) = others(&innermost).into_iter().next() {
-        for factor in [0, 1, 2] {
-            let (outer, inner) = (outer.clone(), innermost.clone());
-            add(Box::new(move |body, draft| interleaved(body, draft, &outer, &inner, factor)));
-        }
-    }
-    recipes
+    makers
 }
 
 /// The loop with the best strides innermost and vectorized, if asked in cache tiles and with a jam.
@@ -213,17 +225,21 @@ fn register_tile(
     pack: bool,
 ) -> Option<Draft> {
     let statement = body.statement;
-    let known = draft.names(statement).len();
+    let known = draft.names(statement);
     let blocks = [(stream.as_str(), 128 * width), (sum, depth), (rows, 16 * height)];
-    let draft = draft.tiled(statement, &blocks)?.arranged(statement, &[rows, sum, stream])?;
+    let draft = match body.has_tiles {
+        true => draft.arranged(statement, &[sum, rows, stream])?.tiled(statement, &blocks[1..2])?,
+        false => draft.tiled(statement, &blocks)?,
+    };
+    let draft = draft.arranged(statement, &[rows, sum, stream])?;
     let draft = draft
         .tiled(statement, &[(stream, width), (rows, height)])?
         .arranged(statement, &[sum, rows, stream])?
         .legal()?;
-    let names = draft.names(statement);
-    let tiles: Vec<&String> =
-        names.iter().filter(|name| !body.names().contains(&name.as_str())).skip(known - body.loops.len()).collect();
-    let [_, sum_tile, rows_tile, _, inner_tile] = tiles.as_slice() else { return None };
+    let tiles: Vec<String> = draft.names(statement).into_iter().filter(|name| !known.contains(name)).collect();
+    let ([_, sum_tile, rows_tile, _, inner_tile] | [sum_tile @ rows_tile, _, inner_tile]) = tiles.as_slice() else {
+        return None;
+    };
     let mut draft =
         isolated(body, draft, sum).then(body.jam(rows, height))?.then(body.vectorize(stream, width))?.legal()?;
     draft = draft.then(Command::Separate(of(statement, inner_tile)))?;

@@ -24,13 +24,41 @@ pub struct Scale<'a> {
     pub trials: usize,
 }
 
-/// `wanted` with repetitions cut short, and the other sizes multiplied by `factor`.
-pub fn lowered(scop: &Scop, wanted: &[i64], factor: f64) -> Vec<i64> {
-    let lower = |(at, &size): (usize, &i64)| match only_repeats(scop, at) {
-        true => size.min(FEW_STEPS),
-        false => size.min(((size as f64 * factor) as i64).max(SMALLEST)),
-    };
-    wanted.iter().enumerate().map(lower).collect()
+/// The sizes that the user wants, and how each may be lowered.
+pub struct Sizes(Vec<(i64, bool)>);
+
+impl Sizes {
+    pub fn of(session: &Session) -> Sizes {
+        Sizes(
+            session
+                .sizes()
+                .into_iter()
+                .enumerate()
+                .map(|(at, size)| (size, only_repeats(&session.opened().scop, at)))
+                .collect(),
+        )
+    }
+
+    /// The power of the factor by which the work grows, near `factor`.
+    pub fn growth(&self, plan: &Plan, factor: f64) -> f64 {
+        let work = |factor: f64| {
+            let statements = plan.scop().statements.iter().map(|statement| {
+                let domain = statement.domain.fix_params(&self.lowered(factor));
+                let extent = |at: usize| Some(domain.dim_max_val(at).ok()?? - domain.dim_min_val(at).ok()?? + 1);
+                (0..statement.iterators.len()).map(|at| extent(at).unwrap_or(1) as f64).product::<f64>()
+            });
+            statements.sum::<f64>().max(1.0)
+        };
+        (work(2.0 * factor) / work(factor)).log2().max(1.0)
+    }
+
+    /// Repetitions cut short, and the other sizes multiplied by `factor`.
+    pub fn lowered(&self, factor: f64) -> Vec<i64> {
+        let lower = |&(size, repeats): &(i64, bool)| {
+            size.min(if repeats { FEW_STEPS } else { ((size as f64 * factor) as i64).max(SMALLEST) })
+        };
+        self.0.iter().map(lower).collect()
+    }
 }
 
 /// Whether a parameter bounds a loop without changing which rows and columns are touched.

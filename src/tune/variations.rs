@@ -6,14 +6,15 @@ use crate::command::{Command, LoopRef};
 /// A tile this small is matched to a jam or a vector, and must not change without them.
 const REGISTER_TILE: i64 = 16;
 
-/// The script with one number doubled or halved, or one command left out; from `first` on.
-pub fn variations(commands: &[Command], first: usize) -> Vec<Vec<Command>> {
-    let separated = commands[first..].iter().any(|command| matches!(command, Command::Separate(_)));
+/// The script with one number doubled or halved, or one command left out.
+pub fn variations(commands: &[Command]) -> Vec<Vec<Command>> {
+    let separated = commands.iter().any(|command| matches!(command, Command::Separate(_)));
     let around = |value: i64| [value * 2, value / 2].into_iter().filter(|value| *value > 1);
     let mut all = Vec::new();
-    for (at, command) in commands.iter().enumerate().skip(first) {
+    for (at, command) in commands.iter().enumerate() {
         let mut changed: Vec<Option<Command>> = Vec::new();
         match command {
+            Command::Tile { .. } if commands[at..].iter().any(|later| matches!(later, Command::Split(..))) => {}
             Command::Tile { loops, levels } if !separated || levels[0].iter().any(|size| *size > 2 * REGISTER_TILE) => {
                 for (which, size) in
                     levels[0].iter().enumerate().flat_map(|(which, size)| around(*size).map(move |size| (which, size)))
@@ -57,7 +58,11 @@ fn unqualified(command: &Command) -> Command {
     let targets: Vec<&mut LoopRef> = match &mut command {
         Command::Interchange(a, b) | Command::Skew(a, b, _) => vec![a, b],
         Command::Tile { loops, .. } => loops.iter_mut().collect(),
-        Command::Vectorize(a, _) | Command::Jam(a, _) | Command::Distribute(a) | Command::Separate(a) => vec![a],
+        Command::Vectorize(a, _)
+        | Command::Jam(a, _)
+        | Command::Distribute(a)
+        | Command::Fission(a)
+        | Command::Separate(a) => vec![a],
         Command::Peel(a, _) | Command::Split(a, _) | Command::Pack { at: a, .. } => vec![a],
         _ => Vec::new(),
     };
