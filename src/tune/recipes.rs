@@ -2,7 +2,7 @@
 
 use super::draft::{Draft, of};
 use crate::ast::{Stride, stride};
-use crate::command::Command;
+use crate::command::{Command, LoopRef};
 use crate::poly::{Affine, Var};
 use crate::scop::AccessKind;
 
@@ -186,6 +186,7 @@ fn in_place(body: &Body) -> Vec<Maker> {
             interleaved(body, draft, outer, inner, 0).or_else(|| interleaved(body, draft, outer, inner, 1))
         });
         add(outer, |body, draft, outer, inner| interleaved(body, draft, outer, inner, 2));
+        add(outer, below_diagonal);
     }
     makers
 }
@@ -270,6 +271,18 @@ fn around_pivot(body: &Body, draft: &Draft, outer: &str, inner: &str) -> Option<
     let before = draft.then(Command::Split(of(body.statement, inner), outer.to_owned()))?;
     let draft = before.then(Command::Peel(of(body.statement, &format!("{inner}_s")), 1))?;
     draft.then(body.vectorize(inner, body.width))?.then(body.vectorize(&format!("{inner}_s"), body.width))?.legal()
+}
+
+/// Jams the rows of a triangular nest on the columns that a block of them has in common.
+fn below_diagonal(body: &Body, draft: &Draft, outer: &str, inner: &str) -> Option<Draft> {
+    const ROWS: i64 = 8;
+    if draft.then(body.jam(outer, ROWS))?.legal().is_some() {
+        return None;
+    }
+    let draft = draft.tiled(body.statement, &[(outer, ROWS)])?;
+    let draft = draft.then(Command::Split(of(body.statement, inner), format!("{ROWS}*{outer}_t")))?;
+    let settled = LoopRef { beside: Some(inner.to_owned()), ..of(body.statement, outer) };
+    draft.then(Command::Fission(of(body.statement, outer)))?.then(Command::Jam(settled, ROWS))?.legal()
 }
 
 /// Hides the latency of a recurrence by running a few rows at once, each `factor` behind the last.
