@@ -7,7 +7,7 @@ use super::assume::{self, Assumption, Outlook, ROOMY};
 use super::lower::{Index, Touch};
 use super::polynomial::Polynomial;
 use crate::diag::Result;
-use crate::poly::{Affine, Compare, Cond, Rounding, Set};
+use crate::poly::{Affine, Compare, Cond, Dim, Rounding, Set};
 use crate::scop::Subscript;
 
 /// An access, and the instances that may make it.
@@ -109,24 +109,39 @@ impl Planner<'_> {
             let subscripts = rows.into_iter().map(|row| vec![Subscript::Affine(row)]).collect();
             return Ok(Some(Layout { dims: vec![None], linearised: true, subscripts, assumptions: Vec::new() }));
         }
-        let mut lengths = Vec::new();
-        for length in flat.iter().flat_map(Polynomial::row_lengths) {
-            lengths.extend((levels > 0 && lengths.len() < CANDIDATES && !lengths.contains(&length)).then_some(length));
-        }
-        for length in lengths {
-            let mut assumptions = Vec::new();
-            let split =
-                self.uses.iter().zip(flat).map(|(used, value)| self.split(used, value, &length, &mut assumptions));
-            let Some(split) = split.collect::<Result<Option<Vec<_>>>>()? else { continue };
-            let (rows, columns): (Vec<_>, Vec<_>) = split.into_iter().unzip();
-            if let Some(mut layout) = self.delinearise(&rows, levels - 1)? {
-                layout.dims.push(Some(length));
-                layout.subscripts.iter_mut().zip(columns).for_each(|(all, column)| all.push(Subscript::Affine(column)));
-                layout.assumptions.extend(assumptions);
-                return Ok(Some(layout));
+        let mut found = Vec::new();
+        for length in row_lengths(flat).into_iter().take(if levels > 0 { CANDIDATES } else { 0 }) {
+            match self.with_rows(flat, length, levels)? {
+                Some(layout) if layout.assumptions.is_empty() => return Ok(Some(layout)),
+                Some(layout) => found.push((self.narrowness(&layout)?, layout)),
+                None => {}
             }
         }
-        Ok(None)
+        let best = found.into_iter().min_by_key(|(narrowness, layout)| (*narrowness, layout.assumptions.len()));
+        Ok(best.map(|(_, layout)| layout))
+    }
+
+    /// How many of a few sizes its assumptions keep the parameters from all reaching.
+    fn narrowness(&self, layout: &Layout) -> Result<usize> {
+        let assumed = layout.assumptions.iter().fold(self.possible.clone(), |all, one| all.intersect(&one.simple));
+        let (count, mut narrowness) = (assumed.dim(Dim::Param)?, 0);
+        for size in [4, 16, ROOMY] {
+            let reached = (0..count).fold(assumed.clone(), |set, at| set.lower_bound_val(Dim::Param, at, size));
+            narrowness += usize::from(reached.is_empty()?);
+        }
+        Ok(narrowness)
+    }
+
+    fn with_rows(&self, flat: &[Polynomial], length: Affine, levels: usize) -> Result<Option<Layout>> {
+        let mut assumptions = Vec::new();
+        let split = self.uses.iter().zip(flat).map(|(used, value)| self.split(used, value, &length, &mut assumptions));
+        let Some(split) = split.collect::<Result<Option<Vec<_>>>>()? else { return Ok(None) };
+        let (rows, columns): (Vec<_>, Vec<_>) = split.into_iter().unzip();
+        let Some(mut layout) = self.delinearise(&rows, levels - 1)? else { return Ok(None) };
+        layout.dims.push(Some(length));
+        layout.subscripts.iter_mut().zip(columns).for_each(|(all, column)| all.push(Subscript::Affine(column)));
+        layout.assumptions.extend(assumptions);
+        Ok(Some(layout))
     }
 
     /// A term like the `n` of `i*n + n + j` may belong to the row or to the column; both are tried.
@@ -154,6 +169,17 @@ impl Planner<'_> {
             parts
         }))
     }
+}
+
+/// What could be the length of a row, likeliest first.
+fn row_lengths(flat: &[Polynomial]) -> Vec<Affine> {
+    let strides: Vec<_> = flat.iter().flat_map(Polynomial::strides).collect();
+    let mut lengths = Vec::new();
+    for length in strides.iter().cloned().chain(flat.iter().flat_map(Polynomial::factors)) {
+        lengths.extend((!lengths.contains(&length)).then_some(length));
+    }
+    lengths.sort_by_key(|length| std::cmp::Reverse(strides.iter().filter(|stride| *stride == length).count()));
+    lengths
 }
 
 fn flat_subscript(touch: &Touch) -> Option<Polynomial> {

@@ -71,8 +71,8 @@ impl Polynomial {
         self.0.len() <= TERMS && self.0.iter().all(modest)
     }
 
-    /// Expressions of parameters that could be the length of a row, likeliest first.
-    pub fn row_lengths(&self) -> Vec<Affine> {
+    /// The expressions of parameters that iterators are multiplied by, without their sign.
+    pub fn strides(&self) -> Vec<Affine> {
         let mut strides: BTreeMap<Vec<Atom>, Vec<(Vec<Atom>, i64)>> = BTreeMap::new();
         for (factors, &coefficient) in &self.0 {
             let (varying, fixed): (Vec<_>, Vec<_>) = factors.iter().cloned().partition(iterates);
@@ -81,9 +81,13 @@ impl Polynomial {
             }
         }
         let affine = strides.into_values().filter_map(|terms| Polynomial::of(terms).affine());
-        let positive = affine.filter_map(|stride| Some(stride.clone() * stride.terms().first()?.1.signum()));
-        let factors = self.0.keys().filter(|factors| factors.len() > 1).flatten().filter(|atom| !iterates(atom));
-        positive.chain(factors.map(|atom| atom.clone().into())).collect()
+        affine.filter_map(|stride| Some(stride.clone() * stride.terms().first()?.1.signum())).collect()
+    }
+
+    /// The parameters that are part of a product.
+    pub fn factors(&self) -> Vec<Affine> {
+        let factors = self.0.keys().filter(|factors| factors.len() > 1).flatten();
+        factors.filter(|atom| !iterates(atom)).map(|atom| atom.clone().into()).collect()
     }
 
     /// `(row, column)` with `self = row * length + column`, if the column can be affine.
