@@ -1,0 +1,104 @@
+//! Confirms a counter-example by running through every instance of the program.
+
+use std::collections::BTreeSet;
+
+use super::program::{EXTENT, Element, Event, PREDICATE, Program, Sizes};
+use crate::deps::{Instance, Kind, Witness};
+use crate::poly::{Dim, Var};
+use crate::schedule::{Mode, Schedule};
+use crate::scop::Scop;
+
+/// When an instance runs: its leaf, and the value of each loop around that.
+struct Time {
+    leaf: usize,
+    values: Vec<i64>,
+}
+
+struct Order<'a> {
+    scop: &'a Scop,
+    schedule: &'a Schedule,
+    params: &'a [i64],
+    events: &'a [Event],
+}
+
+/// Both instances exist, run in this order, touch the element as said, and the schedule breaks that.
+pub fn confirm(program: &Program, scop: &Scop, schedule: &Schedule, witness: &Witness) -> Result<(), &'static str> {
+    let size = |name: &str| scop.params.iter().position(|param| param.name == name).map(|at| witness.params[at]);
+    let sizes = Sizes { n: size("n").unwrap_or(0), m: size("m").unwrap_or(0), w: size("w").unwrap_or(EXTENT) };
+    let events = program.trace(&sizes);
+    let find = |instance: &Instance| {
+        let line = scop.statements[instance.statement].span.line as usize;
+        events.iter().position(|event| event.line == line && event.point == instance.point).ok_or("no such instance")
+    };
+    let (source, sink) = (find(&witness.source)?, find(&witness.sink)?);
+    if source >= sink {
+        return Err("the source does not run first");
+    }
+    let (source, sink) = (&events[source], &events[sink]);
+    let touched = match witness.kind {
+        Kind::Flow => [&source.writes, &sink.reads],
+        Kind::Anti => [&source.reads, &sink.writes],
+        Kind::Output => [&source.writes, &sink.writes],
+    };
+    let name = &scop.arrays[witness.array].name;
+    let position = witness.element.iter().fold(0, |row, index| row * program.row_length(&sizes) + index);
+    let is_it = |&(array, at): &Element| {
+        (array == name || array == PREDICATE && name.starts_with(PREDICATE)) && at.is_none_or(|at| at == position)
+    };
+    if !touched.iter().all(|elements| elements.iter().any(is_it)) {
+        return Err("they do not both touch that element");
+    }
+    let order = Order { scop, schedule, params: &witness.params, events: &events };
+    let times = [&witness.source, &witness.sink].map(|instance| order.time(instance.statement, &instance.point));
+    let [Some(source), Some(sink)] = times else { return Err("the schedule leaves an instance out") };
+    if order.breaks(&source, &sink, 0, witness.kind) { Ok(()) } else { Err("the schedule keeps their order") }
+}
+
+impl Order<'_> {
+    fn time(&self, statement: usize, point: &[i64]) -> Option<Time> {
+        let leaves: Vec<_> =
+            self.schedule.leaves.iter().enumerate().filter(|(_, leaf)| leaf.statement == statement).collect();
+        // Only isl knows where a statement was split, so it is asked which part has this one point.
+        let holds = |leaf: &crate::schedule::Leaf| {
+            let fix = |set: crate::poly::Set, (at, &value)| set.fix_val(Dim::Out, at, value);
+            point.iter().enumerate().fold(leaf.domain.fix_params(self.params), fix).is_empty() == Ok(false)
+        };
+        let &(leaf, found) = leaves.iter().find(|(_, leaf)| leaves.len() == 1 || holds(leaf))?;
+        let value = |var| match var {
+            Var::Iter(at) => point[at],
+            Var::Param(at) => self.params[at],
+            Var::Loop(_) | Var::Lane => unreachable!("a schedule is in terms of iterators and parameters"),
+        };
+        Some(Time { leaf, values: found.loops.iter().map(|level| level.value.evaluate(&value)).collect() })
+    }
+
+    /// From `depth` inward, `sink` is not sure to run after `source`.
+    fn breaks(&self, source: &Time, sink: &Time, depth: usize, kind: Kind) -> bool {
+        let (a, b) = (&self.schedule.leaves[source.leaf], &self.schedule.leaves[sink.leaf]);
+        let Some(depth) = (depth..a.shared_depth(b)).find(|&at| source.values[at] != sink.values[at]) else {
+            // In lockstep, a statement loads for all lanes before it stores, but only within one assignment.
+            let is_plain = !self.scop.statements[a.statement].text.starts_with("if");
+            return sink.leaf < source.leaf || sink.leaf == source.leaf && !(kind == Kind::Anti && is_plain);
+        };
+        match a.loops[depth].mode {
+            _ if sink.values[depth] < source.values[depth] => true,
+            Mode::Parallel => true,
+            Mode::Vector(width) | Mode::Jam(width) => {
+                self.trips_between(source, sink, depth) < width as usize && self.breaks(source, sink, depth + 1, kind)
+            }
+            Mode::Serial | Mode::Unroll(_) => false,
+        }
+    }
+
+    fn trips_between(&self, source: &Time, sink: &Time, depth: usize) -> usize {
+        let id = self.schedule.leaves[source.leaf].loops[depth].id;
+        let statement = |event: &Event| self.scop.statements.iter().position(|s| s.span.line as usize == event.line);
+        let times = self.events.iter().filter_map(|event| self.time(statement(event)?, &event.point));
+        let same_run = |time: &Time| {
+            self.schedule.leaves[time.leaf].loops.get(depth).is_some_and(|level| level.id == id)
+                && time.values[..depth] == source.values[..depth]
+        };
+        let values = times.filter(same_run).map(|time| time.values[depth]);
+        values.filter(|value| (source.values[depth]..sink.values[depth]).contains(value)).collect::<BTreeSet<_>>().len()
+    }
+}
