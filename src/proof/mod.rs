@@ -19,6 +19,7 @@ use crate::diag::{Diagnostic, Result, Severity};
 use crate::explore::{Session, State};
 use crate::formats;
 use crate::input::Input;
+use crate::scop::Scop;
 
 const SCRIPTS_PER_PROGRAM: usize = 24;
 const LONGEST_SCRIPT: usize = 6;
@@ -153,12 +154,18 @@ impl Trial<'_> {
     }
 }
 
+/// Comparing would show nothing: overlap cannot be tested, or a diagonal was taken for the rows.
+fn always_falls_back(scop: &Scop) -> bool {
+    let mut rows = scop.arrays.iter().filter(|array| array.linearised).flat_map(|array| array.dims.iter().flatten());
+    rows.any(|length| length.as_atom().is_none())
+        || scop.assumptions.iter().any(|text| text.contains("cannot be tested"))
+}
+
 fn check(seed: u64, tally: &mut Tally) {
     let (program, folder) = (Program::random(seed), tempfile::tempdir().unwrap());
     let before = tally.findings.len();
     match open(&program) {
-        // Its emitted C always runs the source's loops, so comparing it would show nothing.
-        Ok(session) if session.opened().scop.assumptions.iter().any(|text| text.contains("cannot be tested")) => {}
+        Ok(session) if always_falls_back(&session.opened().scop) => {}
         Ok(session) => {
             tally.programs += 1;
             let mut trial = Trial { seed, program: &program, session, tally, seen: Vec::new(), built: Vec::new() };
