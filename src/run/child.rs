@@ -11,7 +11,7 @@ use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
 
 use super::data;
 use super::memory::Guarded;
-use super::protocol::{Difference, Ending, Finished, Job, Nudge, Outputs, Reply, Request, Setup};
+use super::protocol::{Difference, Ending, Finished, Job, Outputs, Reply, Request, Rounding, Setup};
 use crate::llvm::ENTRY;
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
@@ -102,7 +102,7 @@ impl Prepared {
             let library = std::mem::ManuallyDrop::new(Library::new(&job.library.path)?);
             *library.get::<unsafe extern "C" fn(*const *mut c_void)>(ENTRY.as_bytes())?
         };
-        let (mut copies, slots) = self.arguments(job.nudge)?;
+        let (mut copies, slots) = self.arguments()?;
         // The machine may be busy, which CPU time ignores; but for threads it would be their sum.
         let (clock, timer) = match job.library.openmp {
             Some(_) => (libc::CLOCK_MONOTONIC, libc::ITIMER_REAL),
@@ -114,7 +114,12 @@ impl Prepared {
             set_timer(timer, job.limit);
             let (spent, start) = (now(clock), Instant::now());
             // SAFETY: each slot that the code reads points to its argument, and a fault ends only this fork.
-            unsafe { entry(slots.as_ptr()) };
+            // No Rust code computes while the rounding mode is changed.
+            unsafe {
+                fesetround(rounding_mode(job.rounding));
+                entry(slots.as_ptr());
+                fesetround(rounding_mode(Rounding::Nearest));
+            }
             // Reading CPU time is slow enough to show in a very short call.
             times.push(start.elapsed().as_secs_f64().min(now(clock) - spent));
             set_timer(timer, 0.0);
@@ -127,13 +132,10 @@ impl Prepared {
     }
 
     /// Working copies of the buffers that are written, and the address of each argument.
-    fn arguments(&mut self, nudge: Option<Nudge>) -> Outcome<(Vec<(usize, Guarded)>, Vec<*mut c_void>)> {
+    fn arguments(&mut self) -> Outcome<(Vec<(usize, Guarded)>, Vec<*mut c_void>)> {
         let mut slots: Vec<*mut c_void> = self.setup.params.iter_mut().map(|value| (&raw mut *value).cast()).collect();
         let mut copies = Vec::new();
-        for (at, (buffer, input)) in self.setup.buffers.iter().zip(&mut self.inputs).enumerate() {
-            if let Some(nudge) = nudge {
-                data::nudge(input.bytes_mut(), buffer, nudge);
-            }
+        for (at, (buffer, input)) in self.setup.buffers.iter().zip(&self.inputs).enumerate() {
             input.freeze()?;
             let copy = buffer.written.then(|| Guarded::new(buffer, self.setup.placement, false)).transpose()?;
             let before = buffer.first * i64::from(buffer.element.bytes());
@@ -194,6 +196,16 @@ fn parent_left_first(answer: &io::PipeReader) -> bool {
         && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted
     {}
     watched[1].revents != 0
+}
+
+unsafe extern "C" {
+    fn fesetround(mode: libc::c_int) -> libc::c_int;
+}
+
+/// `FE_TONEAREST`, `FE_DOWNWARD` and `FE_UPWARD`.
+fn rounding_mode(rounding: Rounding) -> libc::c_int {
+    let modes = if cfg!(target_arch = "aarch64") { [0, 0x80_0000, 0x40_0000] } else { [0, 0x400, 0x800] };
+    modes[rounding as usize]
 }
 
 fn now(clock: libc::clockid_t) -> f64 {

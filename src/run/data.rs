@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::protocol::{Buffer, Census, Nudge};
+use super::protocol::{Buffer, Census};
 use crate::scop::Type;
 
 /// A kind of input. No one kind suits every kernel, so they are tried in turn on the source.
@@ -49,12 +49,8 @@ impl Style {
     }
 }
 
-fn generator(buffer: &Buffer, seed: u64) -> fastrand::Rng {
-    fastrand::Rng::with_seed(seed.wrapping_mul(1000).wrapping_add(buffer.array as u64))
-}
-
 pub fn fill(bytes: &mut [u8], buffer: &Buffer, style: Style, seed: u64) {
-    let mut random = generator(buffer, seed);
+    let mut random = fastrand::Rng::with_seed(seed.wrapping_mul(1000).wrapping_add(buffer.array as u64));
     let size = buffer.element.bytes() as usize;
     // The tamest indices leave room for an offset.
     let bound = buffer.index_bound.map(|bound| if Style::TAME[1..].contains(&style) { bound / 4 } else { bound });
@@ -69,16 +65,6 @@ pub fn fill(bytes: &mut [u8], buffer: &Buffer, style: Style, seed: u64) {
             Type::Int { .. } => index.unwrap_or_else(|| style.integer(&mut random)) as u64,
         };
         element.copy_from_slice(&bits.to_le_bytes()[..size]);
-    }
-}
-
-pub fn nudge(bytes: &mut [u8], buffer: &Buffer, nudge: Nudge) {
-    let (mut random, size) = (generator(buffer, !nudge.seed), buffer.element.bytes() as usize);
-    if buffer.element.is_float() && buffer.index_bound.is_none() {
-        for element in bytes.chunks_exact_mut(size) {
-            let moved = bits(element) ^ random.u64(..1 << nudge.bits);
-            element.copy_from_slice(&moved.to_le_bytes()[..size]);
-        }
     }
 }
 

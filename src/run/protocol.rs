@@ -84,14 +84,15 @@ pub struct Job {
     pub limit: f64,
     /// Short calls are repeated until this many seconds have passed.
     pub duration: f64,
-    pub nudge: Option<Nudge>,
+    pub rounding: Rounding,
 }
 
-/// Scrambles the last `bits` of each floating-point input.
+/// The processor's rounding mode during a call.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Nudge {
-    pub seed: u64,
-    pub bits: u32,
+pub enum Rounding {
+    Nearest,
+    Down,
+    Up,
 }
 
 /// What becomes of a run's outputs.

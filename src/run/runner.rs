@@ -5,15 +5,12 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use super::protocol::{Ending, Job, Library, Nudge, Outputs, Reply, Request, Setup};
+use super::protocol::{Ending, Job, Library, Outputs, Reply, Request, Rounding, Setup};
 use crate::ast::{Ast, Kind};
 use crate::diag::{Diagnostic, Result, bail};
 use crate::llvm::{self, ENTRY, Slot};
 use crate::scop::{Argument, Scop};
 use crate::{files, toolchain};
-
-const NUDGES: u64 = 24;
-const NUDGE_SECONDS: f64 = 1.0;
 
 pub struct Runner {
     child: Child,
@@ -69,21 +66,13 @@ impl Runner {
         }
     }
 
-    /// Whether the source's outputs, which were kept, move past `tolerance` when its inputs move in their
-    /// last bits. If so, a difference under fastmath proves nothing.
+    /// Whether the source's outputs, which were kept, move past `tolerance` when it only rounds the
+    /// other way. If so, a difference under fastmath proves nothing.
     pub fn is_ill_conditioned(&mut self, source: &Library, tolerance: f64, limit: f64) -> Result<bool> {
-        let mut spent = 0.0;
-        // The noise that a singular system leaves often survives a small nudge, so larger ones are
-        // tried too, each with an allowance to match.
-        let most = (0.05 / tolerance).log2().min(20.0) as u64;
-        for seed in 0..NUDGES {
-            let more = (most - seed % (most + 1)) as u32;
-            let outputs = Outputs::Compare(Some(tolerance / 16.0 * f64::from(1 << more)));
-            let job = Job { nudge: Some(Nudge { seed, bits: 3 + more }), ..Job::once(source, outputs, limit) };
-            match self.run(job)? {
-                Ending::Finished(run) if run.difference.is_some() => return Ok(true),
-                Ending::Finished(run) if spent + run.seconds < NUDGE_SECONDS => spent += run.seconds,
-                _ => break,
+        for rounding in [Rounding::Down, Rounding::Up] {
+            let job = Job { rounding, ..Job::once(source, Outputs::Compare(Some(tolerance)), limit) };
+            if matches!(self.run(job)?, Ending::Finished(run) if run.difference.is_some()) {
+                return Ok(true);
             }
         }
         Ok(false)
@@ -144,7 +133,7 @@ impl Drop for Runner {
 
 impl Job {
     pub fn once(library: &Library, outputs: Outputs, limit: f64) -> Job {
-        Job { library: library.clone(), outputs, limit, duration: 0.0, nudge: None }
+        Job { library: library.clone(), outputs, limit, duration: 0.0, rounding: Rounding::Nearest }
     }
 }
 
