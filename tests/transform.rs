@@ -254,6 +254,7 @@ fn errors_name_the_cause_the_place_and_the_candidates() {
         ("fuse j", "the candidates are: S0.j, S1.j"),
         ("rename i C", "already a parameter, an array, or a loop"),
         ("pack D at i", "the arrays are: "),
+        ("pack B at k; jam i 2", "pack further out"),
         ("unroll i 32; unroll k 32", "more than 256 copies"),
         ("skew j i 1000000; skew i j 1000000", "a coefficient above"),
         ("schedule '{ S0[i,j] -> [i,j] }'", "it gives no time to S1"),

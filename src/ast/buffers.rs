@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::prescale::prescale;
 use crate::deps::Judgement;
-use crate::diag::{Result, Span, bail};
+use crate::diag::{Result, Span};
 use crate::poly::{Affine, Dim, Map, Set, Var};
 use crate::schedule::{Leaf, Loop, Mode, Schedule};
 use crate::scop::{
@@ -85,14 +85,6 @@ impl Program {
         let Some(site) = sites.iter().find(|site| self.schedule.at(site).id == id) else { return Ok(()) };
         let depth = site.depth + 1;
         let outer = self.schedule.leaves[site.leaves.start].loops[..depth].to_vec();
-        if let Some(level) = outer.iter().find(|level| matches!(level.mode, Mode::Vector(_) | Mode::Jam(_))) {
-            let (array, at) = (&self.scop.arrays[array].name, &outer[site.depth].name);
-            bail!(
-                "{array} cannot be packed at {at} while {} is {}: pack further out",
-                level.name,
-                level.mode.participle()
-            );
-        }
         let (mut before, mut after) = (Vec::new(), Vec::new());
         for group in self.groups(self.accesses_to(array, site.leaves.clone()), depth)? {
             group.iter().for_each(|&(leaf, _)| self.own_statement(leaf, true));

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use std::collections::{BTreeSet, HashMap};
 
 use super::Expansion;
-use super::dependence::{Dependence, Pairs};
+use super::dependence::{Dependence, Pairs, only_leaf};
 use super::reduction::{Accumulator, accumulators};
 use crate::command::FastMath;
 use crate::diag::Result;
@@ -195,7 +195,7 @@ impl Memo {
 
 pub fn check(basis: &Expansion, schedule: &Schedule, fastmath: FastMath) -> Result<Checked> {
     let scop = &basis.scop;
-    let is_whole = |leaf: &Leaf| schedule.leaves.iter().filter(|other| other.statement == leaf.statement).count() == 1;
+    let is_whole = |leaf: &Leaf| only_leaf(&schedule.leaves, leaf.statement).is_some();
     let mut checked = Checked::default();
     let mut steps = HashMap::new();
     for (id, site) in schedule.sites().iter().enumerate() {
@@ -216,7 +216,7 @@ pub fn check(basis: &Expansion, schedule: &Schedule, fastmath: FastMath) -> Resu
             checked.accumulators.iter().filter(|(_, all)| covers(all)).map(|(id, _)| *id).collect();
         relaxed.sort_unstable();
         let in_lane_order = steps.is_empty() || dependence.source.access <= dependence.sink.access;
-        let key = (dependence.class, relaxed.clone(), in_lane_order);
+        let key = (dependence.key(&schedule.leaves), relaxed.clone(), in_lane_order);
         if !known.contains_key(&key) {
             let mut found = None;
             for (a, b, pairs) in dependence.between(&schedule.leaves)? {
@@ -233,6 +233,9 @@ pub fn check(basis: &Expansion, schedule: &Schedule, fastmath: FastMath) -> Resu
             known.insert(key.clone(), found);
         }
         if let Some((leaves, (pairs, cause))) = known[&key].clone() {
+            // The answer may have come from another pair of statements that stands the same way.
+            let own = |statement: usize| only_leaf(&schedule.leaves, statement);
+            let leaves = own(dependence.source.statement).zip(own(dependence.sink.statement)).unwrap_or(leaves);
             checked.breaches.push(Breach { dependence: dependence.clone(), leaves, pairs, cause });
         }
     }
@@ -241,10 +244,7 @@ pub fn check(basis: &Expansion, schedule: &Schedule, fastmath: FastMath) -> Resu
 
 /// Whether two leaves stand to each other as their statements did in the original order.
 pub fn as_in_original(scop: &Scop, (a, b): (&Leaf, &Leaf), position: Ordering) -> bool {
-    let only = |statement: usize| {
-        let mut parts = scop.original.leaves.iter().enumerate().filter(|(_, leaf)| leaf.statement == statement);
-        parts.next().filter(|_| parts.next().is_none())
-    };
+    let only = |statement: usize| only_leaf(&scop.original.leaves, statement).map(|at| (at, &scop.original.leaves[at]));
     let (Some((at_a, old_a)), Some((at_b, old_b))) = (only(a.statement), only(b.statement)) else { return false };
     let shared = a.shared_depth(b);
     let unchanged = |depth: usize| {

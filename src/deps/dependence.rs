@@ -1,13 +1,15 @@
 //! Memory-based dependences, exact to the instance.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
+use std::hash::Hash;
 
 use serde::Serialize;
 
 use crate::diag::Result;
-use crate::poly::{Affine, Compare, Cond, Map, Set, Var};
-use crate::schedule::Leaf;
-use crate::scop::{Access, AccessKind, Scop};
+use crate::poly::{Affine, Compare, Cond, Dim, Map, Set, Var};
+use crate::schedule::{Leaf, Loop};
+use crate::scop::{Access, AccessKind, Scop, statement_name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -51,35 +53,31 @@ pub struct Dependence {
     pub sink: AccessId,
     /// From the instance that the original order runs first to the other.
     pub relation: Map,
-    /// Equal for dependences that have the same relation, so that work on it is done once.
+    /// Equal for dependences whose relations differ at most in their statements' names. Large nests
+    /// repeat a few patterns, so work is done once for each.
     pub(super) class: usize,
+}
+
+/// Numbers distinct values in the order in which they are met.
+fn number<T: Eq + Hash>(known: &mut HashMap<T, usize>, value: T) -> usize {
+    let next = known.len();
+    *known.entry(value).or_insert(next)
 }
 
 /// The dependences on the arrays that are `wanted`, flow dependences first.
 pub fn dependences(scop: &Scop, wanted: &dyn Fn(usize) -> bool) -> Result<Vec<Dependence>> {
     let mut by_array = vec![Vec::new(); scop.arrays.len()];
+    let mut patterns = HashMap::new();
     for (statement, owner) in scop.statements.iter().enumerate() {
-        for (access, made) in owner.accesses.iter().enumerate() {
-            // The first access of the statement that touches the same elements.
-            let same = |other: &Access| {
-                other.array == made.array
-                    && other.certain
-                    && made.certain
-                    && other.guard == made.guard
-                    && other.subscripts == made.subscripts
-                    && made.subscripts.len() == scop.arrays[made.array].dims.len()
-            };
-            let twin = owner.accesses[..access].iter().position(same).unwrap_or(access);
-            by_array[made.array].push((AccessId { statement, access }, AccessId { statement, access: twin }));
+        for (access, made) in owner.accesses.iter().enumerate().filter(|(_, made)| wanted(made.array)) {
+            let pattern = number(&mut patterns, made.relation.reset_tuple_id(Dim::In).text()?);
+            by_array[made.array].push((AccessId { statement, access }, pattern));
         }
     }
-    let mut orders: HashMap<(usize, usize), Option<Map>> = HashMap::new();
-    let mut classes: HashMap<(AccessId, AccessId), Option<(usize, Map)>> = HashMap::new();
+    let mut classes: HashMap<_, Option<(usize, Map)>> = HashMap::new();
     let mut all = Vec::new();
-    for (array, accesses) in by_array.iter().enumerate().filter(|(array, _)| wanted(*array)) {
-        for (&(source, source_twin), &(sink, sink_twin)) in
-            accesses.iter().flat_map(|a| accesses.iter().map(move |b| (a, b)))
-        {
+    for (array, accesses) in by_array.iter().enumerate() {
+        for (&(source, from), &(sink, to)) in accesses.iter().flat_map(|a| accesses.iter().map(move |b| (a, b))) {
             let kind = match (source.of(scop).kind, sink.of(scop).kind) {
                 (AccessKind::Write, AccessKind::Read) => Kind::Flow,
                 (AccessKind::Read, AccessKind::Write) => Kind::Anti,
@@ -87,22 +85,48 @@ pub fn dependences(scop: &Scop, wanted: &dyn Fn(usize) -> bool) -> Result<Vec<De
                 (AccessKind::Read, AccessKind::Read) => continue,
             };
             let statements = (source.statement, sink.statement);
-            let Some(order) = orders.entry(statements).or_insert_with(|| runs_before(scop, statements)) else {
-                continue;
-            };
-            if !classes.contains_key(&(source_twin, sink_twin)) {
-                let touch = source.of(scop).relation.apply_range(&sink.of(scop).relation.reverse());
-                let relation = touch.intersect(order);
-                let class = (!relation.is_empty()?).then(|| (classes.len(), relation));
-                classes.insert((source_twin, sink_twin), class);
+            let key = (from, to, Standing::of(&scop.original.leaves, statements));
+            if !classes.contains_key(&key) {
+                let touch = || source.of(scop).relation.apply_range(&sink.of(scop).relation.reverse());
+                let class = match runs_before(scop, statements).map(|order| touch().intersect(&order)) {
+                    Some(relation) if !relation.is_empty()? => Some((classes.len(), relation)),
+                    _ => None,
+                };
+                classes.insert(key.clone(), class);
             }
-            if let Some((class, relation)) = classes[&(source_twin, sink_twin)].clone() {
-                all.push(Dependence { kind, array, source, sink, relation, class });
+            if let Some((class, relation)) = &classes[&key] {
+                let relation = relation.set_tuple_name(Dim::In, &statement_name(source.statement));
+                let relation = relation.set_tuple_name(Dim::Out, &statement_name(sink.statement)).ok()?;
+                all.push(Dependence { kind, array, source, sink, relation, class: *class });
             }
         }
     }
     all.sort_by_key(|dependence| dependence.kind);
     Ok(all)
+}
+
+/// How two statements stand to each other in a schedule. Equal standings order instances alike.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Standing<'a> {
+    /// The loops around each, and the order in the text.
+    Whole(&'a [Loop], &'a [Loop], Ordering),
+    /// One of them is in pieces, so this pair is like no other.
+    Split(usize, usize),
+}
+
+impl<'a> Standing<'a> {
+    pub fn of(leaves: &'a [Leaf], (source, sink): (usize, usize)) -> Standing<'a> {
+        match (only_leaf(leaves, source), only_leaf(leaves, sink)) {
+            (Some(a), Some(b)) => Standing::Whole(&leaves[a].loops, &leaves[b].loops, a.cmp(&b)),
+            _ => Standing::Split(source, sink),
+        }
+    }
+}
+
+/// The position of a statement that is in one piece.
+pub fn only_leaf(leaves: &[Leaf], statement: usize) -> Option<usize> {
+    let mut parts = (0..leaves.len()).filter(|&at| leaves[at].statement == statement);
+    parts.next().filter(|_| parts.next().is_none())
 }
 
 /// The pairs of instances of two statements that the original schedule runs in this order.
@@ -136,7 +160,7 @@ pub struct Pairs {
 
 impl Pairs {
     pub fn of(relation: &Map) -> Result<Pairs> {
-        Ok(Pairs { set: relation.wrap().flatten(), split: relation.dim(crate::poly::Dim::In)? })
+        Ok(Pairs { set: relation.wrap().flatten(), split: relation.dim(Dim::In)? })
     }
 
     /// `at_sink - at_source`, each an expression of its own instance's iterators.
@@ -173,6 +197,15 @@ impl Pairs {
 }
 
 impl Dependence {
+    pub fn statements(&self) -> (usize, usize) {
+        (self.source.statement, self.sink.statement)
+    }
+
+    /// Dependences with equal keys run the same way through the loops of `leaves`.
+    pub(super) fn key<'a>(&self, leaves: &'a [Leaf]) -> (usize, Standing<'a>) {
+        (self.class, Standing::of(leaves, self.statements()))
+    }
+
     /// Its pairs for each two leaves of `leaves` that it joins, with their positions.
     pub fn between(&self, leaves: &[Leaf]) -> Result<Vec<(usize, usize, Pairs)>> {
         let parts =
@@ -195,5 +228,5 @@ impl Dependence {
 /// One dependence for each distinct relation.
 pub fn distinct(all: &[Dependence]) -> impl Iterator<Item = &Dependence> {
     let mut seen = std::collections::HashSet::new();
-    all.iter().filter(move |dependence| seen.insert(dependence.class))
+    all.iter().filter(move |dependence| seen.insert((dependence.class, dependence.statements())))
 }

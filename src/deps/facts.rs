@@ -1,6 +1,6 @@
 //! What the dependences say about each loop of a schedule.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::check::{Walk, tile_of};
 use super::dependence::{AccessId, Dependence, Kind, Pairs};
@@ -23,7 +23,7 @@ pub enum Nature {
 }
 
 /// A dependence between different iterations of a loop, in one iteration of the loops outside it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Carried {
     pub kind: Kind,
     /// An array of the input.
@@ -97,12 +97,12 @@ pub fn facts(analysis: &Analysis, schedule: &Schedule) -> Result<Vec<LoopFacts>>
     let plain = LoopFacts { nature: Nature::Parallel, carried: Vec::new(), private: Vec::new(), band: Vec::new() };
     let mut all = vec![plain; sites.len()];
     let mut reductions: HashMap<usize, Vec<Accumulator>> = HashMap::new();
-    let mut known = HashMap::new();
+    let (mut known, mut listed) = (HashMap::new(), HashSet::new());
     for dependence in expansion.dependences.iter() {
-        if let std::collections::hash_map::Entry::Vacant(entry) = known.entry(dependence.class) {
+        if let std::collections::hash_map::Entry::Vacant(entry) = known.entry(dependence.key(&schedule.leaves)) {
             entry.insert(carriers(dependence, schedule)?);
         }
-        for (id, distance) in known[&dependence.class].clone() {
+        for (id, distance) in known[&dependence.key(&schedule.leaves)].clone() {
             if let std::collections::hash_map::Entry::Vacant(entry) = reductions.entry(id) {
                 entry.insert(reductions_across(analysis, &expansion, schedule, &sites[id])?);
             }
@@ -116,7 +116,7 @@ pub fn facts(analysis: &Analysis, schedule: &Schedule) -> Result<Vec<LoopFacts>>
                 distance,
                 reduction,
             };
-            if !all[id].carried.contains(&carried) {
+            if listed.insert((id, carried.clone())) {
                 all[id].carried.push(carried);
             }
         }
@@ -202,7 +202,8 @@ fn band(expansion: &Expansion, schedule: &Schedule, site: &Site) -> Result<Vec<S
     let leaves = &schedule.leaves[site.leaves.clone()];
     let Some(deepest) = leaves.iter().rev().max_by_key(|leaf| leaf.loops.len()) else { return Ok(Vec::new()) };
     let mut open = Vec::new();
-    for dependence in super::distinct(&expansion.dependences) {
+    let mut seen = HashSet::new();
+    for dependence in expansion.dependences.iter().filter(|dependence| seen.insert(dependence.key(&schedule.leaves))) {
         for (a, b, pairs) in dependence.between(&schedule.leaves)? {
             if site.leaves.contains(&a) && site.leaves.contains(&b) {
                 let (position, leaves) = (a.cmp(&b), (&schedule.leaves[a], &schedule.leaves[b]));
@@ -248,9 +249,13 @@ pub fn lanes(analysis: &Analysis, schedule: &Schedule, id: usize, fastmath: Fast
         level.mode = Mode::Serial;
     }
     let mut widest = limits::VECTOR_WIDTH as u32;
-    let mut blocker = None;
+    let (mut blocker, mut seen) = (None, HashSet::new());
     for dependence in expansion.dependences.iter() {
         if reductions.iter().any(|found| found.covers(dependence) && found.allowed(&expansion.scop, fastmath)) {
+            continue;
+        }
+        let in_lane_order = dependence.source.access <= dependence.sink.access;
+        if !seen.insert((dependence.key(&schedule.leaves), in_lane_order)) {
             continue;
         }
         for (a, b, pairs) in dependence.between(&schedule.leaves)? {
@@ -262,7 +267,6 @@ pub fn lanes(analysis: &Analysis, schedule: &Schedule, id: usize, fastmath: Fast
             let Some(carried) = tied.at_distance(ends, site.depth, Compare::Gt)? else { continue };
             while widest > 1 {
                 trial.leaves[a].loops[site.depth].mode = Mode::Vector(widest);
-                let in_lane_order = dependence.source.access <= dependence.sink.access;
                 let leaves = (&trial.leaves[a], &trial.leaves[b]);
                 let walk = Walk { leaves, position: a.cmp(&b), steps: &steps, relaxed: &[], in_lane_order };
                 let Some((broken, _)) = walk.broken(&carried, &mut Default::default())? else { break };

@@ -187,7 +187,13 @@ impl Analysis {
         if !breaches.is_empty() {
             let mut violations: Vec<Violation> = Vec::new();
             let mut seen = BTreeSet::new();
-            for breach in breaches.iter().filter(|breach| seen.insert(breach.dependence.class)).take(VIOLATIONS_SHOWN) {
+            for breach in breaches
+                .iter()
+                .filter(|breach| {
+                    seen.insert((breach.dependence.class, breach.dependence.array, breach.dependence.statements()))
+                })
+                .take(VIOLATIONS_SHOWN)
+            {
                 violations.push(Violation::of(&self.scop, schedule, breach)?);
             }
             return Ok(Judgement::plain(Verdict::Illegal(violations), &self.scop));

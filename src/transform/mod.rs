@@ -133,6 +133,18 @@ impl Step {
             if leaf.loops.len() > limits::SCHEDULE_DEPTH {
                 bail!("that puts S{statement} in more than {} loops, which is the limit", limits::SCHEDULE_DEPTH);
             }
+            let lockstep = leaf.loops.iter().skip_while(|l| !matches!(l.mode, Mode::Vector(_) | Mode::Jam(_)));
+            if let (Some(outer), Some(packing)) =
+                (lockstep.clone().next(), lockstep.clone().find(|l| !l.packed.is_empty()))
+            {
+                let array = &self.plan.scop().arrays[packing.packed[0]].name;
+                bail!(
+                    "{array} cannot be packed at {} while {} is {}: pack further out",
+                    packing.name,
+                    outer.name,
+                    outer.mode.participle()
+                );
+            }
             let largest = |value: &crate::poly::Affine| (value.clone() - value.constant()).magnitude();
             if leaf.loops.iter().any(|l| largest(&l.value) > limits::COEFFICIENT) {
                 bail!("that gives S{statement} a coefficient above {}, which is the limit", limits::COEFFICIENT);
