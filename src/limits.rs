@@ -17,3 +17,30 @@ pub const COEFFICIENT: i64 = 1 << 24;
 /// isl's own count of its work, for one stage.
 pub const ISL_OPERATIONS: u64 = 40_000_000;
 pub const ISL_SECONDS: u64 = 8;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_manual_states_each_limit() {
+        let rows = [
+            ("Size of a file", format!("{} MiB", FILE_BYTES >> 20)),
+            ("Statements, counting the pieces of split ones", STATEMENTS.to_string()),
+            ("Loops around a statement in the input", SOURCE_DEPTH.to_string()),
+            ("Loops around a statement after tiling", SCHEDULE_DEPTH.to_string()),
+            ("Parameters", PARAMETERS.to_string()),
+            ("Copies of a statement from `unroll` and `jam` together", UNROLLED_COPIES.to_string()),
+            ("Vector width", VECTOR_WIDTH.to_string()),
+            ("A tile size, skew factor, shift or peel count", FACTOR.to_string()),
+            ("A coefficient of a schedule", COEFFICIENT.to_string()),
+            (
+                "isl's work for one stage",
+                format!("{} million operations or {ISL_SECONDS} s", ISL_OPERATIONS / 1_000_000),
+            ),
+        ];
+        for (what, limit) in rows {
+            assert!(include_str!("../docs/limits.md").contains(&format!("| {what} | {limit} |")), "{what}: {limit}");
+        }
+    }
+}

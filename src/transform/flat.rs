@@ -3,7 +3,7 @@
 use super::Step;
 use crate::command::Command;
 use crate::deps::distinct;
-use crate::diag::{Diagnostic, Result, bail};
+use crate::diag::{Diagnostic, Result, Severity, bail};
 use crate::poly::{Map, Set, auto_schedule};
 use crate::schedule::Schedule;
 use crate::scop::statement_name;
@@ -29,7 +29,11 @@ impl Step {
         let expansion = self.plan.analysis.expanded()?;
         let relations: Vec<Map> =
             distinct(&expansion.dependences).map(|dependence| dependence.relation.coalesce()).collect();
-        self.adopt(&auto_schedule(&scop.context, &domains, &relations)?)?;
+        let found = auto_schedule(&scop.context, &domains, &relations).map_err(|error| match error.severity {
+            Severity::OverBudget => error,
+            _ => Diagnostic::new("the scheduler found no schedule; it can miss one where loops have strides"),
+        });
+        self.adopt(&found?)?;
         let loops =
             |leaf: &crate::schedule::Leaf| leaf.loops.iter().map(|l| l.name.as_str()).collect::<Vec<_>>().join(" ");
         let nests = self.plan.schedule.leaves.iter().map(|leaf| format!("S{}: {}", leaf.statement, loops(leaf)));
