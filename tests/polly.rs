@@ -132,18 +132,39 @@ fn program(globals: &str, region: &str) -> TempDir {
     folder_with("k.c", &source)
 }
 
+/// A product whose sum is kept in a scalar, and then stored by `store`.
+fn product(store: &str) -> TempDir {
+    let sum = "double s = 0;\nfor (int k = 0; k < i; k++)\n s += A[i][k] * A[k][j];";
+    program("", &format!("for (int i = 0; i < n; i++)\n for (int j = 0; j < n; j++) {{\n {sum}\n {store}\n }}"))
+}
+
+fn check_is_off(folder: &TempDir) -> bool {
+    fs::read_to_string(folder.path().join("out/flags")).unwrap().contains("-disable-polly-legality")
+}
+
 #[test]
-fn statements_that_only_pass_a_scalar_on_move_with_their_users() {
-    let region = "for (int i = 0; i < n; i++)\n for (int j = 0; j < n; j++) {\n double s = 0;\n\
-                  for (int k = 0; k < i; k++)\n s += A[i][k] * A[k][j];\n B[i][j] = s;\n }";
-    let folder = program("", region);
+fn polly_moves_a_scalar_into_the_element_that_it_ends_in() {
+    let folder = product("B[i][j] = s;");
+    let ast = through_polly(folder.path(), &["-e", "interchange j k"]);
+    assert!(calls(&ast).contains(&"(c1, c5, c3)") && !check_is_off(&folder), "{ast}");
+}
+
+#[test]
+fn a_scalar_with_no_home_is_reordered_only_where_its_values_are_kept() {
+    let folder = product("B[i][j] += s;");
     let ast = through_polly(folder.path(), &["-e", "interchange i j"]);
-    assert!(calls(&ast).iter().all(|call| call.starts_with("(c3, c1")), "{ast}");
-    assert!(fs::read_to_string(folder.path().join("out/flags")).unwrap().contains("-disable-polly-legality"));
+    assert!(calls(&ast).iter().all(|call| call.starts_with("(c3, c1")) && check_is_off(&folder), "{ast}");
     through_polly(folder.path(), &["-e", "tile j 8"]);
-    assert!(!fs::read_to_string(folder.path().join("out/flags")).unwrap().contains("-disable-polly-legality"));
+    assert!(!check_is_off(&folder));
     let refusal = scopex_in(folder.path(), &["polly", "k.c", "-o", "no", "-e", "interchange j k"]).fails(1);
     assert!(refusal.contains("Polly would reject") && !folder.path().join("no").exists(), "{refusal}");
+}
+
+#[test]
+fn a_load_that_llvm_shares_does_not_tie_two_statements_together() {
+    let region = "for (int i = 0; i < n; i++) {\n C[i] = A[i][1] / 3;\n B[i][1] = A[i][1] * 5;\n }";
+    let ast = through_polly(program("double C[30];", region).path(), &["-e", "distribute i"]);
+    assert_eq!(ast.matches("for (").count(), 2, "{ast}");
 }
 
 #[test]

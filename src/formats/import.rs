@@ -83,13 +83,16 @@ fn entries_in_order<'a>(opened: &Opened, file: &'a Description, notes: &mut Vec<
 /// if as many are left on both sides, in order.
 fn pair_params(scop: &Scop, file: &Description, notes: &mut Vec<String>) -> Vec<Option<usize>> {
     let last_word = |name: &str| name.trim_end_matches('_').rsplit('_').next().unwrap_or_default().to_lowercase();
-    let rules: [&dyn Fn(&str, &str) -> bool; 3] = [&|a, b| a == b, &|a, b| last_word(a) == last_word(b), &|_, _| true];
+    let alike = |round: usize, a: &str, b: &str| match round {
+        0 => a == b,
+        1 => last_word(a) == last_word(b),
+        _ => file.params.len() == scop.params.len(),
+    };
     let mut paired = vec![None; file.params.len()];
-    for (round, alike) in rules.into_iter().enumerate() {
-        for (at, theirs) in
-            file.params.iter().enumerate().filter(|_| round < 2 || file.params.len() == scop.params.len())
-        {
-            let free = |&ours: &usize| !paired.contains(&Some(ours)) && alike(&theirs.name, &scop.params[ours].name);
+    for round in 0..3 {
+        for (at, theirs) in file.params.iter().enumerate() {
+            let free =
+                |&ours: &usize| !paired.contains(&Some(ours)) && alike(round, &theirs.name, &scop.params[ours].name);
             paired[at] = paired[at].or((0..scop.params.len()).find(free));
         }
     }

@@ -18,7 +18,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use self::bodies::Macros;
-use self::c::{Region, open as open_c};
+
 use self::described::{Description, Links, Source};
 use crate::command::Command;
 use crate::diag::{Diagnostic, Result, bail};
@@ -51,7 +51,7 @@ pub struct Opened {
 
 /// What a format needs in order to write the region back.
 pub enum Origin {
-    C(Region),
+    C(Box<c::Region>),
     Jscop(serde_json::Value),
     OpenScop(openscop::Document),
 }
@@ -121,24 +121,8 @@ pub fn open_bytes(input: &Input, name: &str, bytes: &[u8]) -> Result<Opened> {
     let text = files::text(Path::new(name), bytes)?;
     let source = Source { name, text: &text };
     let format = format_of(source)?;
-    if format == Format::C && input.via_polly {
-        return polly::open(input, source);
-    } else if format == Format::C {
-        let (scop, mut region) = open_c(input, name, bytes)?;
-        let notes = std::mem::take(&mut region.notes);
-        let (scop, name, origin) = (Rc::new(scop), name.to_owned(), Origin::C(region));
-        return Ok(Opened {
-            scop,
-            name,
-            text,
-            origin,
-            notes,
-            start: None,
-            no_code: None,
-            links: None,
-            script: None,
-            via: None,
-        });
+    if format == Format::C {
+        return if input.via_polly { polly::open(input, source) } else { open_c(input, source, bytes) };
     }
     let for_c =
         [("--function", input.function.is_some()), ("--line", input.line.is_some()), ("--via", input.via_polly)];
@@ -157,6 +141,22 @@ fn choose(input: &Input, name: &str, count: usize) -> Result<usize> {
         wanted if (1..=count).contains(&wanted) => Ok(wanted - 1),
         wanted => bail!("--scop {wanted}: {name} has {count} region{}", if count == 1 { "" } else { "s" }),
     }
+}
+
+fn open_c(input: &Input, source: Source, bytes: &[u8]) -> Result<Opened> {
+    let (scop, mut region) = c::open(input, source.name, bytes)?;
+    Ok(Opened {
+        scop: Rc::new(scop),
+        name: source.name.to_owned(),
+        text: source.text.to_owned(),
+        notes: std::mem::take(&mut region.notes),
+        origin: Origin::C(Box::new(region)),
+        start: None,
+        no_code: None,
+        links: None,
+        script: None,
+        via: None,
+    })
 }
 
 fn open_jscop(source: Source) -> Result<Opened> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::*;
 use crate::poly::{Dim, Map};
-use crate::scop::Body;
+use crate::scop::{Body, Expr, ExprKind};
 
 const JSCOP: &str = include_str!("../../tests/formats/smooth.jscop");
 const OPENSCOP: &str = include_str!("../../tests/formats/steps.scop");
@@ -34,6 +34,19 @@ fn shared_files(format: &str) -> Vec<PathBuf> {
     files
 }
 
+/// The floating-point operations and calls of a body, with their types, in order.
+fn operations(body: &Body) -> Vec<String> {
+    let Body::Actions(actions) = body else { return Vec::new() };
+    let mut all = Vec::new();
+    let mut visit = |expr: &Expr| match &expr.kind {
+        ExprKind::Binary(op, ..) if expr.ty.is_float() => all.push(format!("{op:?} {:?}", expr.ty)),
+        ExprKind::Call(name, _) => all.push(name.clone()),
+        _ => {}
+    };
+    actions.iter().for_each(|action| action.walk(&mut |action| action.expr().walk(&mut visit)));
+    all
+}
+
 /// The same instances in the same order, touching the same elements, with bodies where there were some.
 fn assert_same_meaning(a: &Scop, b: &Scop, what: &str) {
     assert_eq!(a.statements.len(), b.statements.len(), "{what}");
@@ -55,6 +68,7 @@ fn assert_same_meaning(a: &Scop, b: &Scop, what: &str) {
             assert!(touched(a, at, access).is_equal(&touched(b, at, access)).unwrap(), "{what}: {}", access.text);
         }
         assert!(x.body == Body::Opaque || y.body != Body::Opaque, "{what}: body of S{at}");
+        assert!(x.body == Body::Opaque || operations(&x.body) == operations(&y.body), "{what}: body of S{at}");
     }
 }
 
@@ -98,6 +112,18 @@ fn every_public_openscop_region_opens_and_converts() {
 fn our_own_samples_convert() {
     assert_converts(&opened("smooth.jscop", JSCOP).unwrap(), "smooth.jscop");
     assert_converts(&opened("steps.scop", OPENSCOP).unwrap(), "steps.scop");
+}
+
+/// Bodies are written as C and read by our own parser, which must agree with the C reader on them.
+#[test]
+fn regions_of_c_convert_with_their_bodies() {
+    let kernels = kernels::all().into_iter().map(|kernel| kernel.name.to_string());
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/inputs/c");
+    let programs = fs::read_dir(root).into_iter().flatten().map(|entry| entry.unwrap().path().display().to_string());
+    for name in kernels.chain(programs.filter(|name| !name.contains("refuse_"))) {
+        let input = Input { scop: Some(1), ..Input::named(&name) };
+        assert_converts(&open(&input).unwrap_or_else(|error| panic!("{error}")), &name);
+    }
 }
 
 #[test]

@@ -19,6 +19,8 @@ use crate::scop::{Access, AccessKind, Array, Scop, Type, statement_name};
 pub const REUSES_SCALARS: &str = "Polly needs -mllvm -disable-polly-legality for this file: its check forbids reordering \
     iterations that reuse a scalar, and scopex has proved that every read keeps its value; export again if the source changes";
 
+pub const WILL_REJECT: &str = "Polly is likely to reject this file";
+
 fn type_name(ty: Type) -> String {
     if ty.is_float() { ty.c_name().to_owned() } else { format!("i{}", 8 * ty.bytes()) }
 }
@@ -161,7 +163,7 @@ fn objection(analysis: &Analysis, schedule: &Schedule) -> Result<Option<String>>
         Standing::Legal | Standing::Unknown => None,
         Standing::ReusesScalars => Some(REUSES_SCALARS.to_owned()),
         Standing::Illegal(array) => Some(format!(
-            "Polly will reject this file: with its own accesses, the order breaks a dependence on {}",
+            "{WILL_REJECT}: with its own accesses, the order breaks a dependence on {}",
             analysis.scop.arrays[array].name
         )),
         Standing::NeedsExpansion => {

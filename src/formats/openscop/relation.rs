@@ -194,7 +194,7 @@ impl Relation {
     }
 
     /// Puts an array's id in front of the outputs.
-    pub fn to_array(mut self, id: i128) -> Relation {
+    pub fn with_array_id(mut self, id: i128) -> Relation {
         self.outputs += 1;
         for part in &mut self.parts {
             part.rows.iter_mut().for_each(|(_, row)| row.insert(0, 0));
@@ -232,7 +232,7 @@ mod tests {
             Affine::least([i, j]),
         ] {
             let values = [7.into(), value];
-            let written = Relation::of_function(Kind::Write, &domain, &values).unwrap().to_array(3);
+            let written = Relation::of_function(Kind::Write, &domain, &values).unwrap().with_array_id(3);
             assert_eq!(written.array_id(), 3);
             assert!(written.to_map(&["n".into()]).unwrap().is_equal(&domain.map_to(&values)).unwrap(), "{values:?}");
         }

@@ -138,7 +138,7 @@ impl Writer<'_> {
                 }
                 _ => Relation::of_map(kind, &access.relation.gist_domain(&statement.domain)),
             };
-            Ok(relation?.to_array(self.ids[access.array]))
+            Ok(relation?.with_array_id(self.ids[access.array]))
         };
         let accesses = statement.accesses.iter().map(relation).collect::<Result<_>>()?;
         let written = &mut self.block.statements[number];

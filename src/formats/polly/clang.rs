@@ -12,19 +12,19 @@ use crate::input::Input;
 use crate::toolchain::{self, COMPILE_TIME};
 
 /// These keep Polly's statements closest to the source's, and its own optimiser out of the way.
-const POLLY: [&str; 10] = [
+const POLLY: [&str; 7] = [
     "-polly",
     "-polly-optimizer=none",
     "-polly-process-unprofitable",
     "-polly-use-llvm-names",
     "-polly-position=early",
     "-polly-stmt-granularity=store",
-    "-polly-enable-delicm=0",
-    "-polly-enable-optree=0",
-    "-polly-enable-simplify=0",
     // Past its default limit, Polly rejects every schedule.
     "-polly-dependences-computeout=0",
 ];
+
+/// Otherwise Polly replaces scalars by array elements, or computes them again, where it can.
+const KEEP_SCALARS: [&str; 3] = ["-polly-enable-delicm=0", "-polly-enable-optree=0", "-polly-enable-simplify=0"];
 
 /// For bounds and arrays in global variables, and for subscripts that data decides.
 const LENIENT: [&str; 2] = ["-polly-invariant-load-hoisting", "-polly-allow-nonaffine"];
@@ -46,6 +46,7 @@ pub struct Build {
     /// Polly leaves all other functions alone.
     pub functions: Vec<String>,
     pub lenient: bool,
+    pub keeps_scalars: bool,
     /// A call of `sqrt` that may set `errno` ends a SCoP.
     pub no_errno: bool,
     /// Polly's own legality check is off.
@@ -94,12 +95,14 @@ impl Build {
             functions: Vec::new(),
             unchecked: false,
             lenient: false,
+            keeps_scalars: true,
             no_errno: true,
         })
     }
 
     fn polly_options(&self, folder: &Path) -> Vec<String> {
-        let fixed = POLLY.iter().chain(LENIENT.iter().filter(|_| self.lenient)).map(|option| option.to_string());
+        let chosen = KEEP_SCALARS.iter().filter(|_| self.keeps_scalars).chain(LENIENT.iter().filter(|_| self.lenient));
+        let fixed = POLLY.iter().chain(chosen).map(|option| option.to_string());
         let patterns: Vec<String> = self.functions.iter().map(|name| name.replace('$', "[$]")).collect();
         let own = [
             format!("-polly-only-func=^{}$", patterns.join("$,^")),

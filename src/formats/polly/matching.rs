@@ -8,8 +8,10 @@ use super::places::{Place, Places};
 use crate::diag::Result;
 use crate::formats::accesses::coordinate;
 use crate::formats::counters::{dimension, falling, offsets, ranks};
-use crate::poly::{Affine, Compare, Dim, Map, Set, Var};
+use crate::poly::{Affine, Compare, Dim, Map, Set, Var, budget};
 use crate::scop::{Access, AccessKind, Scop};
+
+const STAGE: &str = "matching Polly's statements";
 
 /// One of Polly's statements as a statement of the source.
 pub struct Counterpart {
@@ -90,7 +92,7 @@ pub fn match_statements(source: &Scop, polly: &Scop, places: &[Places]) -> Resul
             let own = Outer { polly: theirs.saturating_sub(ours), source: ours.saturating_sub(theirs) };
             if outer.is_none_or(|outer| outer == own) {
                 let pair = Pair { source, polly, statement, at, outer: own };
-                found.extend(pair.fit(true)?.map_or_else(|| pair.fit(false), |fit| Ok(Some(fit)))?);
+                found.extend(budget(STAGE, || pair.fit(true)?.map_or_else(|| pair.fit(false), |fit| Ok(Some(fit))))?);
             }
         }
         let taken = |fit: &Fit| fits.iter().flatten().any(|other| other.statement == fit.statement);
@@ -98,7 +100,7 @@ pub fn match_statements(source: &Scop, polly: &Scop, places: &[Places]) -> Resul
     }
     let bindings = fits.iter().flatten().map(|fit| fit.bindings.range()).reduce(|a, b| a.intersect(&b));
     let outer = fits.iter().flatten().map(|fit| fit.outer).next().unwrap_or_default();
-    let resolve = |fit: Fit| resolve(fit, bindings.as_ref(), source, polly);
+    let resolve = |fit: Fit| budget(STAGE, || resolve(fit, bindings.as_ref(), source, polly));
     Ok(Matching {
         counterparts: fits.into_iter().map(|fit| fit.map(resolve).transpose()).collect::<Result<_>>()?,
         outer,

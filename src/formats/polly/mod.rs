@@ -57,6 +57,21 @@ struct Prepared {
     notes: Vec<String>,
 }
 
+impl Prepared {
+    fn needs_check_off(&self) -> bool {
+        self.notes.iter().any(|note| note == super::jscop::REUSES_SCALARS)
+    }
+
+    /// Fits the files and flags to each other and to the compiler, and has Polly import them.
+    fn try_import(&mut self, with_ast: bool) -> Result<Option<String>> {
+        if self.build.version >= NEEDS_PLAIN_SIZES {
+            self.files.iter_mut().for_each(without_symbolic_sizes);
+        }
+        self.build.unchecked = self.needs_check_off();
+        self.build.try_import(&self.files, with_ast)
+    }
+}
+
 /// One of the SCoPs in an export.
 struct Found<'a> {
     file: &'a File,
@@ -117,7 +132,7 @@ fn without_symbolic_sizes(file: &mut File) {
 
 /// Writes into `folder` the JSCOP files that Polly imports, and `flags`. The schedule must be legal.
 pub fn export(request: &Request, folder: &Path, with_ast: bool) -> Result<Exported> {
-    let Prepared { mut build, mut files, mut notes } = match (&request.opened.via, &request.opened.origin) {
+    let mut prepared = match (&request.opened.via, &request.opened.origin) {
         (Some(via), _) => via.prepare(request)?,
         (None, Origin::C(_)) => source::prepare(request)?,
         _ => bail!(
@@ -125,11 +140,8 @@ pub fn export(request: &Request, folder: &Path, with_ast: bool) -> Result<Export
             request.opened.name
         ),
     };
-    if build.version >= NEEDS_PLAIN_SIZES {
-        files.iter_mut().for_each(without_symbolic_sizes);
-    }
-    build.unchecked = notes.iter().any(|note| note == super::jscop::REUSES_SCALARS);
-    let ast = build.try_import(&files, with_ast)?;
+    let ast = prepared.try_import(with_ast)?;
+    let Prepared { build, mut files, mut notes } = prepared;
     if build.no_errno {
         notes.push("the flags include -fno-math-errno, since a call that may set errno ends a SCoP".to_owned());
     }

@@ -27,9 +27,23 @@ pub fn prepare(request: &Request) -> Result<Prepared> {
     let opened = request.opened;
     let build =
         Build { functions: vec![opened.scop.name.clone()], ..Build::new(request.input, &opened.name, &opened.text)? };
+    let first = covering(request, &build);
+    let scalars_object =
+        first.as_ref().map_or_else(|error| error.severity == Severity::Refused, Prepared::needs_check_off);
+    if scalars_object
+        && let Ok(mut second) = covering(request, &Build { keeps_scalars: false, ..build })
+        && (first.is_err() || !second.needs_check_off())
+        && second.try_import(false).is_ok()
+    {
+        return Ok(second);
+    }
+    first
+}
+
+fn covering(request: &Request, build: &Build) -> Result<Prepared> {
     match attempt(request, build.clone())? {
         Ok(prepared) => Ok(prepared),
-        Err(_) => attempt(request, Build { lenient: true, ..build })?,
+        Err(_) => attempt(request, Build { lenient: true, ..build.clone() })?,
     }
 }
 
@@ -44,25 +58,24 @@ fn attempt(request: &Request, mut build: Build) -> Result<Result<Prepared>> {
         if found.places.iter().flat_map(|places| places.all()).any(|place| !statements_at(source, place).is_empty()) {
             let file = Source { name: &found.file.name, text: &found.file.text };
             let opened = budget("reading Polly's export", || open_jscop(file))?;
-            let matching =
-                budget("matching Polly's statements", || match_statements(source, &opened.scop, &found.places))?;
+            let matching = match_statements(source, &opened.scop, &found.places)?;
             parts.push(Part { found, opened, matching });
         }
     }
     if parts.is_empty() {
         return Ok(Err(no_scop(&format!("this region of {}", source.name), &export.remarks)));
     }
-    let mut notes = match budget("comparing the orders", || coverage(request, &parts))? {
+    let mut notes = match budget("comparing the orders", || coverage(request, &parts, build.keeps_scalars))? {
         Ok(notes) => notes,
         Err(error) => return Ok(Err(export.remarks.iter().fold(error, Diagnostic::note).note(ADVICE))),
     };
-    let mut files = export.files.clone();
+    let (mut files, mut objection) = (export.files.clone(), None);
     for part in parts.iter().filter(|part| part.matching.counterparts.iter().any(Option::is_some)) {
         let polly = &part.opened;
         let schedule =
             budget("carrying the schedule over", || carry(source, request.schedule, &polly.scop, &part.matching));
         let schedule = schedule.map_err(|error| error.note(ADVICE))?;
-        check(polly, &schedule)?;
+        objection = objection.or(check(polly, &schedule).err());
         let written = budget("writing JSCOP", || jscop::write(polly, &polly.scop, &schedule, &[]))?;
         let file = File { name: part.found.file.name.clone(), text: written.text };
         files.iter_mut().filter(|known| known.name == file.name).for_each(|known| *known = file.clone());
@@ -81,11 +94,17 @@ fn attempt(request: &Request, mut build: Build) -> Result<Result<Prepared>> {
         notes
             .push("of the imported file, only the order is carried over: Polly keeps the source's accesses".to_owned());
     }
-    Ok(Ok(Prepared { build, files, notes }))
+    notes.retain(|note| !note.starts_with(jscop::WILL_REJECT));
+    let mut prepared = Prepared { build, files, notes };
+    // Polly knows more than its file says, such as that subscripts stay in their rows.
+    match objection {
+        Some(error) if prepared.try_import(false).is_err() => Err(error),
+        _ => Ok(Ok(prepared)),
+    }
 }
 
 /// Says how the source's statements lie in Polly's SCoPs, or that the schedule needs more than that.
-fn coverage(request: &Request, parts: &[Part]) -> Result<Result<Vec<String>>> {
+fn coverage(request: &Request, parts: &[Part], keeps_stores: bool) -> Result<Result<Vec<String>>> {
     let source: &Scop = &request.opened.scop;
     let mut reach: Vec<Reach> = vec![None; source.statements.len()];
     for (at, Part { matching, .. }) in parts.iter().enumerate() {
@@ -100,8 +119,9 @@ fn coverage(request: &Request, parts: &[Part]) -> Result<Result<Vec<String>>> {
         return Ok(Err(Diagnostic::new("none of Polly's statements can be matched with one of the source's")));
     }
     // LLVM keeps scalars in registers, so a statement that only sets one becomes part of others.
+    // So does the store of a scalar that Polly has moved into the very element.
     let (relevant, dissolved): (Vec<usize>, Vec<usize>) =
-        all.partition(|&at| reach[at].is_some() || array_writes(source, at).next().is_some());
+        all.partition(|&at| reach[at].is_some() || (keeps_stores && array_writes(source, at).next().is_some()));
     if let Some((a, b)) = out_of_reach(source, request.schedule, &reach, &relevant)? {
         let (first, second) = (statement_name(a), statement_name(b));
         let (culprit, message) = match (reach[a], reach[b]) {
