@@ -214,9 +214,11 @@ impl Build {
                     .collect()
             }));
         }
+        let before_import =
+            if self.keeps_scalars { "" } else { "polly-simplify,polly-optree,polly-delicm,polly-simplify," };
+        let passes = format!("-passes=polly-prepare,scop({before_import}polly-import-jscop,print<polly-ast>)");
         let mut opt = Command::new(toolchain::opt()?);
-        opt.args(self.polly_options(folder))
-            .args(["-disable-output", "-passes=polly-prepare,scop(polly-import-jscop,print<polly-ast>)"]);
+        opt.args(self.polly_options(folder)).args(["-disable-output", &passes]);
         toolchain::output(opt.arg(before), COMPILE_TIME).map(Some)
     }
 }
