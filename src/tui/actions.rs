@@ -86,6 +86,12 @@ impl App {
             Ok(Reply::Outcome(outcome)) => matches!(**outcome, Outcome::Failed { .. }),
             reply => reply.is_err(),
         });
+        // The workers remember what an import gave, and its file may have changed since.
+        let tried =
+            |command| self.document.history.tree().iter().any(|branch| branch.entry.script.last() == Some(command));
+        if commands.iter().any(|command| matches!(command, Command::Import(_)) && tried(command)) {
+            self.open(Opening::reload(self.document.source.input.clone()));
+        }
         self.document.history.extend(commands);
     }
 

@@ -132,13 +132,7 @@ impl Document {
 
     /// Scrolls a pane to the selection: in IR to the longest run of lines, elsewhere to the first.
     pub fn follow(&mut self, pane: Pane) {
-        let Some(text) = self.text(pane) else {
-            let only_child = self.rows().get(self.schedule.cursor).and_then(|row| match row.below[..] {
-                [statement] if self.is_linked(Pane::Schedule, self.schedule.cursor) => Some(statement),
-                _ => None,
-            });
-            return self.picture.select(self.link.statements.first().copied().or(only_child));
-        };
+        let Some(text) = self.text(pane) else { return self.follow_in_picture() };
         let linked: Vec<usize> = (0..text.lines.len()).filter(|&line| self.is_linked(pane, line)).collect();
         let mut runs = linked.chunk_by(|a, b| a + 1 == *b);
         let run = if pane == Pane::Ir { runs.min_by_key(|run| std::cmp::Reverse(run.len())) } else { runs.next() };
@@ -146,5 +140,17 @@ impl Document {
             // A statement's IR ends with its arithmetic, which says more than the addresses before it.
             text.reveal_from(run[0]..run[0] + run.len(), if pane == Pane::Ir { End::Last } else { End::First });
         }
+    }
+
+    /// A selected loop keeps the statement that is drawn if that is inside it.
+    fn follow_in_picture(&mut self) {
+        let heads = self.rows().iter().filter(|row| row.head.as_ref().is_some_and(|l| self.link.loops.contains(&l.id)));
+        let inside = heads.flat_map(|row| row.below.iter().copied()).collect();
+        self.draw_one_of(if self.link.statements.is_empty() { inside } else { self.link.statements.clone() });
+    }
+
+    pub fn draw_one_of(&mut self, statements: Vec<usize>) {
+        let drawn = self.picture.statement().filter(|drawn| statements.contains(drawn));
+        self.picture.select(drawn.or(statements.last().copied()));
     }
 }

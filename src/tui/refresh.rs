@@ -347,6 +347,11 @@ impl Document {
         if self.outline.as_ref().is_some_and(|old| Arc::ptr_eq(old, outline)) {
             return;
         }
+        if let Some(old) = self.outline.as_ref().filter(|_| self.picture.statement().is_some()) {
+            let pairs = old.statements.iter().zip(&outline.statements).enumerate();
+            let moved = pairs.filter(|(_, (old, new))| old.schedule != new.schedule).map(|(number, _)| number);
+            self.draw_one_of(moved.collect());
+        }
         let name = |row: &Row| row.head.as_ref().map(|head| head.name.clone());
         let old = self.outline.replace(outline.clone()).and_then(|old| old.rows.get(self.schedule.cursor).cloned());
         let likeness = |row: &Row| {

@@ -94,8 +94,14 @@ fn path(text: &str) -> PathBuf {
 }
 
 pub fn default_file(app: &App, ending: &str) -> String {
-    let stem = Path::new(&app.document.source.input.name).file_stem().unwrap_or_default();
-    format!("{}.{ending}", stem.to_string_lossy())
+    let input = Path::new(&app.document.source.input.name);
+    let stem = input.file_stem().unwrap_or_default().to_string_lossy();
+    // Never the input's own name.
+    if input.extension().is_some_and(|own| own == ending) {
+        format!("{stem}.scheduled.{ending}")
+    } else {
+        format!("{stem}.{ending}")
+    }
 }
 
 fn write(app: &mut App, file: &str) -> Result<()> {
