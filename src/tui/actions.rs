@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::app::{App, Effect, Mode, Notice};
-use super::document::{Comparison, Opening, OpeningKind};
+use super::document::Comparison;
 use super::history::Script;
 use super::keys::Action;
 use super::layout::Pane;
+use super::opening::{Opening, OpeningKind};
 use super::page::Page;
 use super::picker::Picker;
 use super::prompt::{Prompt, parse};
@@ -133,7 +134,7 @@ impl App {
         let Some((step, Some(command))) =
             self.step_to_change(|step| new(step).is_some())?.map(|step| (step, new(step)))
         else {
-            return Ok(self.say("There is no size to change; t tiles, and v vectorizes."));
+            bail!("there is no size to change; t tiles, and v vectorizes");
         };
         script[step] = command;
         self.document.step_to_select = Some(script[..=step].to_vec());
@@ -142,7 +143,7 @@ impl App {
     }
 
     fn delete_step(&mut self) -> Result<()> {
-        let Some(step) = self.step_to_change(|_| true)? else { return Ok(self.say("There is no step to delete.")) };
+        let Some(step) = self.step_to_change(|_| true)? else { bail!("there is no step to delete") };
         let mut script = self.document.history.current().clone();
         script.remove(step);
         self.document.history.amend(script);
@@ -182,9 +183,10 @@ impl App {
             .skip_while(|lesson| Some(&lesson.name) != done)
             .nth(1)
         {
-            Some(next) => Ok(self.begin_lesson(Arc::new(next))),
-            None => Ok(self.say("That was the last lesson. Ctrl-o opens a kernel or a file of your own.")),
+            Some(next) => self.begin_lesson(Arc::new(next)),
+            None => self.say("That was the last lesson. Ctrl-o opens a kernel or a file of your own."),
         }
+        Ok(())
     }
 
     fn show_witness(&mut self) {
@@ -308,7 +310,8 @@ impl App {
         // The name moves on even if the file is faulty, so that the key can get past it.
         self.theme.name = names[at].clone();
         self.set_theme(Theme::load(&names[at])?);
-        Ok(self.say(format!("Theme: {}.", names[at])))
+        self.say(format!("Theme: {}.", names[at]));
+        Ok(())
     }
 
     /// Closes one thing, the latest first.

@@ -8,12 +8,13 @@ use crossterm::event::KeyEvent;
 use ratatui::layout::Rect;
 
 use super::answers::{Answers, Lane};
-use super::document::{Document, Opening, OpeningKind};
+use super::document::Document;
 use super::events::Event;
 use super::folders;
 use super::highlight::Highlighter;
 use super::layout::{Areas, Arrangement, Pane, Split};
 use super::looks::Colours;
+use super::opening::{Opening, OpeningKind};
 use super::page::Page;
 use super::picker::Picker;
 use super::prompt::Prompt;

@@ -12,38 +12,10 @@ use super::recovery::Recovery;
 use super::text_pane::{TextPane, clean};
 use crate::command::Command;
 use crate::diag::{Diagnostic, Result};
-use crate::input::Input;
 use crate::lessons::Lesson;
 use crate::view::picture::Picture;
 use crate::view::{Facts, Listing, Outline, Region, ReviewedLoop, Verdict};
 use crate::worker::{Query, Reply, Source, Task};
-
-/// An input that is being read. What is open stays so until that succeeds.
-pub struct Opening {
-    pub source: Source,
-    pub script: Script,
-    pub lesson: Option<Arc<Lesson>>,
-    pub kind: OpeningKind,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum OpeningKind {
-    /// Given as an argument, so that a failure ends the program.
-    Argument,
-    Chosen,
-    /// The same input again, which keeps its history.
-    Reload,
-}
-
-impl Opening {
-    pub fn new(input: Input, kind: OpeningKind) -> Opening {
-        Opening { source: Source { input, edition: 0 }, script: Vec::new(), lesson: None, kind }
-    }
-
-    pub fn reload(input: Input) -> Opening {
-        Opening::new(input, OpeningKind::Reload)
-    }
-}
 
 /// The latest answer to a question. It stays on screen until the next arrives.
 pub struct Slot<T> {

@@ -5,9 +5,9 @@ use ratatui::layout::Position;
 
 use super::app::{App, Effect, Mode, Notice, Question};
 use super::binding::{key_name, lookup};
-use super::document::OpeningKind;
 use super::keys::{self, Action, EDITING, Editing, MENU};
 use super::layout::Pane;
+use super::opening::OpeningKind;
 use super::picker::{Choice, Picker};
 use super::prompt::{Prompt, parse};
 use super::{completion, draw, picture, verbs};
@@ -49,10 +49,16 @@ impl App {
             (_, Some(action @ (Action::Suspend | Action::Redraw)), _) => self.act(action),
             (Mode::Picker(picker), Some(Action::Quit), _) if picker.filter.is_empty() => self.act(Action::Quit),
             (Mode::Picker(_), Some(Action::Help), _) => self.act(Action::Help),
-            (Mode::Prompt(_) | Mode::Picker(_), _, Some(typed)) => Ok(self.type_text(&typed.to_string())),
+            (Mode::Prompt(_) | Mode::Picker(_), _, Some(typed)) => {
+                self.type_text(&typed.to_string());
+                Ok(())
+            }
             (Mode::Prompt(_), ..) => self.prompt_key(&name),
             (Mode::Picker(_), ..) => self.picker_key(&name, action),
-            (Mode::Page(_), ..) => Ok(self.page_key(action)),
+            (Mode::Page(_), ..) => {
+                self.page_key(action);
+                Ok(())
+            }
             (Mode::Question(_), ..) => self.answer(&name),
             (Mode::Menu, ..) => {
                 self.mode = Mode::Panes;
@@ -132,7 +138,7 @@ impl App {
         self.earlier_commands.retain(|earlier| *earlier != line);
         self.earlier_commands.push(line.clone());
         self.earlier_commands.drain(..self.earlier_commands.len().saturating_sub(REMEMBERED_COMMANDS));
-        verbs::run(self, &line).unwrap_or_else(|| Ok(self.apply(parse(&line)?)))
+        verbs::run(self, &line).unwrap_or_else(|| parse(&line).map(|commands| self.apply(commands)))
     }
 
     fn picker_key(&mut self, name: &str, action: Option<Action>) -> Result<()> {

@@ -10,9 +10,9 @@ use ratatui::layout::Rect;
 use ratatui::{Terminal, TerminalOptions, Viewport};
 
 use super::app::{App, Effect};
-use super::document::{Opening, OpeningKind};
 use super::events::Event;
 use super::looks::Colours;
+use super::opening::{Opening, OpeningKind};
 use super::recovery::Recovery;
 use super::theme::Theme;
 use super::{draw, wait};

@@ -1,25 +1,18 @@
 //! After every event: takes in the answers that have come, and asks for those that are missing.
 
-use std::cmp::Reverse;
-use std::ops::Range;
-use std::sync::Arc;
 use std::time::Instant;
 
 use ratatui::layout::Rect;
-use similar::DiffTag;
 
 use super::answers::{Answers, Urgency};
-use super::app::{App, DIM_AFTER, Effect, Mode, Notice};
-use super::document::{CodePane, ComparedRow, Document, Opening, OpeningKind, lines_of};
-use super::events;
+use super::app::{App, DIM_AFTER, Mode, Notice};
+use super::document::{CodePane, Document, lines_of};
 use super::layout::Pane;
-use super::page::Page;
-use super::picker::Picker;
-use super::recovery::Recovery;
-use super::text_pane::{End, clean, compare, indent};
+use super::opening::Opening;
+use super::text_pane::clean;
 use crate::command::Command;
-use crate::diag::{Diagnostic, Result};
-use crate::view::{Form, Outcome, Outline, Rating, Region, Row, Verdict};
+use crate::diag::Result;
+use crate::view::{Form, Outcome, Rating};
 use crate::worker::{Query, Reply, Task};
 
 /// Makes the function that takes one kind of reply apart.
@@ -80,80 +73,6 @@ impl App {
         }
         let interval = self.picture_area().and(self.document.picture.tick_interval());
         self.tick_at = interval.map(|interval| self.tick_at.unwrap_or(now + interval));
-    }
-
-    /// The query that opening still waits for, if any.
-    fn finish_opening(&mut self) -> Option<Query> {
-        let opening = self.opening.as_ref()?;
-        let ask = |script: &[Command], task| Query { source: opening.source.clone(), script: script.to_vec(), task };
-        let (open, apply) = (ask(&[], Task::Open), ask(&opening.script, Task::Outline));
-        let region = match (self.answers.get(&open), self.answers.get(&apply)) {
-            (Some(Err(error)), _) => Err(error.clone()),
-            (Some(Ok(Reply::Region(_))), None) if opening.kind != OpeningKind::Reload => return Some(apply),
-            (Some(Ok(Reply::Region(region))), Some(Ok(Reply::Outcome(outcome)))) => match &**outcome {
-                Outcome::Failed { error, .. } => Err(error.clone()),
-                Outcome::Applied(_) => Ok(region.clone()),
-            },
-            (Some(Ok(Reply::Region(region))), _) => Ok(region.clone()),
-            _ => return Some(open),
-        };
-        let opening = self.opening.take()?;
-        match region {
-            Ok(region) => self.take_region(opening, region),
-            Err(error) => self.fail_opening(opening.kind, error),
-        }
-        None
-    }
-
-    fn fail_opening(&mut self, kind: OpeningKind, error: Diagnostic) {
-        self.typed_ahead.clear();
-        match kind {
-            OpeningKind::Argument => return self.effects.push(Effect::Fail(error)),
-            OpeningKind::Reload => self.notice = Some(Notice::from(&error.note("The panes keep the last good state."))),
-            OpeningKind::Chosen => self.notice = Some(Notice::from(&error)),
-        }
-        if self.document.region.is_none() {
-            self.mode = Mode::Picker(Picker::of_inputs());
-        }
-    }
-
-    fn take_region(&mut self, opening: Opening, region: Arc<Region>) {
-        if opening.kind == OpeningKind::Reload {
-            self.document.source = opening.source;
-            self.document.history.forget_results();
-            self.document.replaying = true;
-            self.notice = Some(Notice::plain(format!("Read {} again.", region.file)));
-        } else {
-            self.job.stop();
-            self.start_document(opening);
-            let watched = region.path.as_ref().map(|path| events::watch(path, self.events.clone())).transpose();
-            self.watcher = watched.unwrap_or_else(|error| {
-                self.notice = Some(Notice::plain(format!("Changes to {} will go unnoticed: {error}.", region.file)));
-                None
-            });
-        }
-        let document = &mut self.document;
-        document.source_text.set_lines(region.source.lines().map(clean).collect());
-        if document.region.replace(region).is_none() {
-            document.source_text.reveal(document.region_lines());
-        }
-    }
-
-    fn start_document(&mut self, Opening { source, script, lesson, .. }: Opening) {
-        let mut document = Document::new(source);
-        document.history.extend(script.clone());
-        document.saved = script;
-        match &lesson {
-            Some(lesson) => self.mode = Mode::Page(Page::of_lesson(lesson, false)),
-            None => document.recovery = Recovery::of(&document.source.input),
-        }
-        if let Some(script) = document.recovery.left_behind().filter(|script| *script != document.saved) {
-            self.notice = Some(Notice::plain("Unsaved steps from last time are in the history: U restores them."));
-            document.history.offer(script);
-        }
-        document.lesson = lesson;
-        self.document = document;
-        self.set_focus(Pane::Schedule);
     }
 
     /// Drops steps that do not apply, and decides which script the panes show.
@@ -337,102 +256,5 @@ impl CodePane {
             None => self.text.changed.clear(),
         }
         true
-    }
-}
-
-impl Document {
-    /// The cursor stays with its loop, wherever that has gone.
-    fn set_outline(&mut self, outline: &Arc<Outline>) {
-        self.outline_is_fresh = true;
-        if self.outline.as_ref().is_some_and(|old| Arc::ptr_eq(old, outline)) {
-            return;
-        }
-        if let Some(old) = self.outline.as_ref().filter(|_| self.picture.statement().is_some()) {
-            let pairs = old.statements.iter().zip(&outline.statements).enumerate();
-            let moved = pairs.filter(|(_, (old, new))| old.schedule != new.schedule).map(|(number, _)| number);
-            self.draw_one_of(moved.collect());
-        }
-        let name = |row: &Row| row.head.as_ref().map(|head| head.name.clone());
-        let old = self.outline.replace(outline.clone()).and_then(|old| old.rows.get(self.schedule.cursor).cloned());
-        let likeness = |row: &Row| {
-            let shared =
-                old.iter().flat_map(|old| &old.below).filter(|statement| row.below.contains(statement)).count();
-            (shared > 0 && old.as_ref().is_some_and(|old| name(old) == name(row))).then_some((shared, row.depth))
-        };
-        let rows = outline.rows.iter().enumerate();
-        let alike = rows.filter_map(|(at, row)| Some((likeness(row)?, at))).max().map(|(_, at)| at);
-        let text = |row: &Row| {
-            let words = name(row).into_iter().chain(row.statement.map(|statement| format!("S{statement}")));
-            " ".repeat(row.depth) + &words.collect::<Vec<_>>().join(" ")
-        };
-        self.schedule.set_lines(outline.rows.iter().map(text).collect());
-        let cursor = alike.unwrap_or(self.schedule.cursor);
-        self.schedule.reveal(cursor..cursor + 1);
-    }
-
-    /// The review starts on the selected loop or, if none has been chosen, on the deepest.
-    fn list_review(&mut self) {
-        let names: Vec<String> = self.review.latest().into_iter().flatten().map(|it| it.name.clone()).collect();
-        let deepest = (0..names.len()).min_by_key(|&at| Reverse(indent(&names[at]))).unwrap_or(0);
-        self.reviewed.set_lines(names);
-        if self.anchor == Pane::Schedule && self.schedule.cursor == 0 {
-            self.reviewed.reveal(deepest..deepest + 1);
-            self.select_in(Pane::Review);
-        } else {
-            // The schedule's cursor has stayed with its loop, which the review's cannot.
-            self.anchor = Pane::Schedule;
-            self.relink();
-            self.follow(Pane::Review);
-        }
-    }
-
-    /// After a step, to what changed, and best to a statement. After a change of form, back to the selection.
-    fn scroll_to_news(&mut self, pane: Pane) {
-        let code = self.code(pane);
-        if code.scrolled_for.as_ref() == Some(&self.shown) && !self.link.ast_lines.is_empty() {
-            return self.follow(pane);
-        }
-        let ast = self.ast.listing.latest().map_or(&[][..], |listing| &listing.lines);
-        let in_statement = |&line: &usize| {
-            let origin = code.ast_line(line).and_then(|number| ast.get((number as usize).checked_sub(1)?));
-            pane == Pane::Ir && origin.is_some_and(|origin| origin.statement.is_some())
-        };
-        let count = code.text.lines.len();
-        let statements: Vec<usize> = (0..count).filter(in_statement).collect();
-        let runs = || statements.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len());
-        let changes = |run: &Range<usize>| run.clone().filter(|&line| code.text.is_changed(line)).count();
-        let rewritten = runs().find(|run| 4 * changes(run) > run.len());
-        let (lines, end) = match (rewritten, (0..count).find(|&line| code.text.is_changed(line))) {
-            (Some(run), _) => (run, End::Last),
-            (None, Some(first)) => {
-                (first..(first..count).rfind(|&line| code.text.is_changed(line)).unwrap_or(first) + 1, End::First)
-            }
-            (None, None) => (runs().min_by_key(|run| Reverse(run.len())).unwrap_or(0..1), End::Last),
-        };
-        let scrolled_for = (code.before.fresh || self.baseline().is_none()).then(|| self.shown.clone());
-        let code = if pane == Pane::Ast { &mut self.ast } else { &mut self.ir };
-        code.text.reveal_from(lines, end);
-        code.scrolled_for = scrolled_for;
-        self.comparison.iter_mut().for_each(|comparison| comparison.rows.clear());
-    }
-
-    fn pair_lines(&mut self, pane: Pane) {
-        let code = if pane == Pane::Ir { &self.ir } else { &self.ast };
-        let Some(comparison) = &mut self.comparison else { return };
-        let reaches = |side: usize| comparison.rows.iter().filter(|row| row.lines[side].is_some()).count();
-        if !comparison.rows.is_empty() && [reaches(0), reaches(1)] == [code.before_lines.len(), code.text.lines.len()] {
-            return;
-        }
-        comparison.rows.clear();
-        for (tag, mut before, mut after) in
-            compare(&code.before_lines, &code.text.lines).iter().map(|op| op.as_tag_tuple())
-        {
-            for _ in 0..before.len().max(after.len()) {
-                comparison
-                    .rows
-                    .push(ComparedRow { lines: [before.next(), after.next()], changed: tag != DiffTag::Equal });
-            }
-        }
-        comparison.top = comparison.rows.iter().position(|row| row.changed).unwrap_or(0).saturating_sub(2);
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use ratatui::layout::Rect;
 
 use super::app::{App, Effect, Mode, Notice, Question};
-use super::document::Opening;
+use super::opening::Opening;
 use super::picker::Picker;
 use super::theme::Theme;
 use crate::command::{parse_script, script_text, suggest};
@@ -129,7 +129,7 @@ pub fn write_out(app: &mut App, what: &str, file: PathBuf) -> Result<()> {
         return app.start(Job::Export {
             what: what.to_owned(),
             file,
-            picture: app.document.picture.request(EXPORTED_PICTURE),
+            picture: Box::new(app.document.picture.request(EXPORTED_PICTURE)),
         });
     }
     files::write(&file, script_text(app.document.script_to_save()).as_bytes())?;

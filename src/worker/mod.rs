@@ -75,7 +75,7 @@ pub enum Job {
     Export {
         what: String,
         file: PathBuf,
-        picture: Request,
+        picture: Box<Request>,
     },
 }
 

@@ -45,6 +45,13 @@ fn a_signal_restores_the_terminal_ends_the_workers_and_keeps_the_steps() {
 }
 
 #[test]
+fn keys_typed_while_the_input_opens_are_kept() {
+    let home = Home::new();
+    let mut terminal = Terminal::run(LARGE, home.scopex(&[]));
+    terminal.see("Built-in kernels").press("transpose\rt4\r").see("✓ tile i j 4");
+}
+
+#[test]
 fn it_suspends_and_resumes_under_a_shell() {
     let home = Home::new();
     let script =
