@@ -32,7 +32,7 @@ pub fn llvm_mca() -> Result<PathBuf> {
     llvm_tool("llvm-mca", "SCOPEX_MCA", "llvm")
 }
 
-/// The system's C compiler, which shares no code with scopex and so can judge it; else clang.
+/// The system's C compiler; else clang.
 pub fn c_compiler() -> Result<PathBuf> {
     overridden("SCOPEX_CC").unwrap_or_else(|| {
         let system = ["gcc", "cc"].into_iter().find_map(on_path);

@@ -35,10 +35,12 @@ const EXIT_STATUS: [(&str, &str); 3] = [
     ("2", "The input, an option or a schedule command is not valid."),
 ];
 
-const ENVIRONMENT: [(&str, &str); 4] = [
+const ENVIRONMENT: [(&str, &str); 6] = [
     ("SCOPEX_CC, SCOPEX_CLANG, SCOPEX_OPT, SCOPEX_MCA", "The C compiler, clang, opt and llvm-mca to run."),
     ("SCOPEX_LIBCLANG, SCOPEX_OPENMP", "The paths of libclang and of the OpenMP runtime."),
     ("XDG_CONFIG_HOME", "Your own themes and lessons are in scopex/themes and scopex/lessons below it."),
+    ("SCOPEX_THEME", "The theme to start with."),
+    ("VISUAL, EDITOR", "The editor that the E key opens."),
     ("NO_COLOR", "Draw without colour."),
 ];
 
