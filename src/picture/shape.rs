@@ -35,6 +35,7 @@ impl<K: Hash + Eq, V> Memo<K, V> {
 /// Leaves room in 64 bits for the difference of two coordinates.
 const FURTHEST: i64 = 1 << 60;
 
+type Iterators = Vec<i64>;
 /// A domain's text, and coordinates on it.
 type Key = (Rc<str>, Vec<Affine>);
 
@@ -173,7 +174,7 @@ impl Shape {
     }
 
     /// A function from coordinates to the instance that is there; none if several can be.
-    pub fn locator(&self) -> Result<Option<impl Fn(&[i64]) -> Option<Vec<i64>> + '_>> {
+    pub fn locator(&self) -> Result<Option<impl Fn(&[i64]) -> Option<Iterators> + '_>> {
         let inverse = self.domain.inverse(&self.coordinates)?;
         Ok(inverse.is_some().then_some(move |place: &[i64]| {
             let candidate = |way: &Vec<Affine>| way.iter().map(|a| a.evaluate(&at(place, &self.sizes))).collect();
