@@ -82,7 +82,8 @@ pub fn draw(buffer: &mut Buffer, app: &App, pane: Pane, area: Rect) {
             spans.push(tinted(format!(" … {} lines", text.block(line).len()), app.theme.dim));
         }
         put(buffer, row, &spans, left);
-        let is_cut = super::text::width(&spans).saturating_sub(left) > row.width.into();
+        let before_comment = spans.iter().position(|span| span.content.starts_with("//")).unwrap_or(spans.len());
+        let is_cut = super::text::width(&spans[..before_comment]).saturating_sub(left) > usize::from(row.width) + 1;
         if let Some(step) = step_of(&text.lines[line]).filter(|_| pane == Pane::Ast && is_cut && text.left == 0) {
             put_right(buffer, row, &app.highlighter.line(&app.theme, Language::C, &format!("…{}", tightened(step))));
         }
