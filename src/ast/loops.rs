@@ -7,10 +7,11 @@ use std::rc::Rc;
 use super::buffers::Program;
 use super::tree::{Call, For, Kind, Node};
 use crate::diag::Result;
-use crate::poly::{Affine, Compare, Cond, IslNode, Tree, Var};
+use crate::poly::{Affine, Compare, Cond, Dim, IslNode, Set, Tree, Var};
 use crate::schedule::{self, Mode, Schedule, Site};
 use crate::scop::{Body, ExprKind, Scop, numbered, statement_name};
 
+const SMALL_SIZE: i64 = 16;
 const NESTS_KEPT: usize = 128;
 /// Splitting a loop by the statements that run costs exponential time in how many differ.
 const MOST_SEPARATED: usize = 5;
@@ -20,12 +21,12 @@ const MOST_SEPARATED: usize = 5;
 pub struct NestCache(RefCell<VecDeque<(String, Rc<[IslNode]>)>>);
 
 impl NestCache {
-    fn generate(&self, tree: &Tree, scop: &Scop) -> Result<Rc<[IslNode]>> {
-        let key = format!("{tree:?}{:?}", scop.context);
+    fn generate(&self, tree: &Tree, context: &Set) -> Result<Rc<[IslNode]>> {
+        let key = format!("{tree:?}{context:?}");
         let known = self.0.borrow().iter().position(|(known, _)| *known == key);
         let entry = match known.and_then(|at| self.0.borrow_mut().remove(at)) {
             Some(entry) => entry,
-            None => (key, tree.generate(&scop.context)?.into()),
+            None => (key, tree.generate(context)?.into()),
         };
         let mut entries = self.0.borrow_mut();
         entries.push_front(entry);
@@ -81,7 +82,7 @@ pub fn generate(program: &Program, cache: &NestCache) -> Result<Vec<Node>> {
             schedule.leaves.push(leaf.clone());
         }
     }
-    let reserved = reserved_names(&program.scop);
+    let (reserved, context) = (reserved_names(&program.scop), useful_context(&program.scop)?);
     let mut nodes = Vec::new();
     for nest in schedule.tree() {
         // Names count from the nest's own start, so that a change elsewhere leaves its key alone.
@@ -94,12 +95,21 @@ pub fn generate(program: &Program, cache: &NestCache) -> Result<Vec<Node>> {
         }
         let tuple = |leaf: usize| format!("L{}", leaf - nest.leaves().start);
         let mark = |site: &Site| ids.iter().position(|id| *id == schedule.at(site).id).unwrap_or_default().to_string();
-        let generated = cache
-            .generate(&tree(&schedule, &nest, &tuple, &mark, &|site| is_atomic(&schedule, site)), &program.scop)?;
+        let generated =
+            cache.generate(&tree(&schedule, &nest, &tuple, &mark, &|site| is_atomic(&schedule, site)), &context)?;
         let mut reader = Reader { program, leaves, ids: &ids, reserved: &reserved, path: Vec::new() };
         nodes.extend(reader.nodes(&generated, None));
     }
     Ok(nodes)
+}
+
+/// The context without its large upper bounds. They come from the sizes of arrays and types, simplify
+/// nothing, and nearly double isl's time. Loops for more parameter values are right for these too.
+fn useful_context(scop: &Scop) -> Result<Set> {
+    let small =
+        (0..scop.params.len()).fold(scop.context.universe(), |set, at| set.upper_bound_val(Dim::Param, at, SMALL_SIZE));
+    let loose = scop.context.gist(&small);
+    Ok(if scop.context.is_subset(&loose)? { loose } else { scop.context.clone() })
 }
 
 /// Whether a loop stays in one piece with guards inside. The others are cut where a statement
