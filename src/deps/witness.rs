@@ -75,7 +75,10 @@ impl Witness {
         };
         let certain =
             [dependence.source, dependence.sink].into_iter().all(|id| original(id).is_none_or(|access| access.certain));
-        Ok(Witness { kind: dependence.kind, array, source, sink, element, params: point, certain })
+        // An added access stands for its statement's write of the scalar.
+        let reads = |id: AccessId| original(id).is_some_and(|access| access.kind == AccessKind::Read);
+        let kind = if !reads(dependence.source) && !reads(dependence.sink) { Kind::Output } else { dependence.kind };
+        Ok(Witness { kind, array, source, sink, element, params: point, certain })
     }
 
     /// `A[1][2]`
