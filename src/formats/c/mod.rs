@@ -24,8 +24,6 @@ mod syntax;
 
 use std::path::Path;
 
-pub use reference::Reference;
-
 use self::checks::Checks;
 use self::source::Source;
 use crate::diag::Result;

@@ -12,7 +12,7 @@ use crate::diag::{Diagnostic, Result};
 use crate::poly::{Affine, Cond, Dim, Map, Set, Var};
 use crate::schedule::{Leaf, Loop, Schedule};
 use crate::scop::{
-    Access, AccessKind, Array, Body, ExprKind, FinalCounter, Param, Scop, Statement, Storage, Subscript, statement_name,
+    Access, AccessKind, Array, Body, ExprKind, FinalCounter, Param, Scop, Statement, Storage, statement_name,
 };
 
 pub struct Model {
