@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use explain::explain;
 pub use listing::{Code, Line};
 pub use lower::{ENTRY, Slot, has_vector_form, lowering};
-pub use mca::{Throughput, throughput};
+pub use mca::throughput;
 pub use remarks::Remark;
 pub use target::host_vector_bits;
 

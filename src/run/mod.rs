@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use bench::{Bench, BenchOptions, Rival, Suite, bench};
 pub use stopwatch::{Lap, Program, Stopwatch};
-pub use verify::{Verification, VerifyOptions, verify};
+pub use verify::{VerifyOptions, verify};
 
 use crate::diag::{Diagnostic, Result};
 
