@@ -1,5 +1,4 @@
 //! An interactive polyhedral schedule explorer.
-#![allow(dead_code, unused_imports)]
 
 mod ast;
 mod cli;

@@ -4,11 +4,9 @@
 //! without the dependences that only come from reusing a variable.
 
 use crate::diag::Result;
-use crate::poly::{Affine, Dim, Map, Set, last_writes};
+use crate::poly::{Compare, Map, Set, last_writes};
 use crate::schedule::Leaf;
-use crate::scop::{
-    Access, AccessKind, Action, Array, Body, Expr, ExprKind, Scop, Statement, Storage, Subscript, Type, statement_name,
-};
+use crate::scop::{Access, AccessKind, Action, Array, Body, Expr, ExprKind, Scop, Statement, Subscript, Type};
 
 use super::dependence::Pairs;
 
@@ -86,8 +84,7 @@ fn expand_scalar(input: &Scop, scalar: usize, scop: &mut Scop, webs: &mut Vec<We
             statements.iter().map(|&at| leaf(input, leader).shared_depth(leaf(input, at))).min().unwrap_or(0);
         for (from, to, pairs) in edges.iter().filter(|(from, ..)| group[*from] == leader) {
             for level in (0..depth).rev() {
-                if pairs.at_distance((leaf(input, *from), leaf(input, *to)), level, crate::poly::Compare::Ne)?.is_some()
-                {
+                if pairs.at_distance((leaf(input, *from), leaf(input, *to)), level, Compare::Ne)?.is_some() {
                     depth = level;
                 }
             }

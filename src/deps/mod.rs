@@ -14,7 +14,7 @@ use std::rc::Rc;
 
 pub use check::Walk;
 pub use dependence::{AccessId, Dependence, Kind, Pairs, distinct};
-pub use facts::{Carried, Lanes, LoopFacts, Nature, facts, lanes};
+pub use facts::{Lanes, LoopFacts, Nature, facts, lanes};
 pub use reduction::Accumulator;
 pub use witness::{Instance, Violation, Witness};
 

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use std::path::Path;
 use std::rc::Rc;
 
-pub use artefact::{Artefact, What};
+pub use artefact::What;
 pub use state::State;
 
 use crate::command::{Command, suggest};

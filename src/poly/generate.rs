@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 
 use super::affine::{Affine, Compare, Cond, Rounding, Var};
 use super::context::{check_deadline, failure, with_context};
-use super::handle::{Map, Operand, Outcome, PwAff, Set, UnionSet, checked, owned_text};
+use super::handle::{Operand, Outcome, PwAff, Set, UnionSet, checked, owned_text};
 use super::ops::Dim;
 use crate::diag::{Result, bail};
 

@@ -33,7 +33,6 @@ forward!(Set {
     apply(map: &Map) -> Set;
     coalesce() -> Set;
     complement() -> Set;
-    compute_divs() -> Set;
     detect_equalities() -> Set;
     dim(kind: Dim) -> Result<usize>;
     dim_max(position: usize) -> PwAff;
@@ -73,16 +72,12 @@ forward!(Map {
     apply_domain(other: &Map) -> Map;
     apply_range(other: &Map) -> Map;
     coalesce() -> Map;
-    compute_divs() -> Map;
-    deltas() -> Set;
-    detect_equalities() -> Map;
     dim(kind: Dim) -> Result<usize>;
     domain() -> Set;
     equate(kind: Dim, position: usize, other_kind: Dim, other_position: usize) -> Map;
     fix_val(kind: Dim, position: usize, value: i64) -> Map;
     flat_range_product(other: &Map) -> Map;
     gist_domain(context: &Set) -> Map;
-    gist_params(context: &Set) -> Map;
     gist_range(context: &Set) -> Map;
     intersect(other: &Map) -> Map;
     intersect_domain(set: &Set) -> Map;
@@ -110,7 +105,6 @@ forward!(Map {
 
 forward!(PwAff {
     add(other: &PwAff) -> PwAff;
-    add_constant_val(value: i64) -> PwAff;
     coalesce() -> PwAff;
     domain() -> Set;
     eq_set(other: &PwAff) -> Set;
@@ -158,11 +152,6 @@ macro_rules! common {
                 Ok(self)
             }
 
-            /// Everything in the same space.
-            pub fn universe(&self) -> Self {
-                Self::of(self.space().raw().and_then(|s| checked(isl_rs::$type::universe(s))))
-            }
-
             /// Nothing, in the same space.
             pub fn none(&self) -> Self {
                 Self::of(self.space().raw().and_then(|s| checked(isl_rs::$type::empty(s))))
@@ -192,6 +181,11 @@ macro_rules! common {
 common!(Set, Map);
 
 impl Set {
+    /// Everything in the same space.
+    pub fn universe(&self) -> Set {
+        Set::of(self.space().raw().and_then(|space| checked(isl_rs::Set::universe(space))))
+    }
+
     /// All values of the named parameters: a set with no dimensions of its own.
     pub fn of_params<S: AsRef<str>>(names: &[S]) -> Set {
         let mut set = Set::of(with_context(|context| {

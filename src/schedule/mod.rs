@@ -118,11 +118,6 @@ impl Loop {
 }
 
 impl Leaf {
-    /// Maps each instance to the values of its loops.
-    pub fn time(&self) -> Map {
-        self.time_to(self.loops.len())
-    }
-
     /// Maps each instance to the values of its outer `depth` loops.
     pub fn time_to(&self, depth: usize) -> Map {
         self.domain.map_to(self.loops[..depth].iter().map(|l| &l.value))
