@@ -168,6 +168,16 @@ fn a_load_that_llvm_shares_does_not_tie_two_statements_together() {
 }
 
 #[test]
+fn a_stencil_on_rows_of_constant_length_is_skewed_and_tiled() {
+    let region = "for (int t = 0; t < n; t++)\n for (int i = 1; i < n; i++)\n for (int j = 1; j < n; j++)\n\
+                  B[i][j] = (B[i - 1][j + 1] + B[i][j - 1] + B[i + 1][j] + A[i][j]) / 4;";
+    for route in [&[][..], &["--via", "polly"]] {
+        let script = ["-e", "skew i t 1; skew j i 1; skew j t 1; tile t i j 8"];
+        assert_eq!(through_polly(program("", region).path(), &[route, &script].concat()).matches("for (").count(), 6);
+    }
+}
+
+#[test]
 fn a_bound_in_a_global_variable_is_followed() {
     let folder =
         program("int m = 20;", "for (int i = m; i > 0; i--)\n for (int j = 0; j < n; j++)\n B[i][j] = A[j][i];");

@@ -3,8 +3,8 @@
 use super::bodies::Reference;
 use super::described::from_instances;
 use crate::diag::{Result, bail};
-use crate::poly::{Affine, Dim, Map, Set};
-use crate::scop::{Access, AccessKind, Array, Expr, ExprKind, Statement, Storage, Subscript, Type};
+use crate::poly::{Affine, Atom, Compare, Cond, Dim, Map, Set, Var};
+use crate::scop::{Access, AccessKind, Array, Expr, ExprKind, Scop, Statement, Storage, Subscript, Type};
 
 /// An access as a file lists it.
 #[derive(Clone)]
@@ -143,6 +143,30 @@ pub fn link(
         bail!("the file lists an access to {} that the body does not make", arrays[access.array].name);
     }
     Ok(linked)
+}
+
+/// The part of the context in which subscripts stay in the rows of the `declared` arrays, if that
+/// matters: Polly folds some subscripts so that they run on into the next row. Its code tests
+/// for this part at run time, although its file and its own dependences are for all parameters.
+pub fn within_rows(scop: &Scop, declared: &dyn Fn(usize) -> bool) -> Result<Option<Set>> {
+    let subscripts = scop.accesses().filter_map(Access::affine_subscripts).flatten();
+    if subscripts.into_iter().all(|value| value.terms().iter().all(|(atom, _)| matches!(atom, Atom::Var(_)))) {
+        return Ok(None);
+    }
+    let mut context = scop.context.clone();
+    for access in scop.accesses().filter(|access| declared(access.array) && access.affine_subscripts().is_some()) {
+        for (at, size) in scop.arrays[access.array].dims.iter().enumerate().skip(1) {
+            let (used, subscript) = (access.relation.range(), Affine::from(Var::Iter(at)));
+            let beyond = size.iter().map(|size| subscript.clone().compare(Compare::Ge, size.clone()));
+            let outside = used.such_that(&Cond::any(beyond.chain([subscript.clone().compare(Compare::Lt, 0)])));
+            context = context.subtract(&outside.params()).coalesce();
+        }
+    }
+    let mut runs = false;
+    for statement in &scop.statements {
+        runs |= !statement.domain.intersect_params(&context).is_empty()?;
+    }
+    Ok((runs && !scop.context.is_subset(&context)?).then_some(context))
 }
 
 /// Gives each unknown dimension that addresses depend on the extent that the accesses need.

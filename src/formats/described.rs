@@ -63,6 +63,8 @@ pub struct Links {
     pub arrays: Vec<String>,
     /// The arrays whose sizes come from their accesses.
     pub sized_by_use: Vec<bool>,
+    /// The file's own context, where the region's is narrower.
+    pub wide_context: Option<Set>,
     /// For each access of each statement, its position in the file's list.
     pub accesses: Vec<Vec<Option<usize>>>,
 }
@@ -159,6 +161,10 @@ impl Entry {
 }
 
 impl Description {
+    pub fn is_pollys(&self) -> bool {
+        self.entries.iter().all(|entry| entry.name.starts_with("Stmt"))
+    }
+
     pub fn rank(&self, variable: usize) -> usize {
         let accesses = self.entries.iter().flat_map(|entry| &entry.accesses).filter(|access| access.array == variable);
         let declared = self.variables[variable].sizes.as_ref().map_or(0, Vec::len);
@@ -194,6 +200,15 @@ impl Description {
             final_counters: Vec::new(),
             assumptions: vec!["arrays with different names do not overlap".to_owned()],
         };
+        let mut wide_context = None;
+        if self.is_pollys()
+            && let Some(context) = accesses::within_rows(&scop, &|array| !sized_by_use[array])?
+        {
+            let condition = context.gist(&scop.context).text()?;
+            scop.assumptions
+                .push(format!("subscripts stay within their rows, which Polly tests at run time: {condition}"));
+            wide_context = Some(std::mem::replace(&mut scop.context, context));
+        }
         let mut no_code = self.incomplete.clone();
         let start = self.order(&mut scop, source, &mut no_code, &mut notes)?;
         for (entry, statement) in self.entries.iter().zip(&scop.statements) {
@@ -205,6 +220,7 @@ impl Description {
             statements: self.entries.iter().map(|entry| entry.name.clone()).collect(),
             arrays: self.variables.iter().map(|variable| variable.name.clone()).collect(),
             sized_by_use,
+            wide_context,
             accesses: positions,
         };
         Ok(Model { scop, links, start, no_code, notes })

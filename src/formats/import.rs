@@ -23,7 +23,7 @@ pub fn apply(opened: &Opened, scop: &Scop, file: &Description, source: Source, i
         );
     }
     let same_format = is_jscop == matches!(opened.origin, Origin::Jscop(_)) && opened.links.is_some();
-    let from_polly = is_jscop && file.entries.iter().all(|entry| entry.name.starts_with("Stmt"));
+    let from_polly = is_jscop && file.is_pollys();
     let mut notes = Vec::new();
     let entries = entries_in_order(opened, file, &mut notes);
     let params = pair_params(scop, file, &mut notes);

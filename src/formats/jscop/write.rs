@@ -11,14 +11,12 @@ use crate::formats::described::Links;
 use crate::formats::extras::{self, Extras, Spelled};
 use crate::formats::order::{Standing, lost_modes, plan_lanes, same_schedule, standing, strip_mined};
 use crate::formats::{Opened, Origin, Written, same_access};
-use crate::poly::{Affine, Dim};
+use crate::poly::{Affine, Dim, Set};
 use crate::schedule::Schedule;
 use crate::scop::{Access, AccessKind, Array, Scop, Type, statement_name};
 
 /// Said of a file that is right, but that Polly imports only with its own check switched off.
-pub const REUSES_SCALARS: &str = "Polly needs -mllvm -disable-polly-legality for this file: its check forbids reordering \
-    iterations that reuse a scalar, and scopex has proved that every read keeps its value; export again if the source changes";
-
+pub const NEEDS_CHECK_OFF: &str = "Polly needs -mllvm -disable-polly-legality for this file";
 pub const WILL_REJECT: &str = "Polly is likely to reject this file";
 
 fn type_name(ty: Type) -> String {
@@ -145,7 +143,7 @@ fn rewrite(
         let plan = plan_lanes(&analysis, schedule, &|_, _| true)?;
         lost = lost_modes(scop, schedule, &plan, &|_| false);
         let flat = strip_mined(schedule, &plan)?;
-        lost.extend(objection(&analysis, &flat)?);
+        lost.extend(objection(&analysis, links.wide_context.as_ref(), &flat)?);
         for (number, times) in flat.flat_maps().iter().enumerate() {
             json["statements"][number]["schedule"] =
                 spelled.map(times, number, &links.statements[number]).text()?.into();
@@ -158,10 +156,23 @@ fn rewrite(
 }
 
 /// What Polly's own check will say against `schedule`. It runs before any access is changed.
-fn objection(analysis: &Analysis, schedule: &Schedule) -> Result<Option<String>> {
+fn objection(analysis: &Analysis, wide_context: Option<&Set>, schedule: &Schedule) -> Result<Option<String>> {
+    let overruled = |cause: &str| {
+        Some(format!(
+            "{NEEDS_CHECK_OFF}: its check {cause}. scopex has proved the schedule; export again if the source changes"
+        ))
+    };
+    let widened =
+        |context: &Set| Analysis::new(Rc::new(Scop { context: context.clone(), ..Scop::clone(&analysis.scop) }));
     Ok(match standing(analysis, schedule)? {
-        Standing::Legal | Standing::Unknown => None,
-        Standing::ReusesScalars => Some(REUSES_SCALARS.to_owned()),
+        Standing::Legal => match wide_context.map(|context| standing(&widened(context), schedule)) {
+            None | Some(Ok(Standing::Legal)) => None,
+            _ => overruled("covers sizes at which subscripts leave their rows, though its code never runs at those"),
+        },
+        Standing::Unknown => None,
+        Standing::ReusesScalars => {
+            overruled("forbids reordering iterations that reuse a scalar, though each read keeps its value")
+        }
         Standing::Illegal(array) => Some(format!(
             "{WILL_REJECT}: with its own accesses, the order breaks a dependence on {}",
             analysis.scop.arrays[array].name

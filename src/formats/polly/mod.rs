@@ -59,7 +59,7 @@ struct Prepared {
 
 impl Prepared {
     fn needs_check_off(&self) -> bool {
-        self.notes.iter().any(|note| note == super::jscop::REUSES_SCALARS)
+        self.notes.iter().any(|note| note.starts_with(super::jscop::NEEDS_CHECK_OFF))
     }
 
     /// Fits the files and flags to each other and to the compiler, and has Polly import them.

@@ -96,7 +96,7 @@ fn attempt(request: &Request, mut build: Build) -> Result<Result<Prepared>> {
     }
     notes.retain(|note| !note.starts_with(jscop::WILL_REJECT));
     let mut prepared = Prepared { build, files, notes };
-    // Polly knows more than its file says, such as that subscripts stay in their rows.
+    // Polly has the last word: it may know more than its file says, and it lets integer sums be reordered.
     match objection {
         Some(error) if prepared.try_import(false).is_err() => Err(error),
         _ => Ok(Ok(prepared)),
