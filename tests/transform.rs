@@ -171,6 +171,19 @@ fn a_sum_that_is_read_later_is_still_a_reduction() {
 }
 
 #[test]
+fn an_integer_reduction_after_a_register_tile_keeps_every_lane_in_c() {
+    let folder = tempfile::tempdir().unwrap();
+    let program = "#include <stdio.h>\nint main(void) { int n = 9, sum = 0, x[9] = {0};\n#pragma scop\n\
+        for (int i = 0; i < n; i++) { for (int k = 0; k < n; k++) x[i] += k; sum += i; }\n\
+        #pragma endscop\nprintf(\"%d %d\", sum, x[2]); }\n";
+    fs::write(folder.path().join("in.c"), program).unwrap();
+    common::scopex_in(folder.path(), &["emit", "c", "in.c", "-e", "vectorize i 4", "-o", "out.c"]).ok();
+    assert!(fs::read_to_string(folder.path().join("out.c")).unwrap().contains("scopex_x_"));
+    let run = Run::of(std::process::Command::new("sh").args(["-c", "cc out.c && ./a.out"]).current_dir(folder.path()));
+    assert_eq!(run.ok(), "36 36");
+}
+
+#[test]
 fn lanes_count_iterations_not_counter_values() {
     let file = source("for (int i = 4; i < n; i += 2) a[i] = a[i - 4] + 1;");
     assert!(is_legal(&file.path, "vectorize i 2"));

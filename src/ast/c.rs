@@ -170,7 +170,7 @@ impl Printer<'_> {
     }
 
     fn with_cells(&mut self, cells: &[Cell], inside: impl FnOnce(&mut Self)) {
-        let known = self.scope.registers.len();
+        let (known, serial) = (self.scope.registers.len(), self.scope.serial.len());
         let mut stores = Vec::new();
         for cell in cells {
             let element = self.scope.scop.arrays[cell.array].element;
@@ -194,7 +194,7 @@ impl Printer<'_> {
         }
         inside(self);
         self.scope.registers.truncate(known);
-        self.scope.serial.clear();
+        self.scope.serial.truncate(serial);
         stores.iter().for_each(|store| self.line(store));
     }
 
