@@ -17,6 +17,7 @@ use crate::scop::{Access, AccessKind, Array, Scop, Type, statement_name};
 
 /// Said of a file that is right, but that Polly imports only with its own check switched off.
 pub const NEEDS_CHECK_OFF: &str = "Polly needs -mllvm -disable-polly-legality for this file";
+pub const REUSES_SCALAR: &str = "forbids reordering iterations that reuse a scalar, though each read keeps its value";
 pub const WILL_REJECT: &str = "Polly is likely to reject this file";
 
 fn type_name(ty: Type) -> String {
@@ -170,9 +171,7 @@ fn objection(analysis: &Analysis, wide_context: Option<&Set>, schedule: &Schedul
             _ => overruled("covers sizes at which subscripts leave their rows, though its code never runs at those"),
         },
         Standing::Unknown => None,
-        Standing::ReusesScalars => {
-            overruled("forbids reordering iterations that reuse a scalar, though each read keeps its value")
-        }
+        Standing::ReusesScalars => overruled(REUSES_SCALAR),
         Standing::Illegal(array) => Some(format!(
             "{WILL_REJECT}: with its own accesses, the order breaks a dependence on {}",
             analysis.scop.arrays[array].name

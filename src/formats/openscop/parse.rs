@@ -95,7 +95,6 @@ impl<'a> Cursor<'a> {
 
     fn block(&mut self) -> Result<Block> {
         self.mark();
-        let span = self.last;
         self.advance(START.len());
         let language = self.line("the language")?.to_owned();
         if language == Kind::Context.word() {
@@ -113,7 +112,7 @@ impl<'a> Cursor<'a> {
             self.extension(&mut extensions, &format!("an extension or {END} after the {count} statements"))?;
         }
         self.advance(END.len());
-        Ok(Block { language, context, params, statements, extensions, span: Span { end_line: self.line, ..span } })
+        Ok(Block { language, context, params, statements, extensions })
     }
 
     fn parameter_names(&mut self, count: usize) -> Result<Vec<String>> {

@@ -11,7 +11,6 @@ pub struct Block {
     pub params: Option<Vec<String>>,
     pub statements: Vec<Statement>,
     pub extensions: Vec<Extension>,
-    pub span: Span,
 }
 
 #[derive(Clone, Default)]

@@ -7,7 +7,7 @@ use super::print::{LINE_BYTES, print};
 use super::relation::{Block, Extension, Kind, Relation, Statement};
 use crate::command::FastMath;
 use crate::deps::Analysis;
-use crate::diag::{Result, Span};
+use crate::diag::Result;
 use crate::formats::described::{Source, identifier};
 use crate::formats::extras::{self, Extras, Spelled};
 use crate::formats::order::{Lanes, lost_modes, plan_lanes, same_schedule, strip_mined};
@@ -70,7 +70,6 @@ fn empty_block(spelled: &Spelled) -> Result<Block> {
         params: (!params.is_empty()).then(|| params.iter().map(|param| param.name.clone()).collect()),
         statements: Vec::new(),
         extensions: Vec::new(),
-        span: Span::default(),
     })
 }
 

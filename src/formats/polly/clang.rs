@@ -12,15 +12,13 @@ use crate::input::Input;
 use crate::toolchain::{self, COMPILE_TIME};
 
 /// These keep Polly's statements closest to the source's, and its own optimiser out of the way.
-const POLLY: [&str; 7] = [
+const POLLY: [&str; 6] = [
     "-polly",
     "-polly-optimizer=none",
     "-polly-process-unprofitable",
     "-polly-use-llvm-names",
     "-polly-position=early",
     "-polly-stmt-granularity=store",
-    // Past its default limit, Polly rejects every schedule.
-    "-polly-dependences-computeout=0",
 ];
 
 /// Otherwise Polly replaces scalars by array elements, or computes them again, where it can.
@@ -108,7 +106,9 @@ impl Build {
             format!("-polly-only-func=^{}$", patterns.join("$,^")),
             format!("-polly-import-jscop-dir={}", folder.display()),
         ];
-        fixed.chain(self.unchecked.then(|| "-disable-polly-legality".to_owned())).chain(own).collect()
+        // Past its default limit on finding dependences, Polly's check rejects every schedule.
+        let check = if self.unchecked { "-disable-polly-legality" } else { "-polly-dependences-computeout=0" };
+        fixed.chain([check.to_owned()]).chain(own).collect()
     }
 
     /// The flags that make Polly take `action` on the JSCOP files in `folder`.

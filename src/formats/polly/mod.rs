@@ -16,13 +16,14 @@ use serde_json::Value;
 use self::clang::{Build, Export, File, absolute};
 use self::places::Places;
 pub(super) use self::via::{Via, open};
+use super::described::{Description, Source};
 use super::{Opened, Origin};
 use crate::command::Command;
 use crate::diag::{Diagnostic, Result, bail};
 use crate::files;
 use crate::input::Input;
 use crate::schedule::Schedule;
-use crate::scop::Scop;
+use crate::scop::{AccessKind, Scop};
 
 /// From this version on, Polly's importer aborts on an array whose size is not a number.
 const NEEDS_PLAIN_SIZES: u32 = 22;
@@ -94,6 +95,26 @@ impl Found<'_> {
         let mut all: Vec<Found> = export.files.iter().map(found).collect();
         all.sort_by_key(Found::lines);
         all
+    }
+
+    /// Our exports are made where a value leaves a loop only through a phi node. So a scalar that is
+    /// written in loops and read inside the SCoP is not read after it.
+    fn describe(&self) -> Result<(Source<'_>, Value, Description)> {
+        let file = Source { name: &self.file.name, text: &self.file.text };
+        let (json, mut description) = super::jscop::describe(file)?;
+        for (id, variable) in
+            description.variables.iter_mut().enumerate().filter(|(_, variable)| variable.sizes.is_none())
+        {
+            let with = |kind| {
+                description
+                    .entries
+                    .iter()
+                    .filter(move |entry| entry.accesses.iter().any(|a| (a.array, a.kind) == (id, kind)))
+            };
+            variable.live_out &= with(AccessKind::Read).next().is_none()
+                || with(AccessKind::Write).any(|entry| entry.iterators.is_empty());
+        }
+        Ok((file, json, description))
     }
 
     /// The first and last line that its statements are on.

@@ -7,9 +7,9 @@ use super::{Found, Prepared, Request, no_scop, places};
 use crate::command::{Command, FastMath};
 use crate::deps::Analysis;
 use crate::diag::{Diagnostic, Result, Severity};
-use crate::formats::described::Source;
+use crate::formats::bodies::Macros;
 use crate::formats::order::plain;
-use crate::formats::{Opened, jscop, open_jscop};
+use crate::formats::{Opened, Origin, jscop};
 use crate::poly::budget;
 use crate::schedule::Schedule;
 use crate::scop::{Scop, statement_name};
@@ -28,8 +28,10 @@ pub fn prepare(request: &Request) -> Result<Prepared> {
     let build =
         Build { functions: vec![opened.scop.name.clone()], ..Build::new(request.input, &opened.name, &opened.text)? };
     let first = covering(request, &build);
-    let scalars_object =
-        first.as_ref().map_or_else(|error| error.severity == Severity::Refused, Prepared::needs_check_off);
+    let scalars_object = match &first {
+        Ok(prepared) => prepared.notes.iter().any(|note| note.contains(jscop::REUSES_SCALAR)),
+        Err(error) => error.severity == Severity::Refused,
+    };
     if scalars_object
         && let Ok(mut second) = covering(request, &Build { keeps_scalars: false, ..build })
         && (first.is_err() || !second.needs_check_off())
@@ -56,8 +58,10 @@ fn attempt(request: &Request, mut build: Build) -> Result<Result<Prepared>> {
     let mut parts = Vec::new();
     for found in Found::all(&export, &functions) {
         if found.places.iter().flat_map(|places| places.all()).any(|place| !statements_at(source, place).is_empty()) {
-            let file = Source { name: &found.file.name, text: &found.file.text };
-            let opened = budget("reading Polly's export", || open_jscop(file))?;
+            let opened = budget("reading Polly's export", || {
+                let (file, json, description) = found.describe()?;
+                Opened::described(&description, file, &Macros::default(), Origin::Jscop(json))
+            })?;
             let matching = match_statements(source, &opened.scop, &found.places)?;
             parts.push(Part { found, opened, matching });
         }

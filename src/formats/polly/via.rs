@@ -9,7 +9,7 @@ use super::{Found, Prepared, Request, no_scop};
 use crate::diag::{Result, Span};
 use crate::formats::bodies::Macros;
 use crate::formats::described::{Description, Source};
-use crate::formats::{Opened, Origin, choose, jscop, write_jscop};
+use crate::formats::{Opened, Origin, choose, write_jscop};
 use crate::input::Input;
 use crate::poly::{Var, budget};
 use crate::scop::Scop;
@@ -119,8 +119,7 @@ fn weight(found: &Found, function: Option<&Function>) -> (usize, usize) {
 }
 
 fn open_found(found: &Found, function: Option<&Function>, source: Source) -> Result<Opened> {
-    let file = Source { name: &found.file.name, text: &found.file.text };
-    let (json, mut description) = jscop::describe(file)?;
+    let (file, json, mut description) = found.describe()?;
     let unnamed = description.model(file, &Macros::default())?.scop;
     name_counters(&mut description, &unnamed, &loops_around(found, function), source.text);
     let mut opened = Opened::described(&description, file, &Macros::default(), Origin::Jscop(json))?;
