@@ -10,11 +10,19 @@ const SMALL: [&str; 8] = ["-p", "ni=20", "-p", "nj=30", "-p", "nk=40", "--repeat
 
 #[test]
 fn the_figures_agree_with_each_other() {
-    let result = scopex(&[&["bench", "matmul", "--json", "--against", "polly"], SMALL.as_slice()].concat()).json();
+    let result = scopex(&[&["bench", "matmul", "--json"], SMALL.as_slice()].concat()).json();
     let number = |key: &str| result[key].as_f64().unwrap();
     assert!((number("speedup") * number("scheduled_s") / number("original_s") - 1.0).abs() < 1e-9, "{result}");
     assert_eq!((number("flops"), number("repeats")), (2.0 * 20.0 * 30.0 * 40.0, 2.0));
-    assert_eq!(result["timings"][2]["name"], "Polly");
+}
+
+#[test]
+fn polly_is_timed_in_the_same_run() {
+    let result = scopex(&["bench", "dot", "-p", "n=1000", "--against", "polly", "--repeats", "1", "--json"]).json();
+    assert!(
+        result["timings"][2]["name"] == "Polly" && result["timings"][2]["seconds"].as_f64() > Some(0.0),
+        "{result}"
+    );
 }
 
 #[test]

@@ -96,8 +96,8 @@ fn a_backward_dependence_needs_a_distribution() {
 }
 
 #[test]
-fn a_scalar_from_the_last_iteration_is_expanded() {
-    let loops = "float t = 1; for (int i = 0; i < n; i++) { a[i] = t - c[i]; t = b[i] * b[i]; }";
+fn a_scalar_that_a_distribution_cuts_is_expanded() {
+    let loops = "for (int i = 1; i < n; i++) { float t = b[i] / 3; a[i] = t - c[i - 1]; c[i] = t * t; }";
     assert!(fixed(VECTORS, loops, "blocked", "distribute")["fix_effect"].as_str().unwrap().contains("expanded"));
 }
 

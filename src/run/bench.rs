@@ -20,7 +20,7 @@ const NOISE: f64 = 0.03;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Rival {
-    /// The source by clang -O3 with Polly.
+    /// The source by clang -O3 with Polly, for just the sizes that are timed.
     Polly,
     /// A C file that defines `rival`, with the arguments of the generated function.
     File(PathBuf),
@@ -132,13 +132,13 @@ fn sides(watch: &mut Stopwatch, session: &Session, state: &State, options: &Benc
     let fastmath = state.fastmath();
     let original = if matches!(session.opened().origin, Origin::C(_)) { "clang -O3" } else { "the original order" };
     let mut programs = vec![
-        (original.to_owned(), watch.source(fastmath, &[])?),
+        (original.to_owned(), watch.source(fastmath)?),
         ("the schedule".to_owned(), watch.generated(&*state.ast()?, options.llvm_vectorizers)?),
     ];
     let libraries: Vec<String> = options.libraries.iter().map(|name| format!("-l{name}")).collect();
     for rival in &options.rivals {
         programs.push(match rival {
-            Rival::Polly => ("Polly".to_owned(), watch.source(fastmath, &["-mllvm", "-polly"].map(String::from))?),
+            Rival::Polly => ("Polly".to_owned(), watch.polly(fastmath)?),
             Rival::File(file) => {
                 let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
                 (name, watch.rival(file, fastmath, &libraries)?)

@@ -94,10 +94,10 @@ impl Runner {
         Ok(Library { path, openmp })
     }
 
-    /// Builds C that defines `function`, with the arguments of the region's own function, by clang.
-    pub fn compiled(&mut self, scop: &Scop, source: &[u8], function: &str, flags: &[String]) -> Result<Library> {
+    /// Builds C that ends with an [`entry`], by clang.
+    pub fn compiled(&mut self, source: &[u8], flags: &[String]) -> Result<Library> {
         let (file, path) = (self.new_file("c"), self.new_file("so"));
-        files::write(&file, &[source, entry(scop, function).as_bytes()].concat())?;
+        files::write(&file, source)?;
         let mut clang = Command::new(toolchain::clang()?);
         // Whatever else the file defines, and what that needs from other files, is dropped.
         clang.args(["-shared", "-fPIC", "-w", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"]);
@@ -108,8 +108,8 @@ impl Runner {
 }
 
 /// What [`llvm::runnable`] adds to generated code, in C. The volatile pointer keeps the call a call.
-fn entry(scop: &Scop, function: &str) -> String {
-    let argument = |argument: Argument| {
+pub fn entry(scop: &Scop, function: &str, arguments: &[Argument]) -> String {
+    let argument = |&argument: &Argument| {
         let slot = format!("scopex_slots[{}]", Slot::of(scop, argument).0);
         match argument {
             Argument::Param(_) => format!("*(long *){slot}"),
@@ -117,11 +117,9 @@ fn entry(scop: &Scop, function: &str) -> String {
             Argument::Pointer(_) => slot,
         }
     };
-    let arguments = scop.arguments().into_iter().map(argument).collect::<Vec<_>>().join(", ");
-    format!(
-        "\n__attribute__((__visibility__(\"default\"))) void {ENTRY}(void **scopex_slots)\n{{\n  \
-         __typeof__({function}) *volatile scopex_callee = {function};\n  scopex_callee({arguments});\n}}\n"
-    )
+    let arguments = arguments.iter().map(argument).collect::<Vec<_>>().join(", ");
+    let call = format!("__typeof__({function}) *volatile scopex_callee = {function}; scopex_callee({arguments});");
+    format!("\n__attribute__((__visibility__(\"default\"))) void {ENTRY}(void **scopex_slots) {{ {call} }}\n")
 }
 
 impl Drop for Runner {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::protocol::{Difference, Library, Setup};
-use super::runner::Runner;
+use super::runner::{Runner, entry};
 use crate::ast::{self, Ast, NestCache};
 use crate::command::FastMath;
 use crate::diag::{Diagnostic, Result};
@@ -24,14 +24,30 @@ pub fn original_order(session: &Session, scop: &Rc<Scop>) -> Result<Ast> {
     Ok(budget("generating the loops", || ast::generate(&plan, &judgement, &NestCache::default()))?.0)
 }
 
-/// The source's own region built by clang with `flags`; none if the input is not C.
-pub fn compiled(runner: &mut Runner, session: &Session, flags: &[String]) -> Result<Option<Library>> {
+/// The source's own region built by clang with `flags`, for just `sizes` if given; none if the input is not C.
+pub fn compiled(
+    runner: &mut Runner,
+    session: &Session,
+    flags: &[String],
+    sizes: Option<&[i64]>,
+) -> Result<Option<Library>> {
     let Origin::C(region) = &session.opened().origin else { return Ok(None) };
     let scop = &session.opened().scop;
     let reference = region.reference(scop);
     let flags = [reference.flags.as_slice(), flags].concat();
-    let library = runner.compiled(scop, reference.source.as_ref(), "scopex_reference", &flags);
+    let (sizes, function) = (sizes.unwrap_or_default(), "scopex_reference");
+    let entry = entry(scop, function, &scop.arguments()[sizes.len()..]);
+    let text = [fixing(sizes).as_bytes(), reference.source.as_ref(), entry.as_bytes()].concat();
+    let library = runner.compiled(&text, &flags);
     library.map(Some).map_err(|error| error.context("building the source's region"))
+}
+
+/// Macros that turn the reference's first parameters into constants. Inlining would not do: Polly needs
+/// constant extents in the arrays' types to see their dimensions.
+fn fixing(sizes: &[i64]) -> String {
+    let constants = sizes.iter().enumerate().map(|(at, size)| format!("#define scopex_p{at} ({size}L)\n"));
+    let dropped: String = (0..sizes.len()).map(|at| format!("p{at}, ")).collect();
+    constants.chain([format!("#define scopex_reference({dropped}...) scopex_reference(__VA_ARGS__)\n")]).collect()
 }
 
 /// For comparing: wrapping integers, as in generated code, and a trap where C gives no result.

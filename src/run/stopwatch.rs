@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::data::Style;
 use super::layout::Layout;
 use super::protocol::{Census, Ending, Finished, Job, Library, Outputs, Placement, Setup};
-use super::runner::Runner;
+use super::runner::{Runner, entry};
 use super::{sizes, source, synthetic, work};
 use crate::ast::Ast;
 use crate::command::FastMath;
@@ -83,14 +83,19 @@ impl<'a> Stopwatch<'a> {
         Ok(Program { library: self.runner.generated(ast, llvm_vectorizers)?, exact: !ast.fastmath.any() })
     }
 
-    /// The source's region by clang -O3 for the host, with the freedom of `fastmath` and `more` flags.
-    pub fn source(&mut self, fastmath: FastMath, more: &[String]) -> Result<Program> {
-        let flags = [source::fast_flags(fastmath).as_slice(), more].concat();
-        match source::compiled(&mut self.runner, self.session, &flags)? {
+    /// The source's region by clang -O3 for the host, with the freedom of `fastmath`.
+    pub fn source(&mut self, fastmath: FastMath) -> Result<Program> {
+        match source::compiled(&mut self.runner, self.session, &source::fast_flags(fastmath), None)? {
             Some(library) => Ok(Program { library, exact: false }),
-            None if more.is_empty() => {
-                self.generated(&Ast { fastmath, ..source::original_order(self.session, &self.scop)? }, true)
-            }
+            None => self.generated(&Ast { fastmath, ..source::original_order(self.session, &self.scop)? }, true),
+        }
+    }
+
+    /// The same with Polly, and with the sizes compiled in: without them its code can be several times slower.
+    pub fn polly(&mut self, fastmath: FastMath) -> Result<Program> {
+        let flags = [source::fast_flags(fastmath), vec!["-mllvm".to_owned(), "-polly".to_owned()]].concat();
+        match source::compiled(&mut self.runner, self.session, &flags, Some(&self.setup.params))? {
+            Some(library) => Ok(Program { library, exact: false }),
             None => bail!("{} is not C, so clang cannot build it", self.session.opened().name),
         }
     }
@@ -101,7 +106,8 @@ impl<'a> Stopwatch<'a> {
         let mut flags = [&source::fast_flags(fastmath), &self.session.input().compiler_flags(), more].concat();
         flags.push(format!("-iquote{}", folder.display()));
         let text = format!("#line 1 {:?}\n{}", file.display().to_string(), files::read_text(file)?);
-        let library = self.runner.compiled(&self.scop, text.as_bytes(), "rival", &flags);
+        let library =
+            self.runner.compiled((text + &entry(&self.scop, "rival", &self.scop.arguments())).as_bytes(), &flags);
         Ok(Program { library: library.map_err(|error| error.context(file.display()))?, exact: false })
     }
 

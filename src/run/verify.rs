@@ -88,7 +88,7 @@ pub fn verify(
 
     let mut runner = Runner::start(&[("OMP_NUM_THREADS", "3"), ("OMP_WAIT_POLICY", "passive")])?;
     let generated = runner.generated(&synthetic::with_hash_bodies(&ast), true)?;
-    let from_c = if opaque { None } else { source::compiled(&mut runner, session, &source::strict_flags())? };
+    let from_c = if opaque { None } else { source::compiled(&mut runner, session, &source::strict_flags(), None)? };
     let described = match (&from_c, opaque) {
         (Some(_), _) => "the source's own region, built by clang",
         (None, true) => "the original order, with a synthetic body that hashes each statement's reads into its writes",
