@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{AccessReview, Built};
-use crate::ast::{Ast, Call, For, Kind, Node, Stride, stride};
+use crate::ast::{Ast, Call, For, Kind, Node, Stride, calls, stride};
 use crate::llvm;
 use crate::poly::{Affine, Var};
 use crate::scop::{Access, AccessKind, Action, Body, Expr, ExprKind, Scop, Statement, Subscript, statement_name};
@@ -34,18 +34,6 @@ fn copies_of(ast: &Ast, id: usize) -> Vec<(usize, &For)> {
     let mut found = Vec::new();
     collect(&ast.body, id, 0, &mut found);
     found
-}
-
-fn calls(nodes: &[Node]) -> Vec<&Call> {
-    let mut calls = Vec::new();
-    for node in nodes {
-        node.walk(&mut |node| {
-            if let Kind::Call(call) = &node.kind {
-                calls.push(call);
-            }
-        });
-    }
-    calls
 }
 
 /// The width of the vector code for loop `id`, if there is any.

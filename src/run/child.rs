@@ -20,6 +20,9 @@ type Outcome<T> = Result<T, Box<dyn Error>>;
 const SPARE_BYTES: usize = 4 << 30;
 const MOST_REPEATS: usize = 10_000;
 
+/// Working copies, each with the number of its buffer.
+type Copies = Vec<(usize, Guarded)>;
+
 struct Prepared {
     setup: Setup,
     inputs: Vec<Guarded>,
@@ -132,7 +135,7 @@ impl Prepared {
     }
 
     /// Working copies of the buffers that are written, and the address of each argument.
-    fn arguments(&mut self) -> Outcome<(Vec<(usize, Guarded)>, Vec<*mut c_void>)> {
+    fn arguments(&mut self) -> Outcome<(Copies, Vec<*mut c_void>)> {
         let mut slots: Vec<*mut c_void> = self.setup.params.iter_mut().map(|value| (&raw mut *value).cast()).collect();
         let mut copies = Vec::new();
         for (at, (buffer, input)) in self.setup.buffers.iter().zip(&self.inputs).enumerate() {

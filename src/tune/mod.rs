@@ -206,7 +206,7 @@ impl Search<'_> {
                     if recipe.last_resort && unit.seconds * GOOD_GAIN < before {
                         break;
                     }
-                    let Some(draft) = (recipe.make)(&base) else { continue };
+                    let Some(draft) = recipe.make(&base) else { continue };
                     tried += 1;
                     if let Some(seconds) =
                         self.time(&draft, &unit.statements, unit.seconds)?.filter(|s| *s < MARGIN * unit.seconds)

@@ -7,9 +7,16 @@ use crate::poly::{Affine, Var};
 use crate::scop::AccessKind;
 
 pub struct Recipe {
-    pub make: Box<dyn Fn(&Draft) -> Option<Draft>>,
+    body: Body,
+    maker: Maker,
     /// It is for loops whose order must stay, and rarely beats a recipe that changes it.
     pub last_resort: bool,
+}
+
+impl Recipe {
+    pub fn make(&self, draft: &Draft) -> Option<Draft> {
+        (self.maker)(&self.body, draft)
+    }
 }
 
 /// Makes a candidate when its turn comes; none if it is not legal.
@@ -130,10 +137,7 @@ fn principal(draft: &Draft, statement: usize, depth: usize) -> Option<Var> {
 /// Candidates for the innermost loop that holds `statements`, the most promising first.
 pub fn recipes(draft: &Draft, statements: &[usize]) -> Vec<Recipe> {
     let body = Body::of(draft, statements);
-    let recipe = |(maker, last_resort): (Maker, bool)| {
-        let body = body.clone();
-        Recipe { make: Box::new(move |draft| maker(&body, draft)), last_resort }
-    };
+    let recipe = |(maker, last_resort): (Maker, bool)| Recipe { body: body.clone(), maker, last_resort };
     let first = register_tiles(&body).into_iter().chain(by_strides(&body)).map(|maker| (maker, false));
     first.chain(in_place(&body).into_iter().map(|maker| (maker, true))).map(recipe).collect()
 }
