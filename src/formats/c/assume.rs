@@ -62,5 +62,8 @@ pub fn examine(
         return Ok(Outlook::Hopeless);
     }
     let exact = violated.complement().coalesce().gist(possible).ok()?;
-    Ok(Outlook::Assumable(Assumption { claim: claim(), exact, simple: safe.gist(&runs).coalesce().ok()? }))
+    let simple = safe.gist(&runs).coalesce();
+    // One that is still in pieces gains nothing, and may demand that the code runs.
+    let in_pieces = matches!(simple.condition(&simple.universe())?, Cond::Any(_));
+    Ok(Outlook::Assumable(Assumption { claim: claim(), simple: if in_pieces { exact.clone() } else { simple }, exact }))
 }

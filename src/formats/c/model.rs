@@ -106,7 +106,8 @@ impl<'a> Builder<'a> {
         let is_scratch = || {
             self.site.program.variables[id].is_scalar() && !self.site.reads_first(id) && !self.site.is_read_later(id)
         };
-        self.lowered.hoisted.contains(&id) || !self.site.declares(id) && !(self.is_written(symbol) && is_scratch())
+        let is_temporary = self.site.declares(id) || self.is_written(symbol) && is_scratch();
+        self.lowered.hoisted.contains(&id) || !is_temporary
     }
 
     fn is_written(&self, symbol: Symbol) -> bool {
@@ -194,7 +195,8 @@ impl<'a> Builder<'a> {
         let iterators = self.iterators(&draft.scope);
         let is_plain = !draft.is_invented && !self.site.program.in_macro(draft.range.start);
         let mut text = self.source.one_line(&draft.range).filter(|_| is_plain).unwrap_or_else(|| draft.text.clone());
-        if !text.ends_with([';', '}']) && !(draft.is_invented && text.starts_with("if (")) {
+        let is_complete = text.ends_with([';', '}']) || draft.is_invented && text.starts_with("if (");
+        if !is_complete {
             text.push(';');
         }
         Statement {
