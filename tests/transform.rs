@@ -184,6 +184,26 @@ fn an_integer_reduction_after_a_register_tile_keeps_every_lane_in_c() {
 }
 
 #[test]
+fn a_bound_may_divide_a_negative_size() {
+    let file = source(
+        "for (int i = 0; i <= n; i++) { for (int j = 0; j <= i; j++) B[i][j] = 1; for (int j = 0; j <= 9; j++) A[i][j] = 2; }",
+    );
+    let ir = scopex(&["emit", "ir", &file.path, "-e", "tile j i 4x3"]).ok();
+    assert!(ir.contains("div") && !ir.contains("udiv"), "{ir}");
+    assert_eq!(scopex(&["verify", &file.path, "--json", "-p", "n=-1", "-e", "tile j i 4x3"]).json()["equal"], true);
+}
+
+#[test]
+fn an_import_changes_all_of_the_storage_or_none() {
+    let file = source(
+        "for (int i = 0; i < n; i++) if (a[i] > 0) { for (int j = 0; j < n; j++) { a[i] -= 1; A[i][j] = 1; } b[i] = 2; }",
+    );
+    let exported = format!("{}.scop", file.path);
+    scopex(&["emit", "openscop", &file.path, "-e", "distribute i", "-o", &exported]).ok();
+    assert_verified(&file.path, &format!("import '{exported}'"));
+}
+
+#[test]
 fn lanes_count_iterations_not_counter_values() {
     let file = source("for (int i = 4; i < n; i += 2) a[i] = a[i - 4] + 1;");
     assert!(is_legal(&file.path, "vectorize i 2"));

@@ -39,6 +39,7 @@ pub fn apply(opened: &Opened, scop: &Scop, file: &Description, source: Source, i
         scop: scop.clone(),
         created: Vec::new(),
         changed: Vec::new(),
+        unpaired: false,
         notes,
     };
     let mut flat = Vec::new();
@@ -50,6 +51,11 @@ pub fn apply(opened: &Opened, scop: &Scop, file: &Description, source: Source, i
         };
         flat.push(timed(&local.domain, schedule, &scop.context)?);
         importer.take_accesses(number, &local).map_err(|error| source.at(entry.span, error))?;
+    }
+    // Half of a change of storage would have writers and readers look in different places.
+    if importer.unpaired && !importer.changed.is_empty() {
+        (importer.scop, importer.created, importer.changed) = (scop.clone(), Vec::new(), Vec::new());
+        importer.notes.push("so no statement's accesses are changed, and only the schedule is taken".to_owned());
     }
     importer.settle_storage()?;
     let Importer { scop, mut notes, .. } = importer;
@@ -117,6 +123,8 @@ struct Importer<'a> {
     created: Vec<(usize, usize)>,
     /// The statements whose accesses changed.
     changed: Vec<usize>,
+    /// Some statement has accesses in the file that stand for none of its own.
+    unpaired: bool,
     notes: Vec<String>,
 }
 
@@ -269,6 +277,7 @@ impl Importer<'_> {
                 "the file's accesses of {} cannot be paired with the region's, which stay as they are",
                 statement_name(number)
             ));
+            self.unpaired = true;
             return Ok(Vec::new());
         }
         Ok(old.into_iter().zip(new).collect())

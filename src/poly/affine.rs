@@ -265,17 +265,24 @@ impl Affine {
 
     /// The same value without claims about signs or divisibility, so that it can be used anywhere.
     pub fn floored(&self) -> Affine {
-        let safe = |rounding| if rounding == Rounding::Truncate { rounding } else { Rounding::Floor };
+        self.without_claims(Rounding::Floor)
+    }
+
+    /// With `plain` in place of each rounding that claims a sign or divisibility.
+    pub(super) fn without_claims(&self, plain: Rounding) -> Affine {
+        let safe =
+            |rounding| if matches!(rounding, Rounding::NonNegative | Rounding::Exact) { plain } else { rounding };
+        let inner = |a: &Affine| a.without_claims(plain);
         self.terms.iter().fold(self.constant.into(), |sum: Affine, (atom, factor)| {
-            let plain = match atom {
+            let term = match atom {
                 Atom::Var(var) => (*var).into(),
-                Atom::Div(a, by, rounding) => a.floored().divided(*by, safe(*rounding)),
-                Atom::Rem(a, by, rounding) => a.floored().remainder(*by, safe(*rounding)),
-                Atom::Min(all) => Affine::least(all.iter().map(Affine::floored)),
-                Atom::Max(all) => Affine::greatest(all.iter().map(Affine::floored)),
-                Atom::Select(cond, a, b) => Affine::select(cond.floored(), a.floored(), b.floored()),
+                Atom::Div(a, by, rounding) => inner(a).divided(*by, safe(*rounding)),
+                Atom::Rem(a, by, rounding) => inner(a).remainder(*by, safe(*rounding)),
+                Atom::Min(all) => Affine::least(all.iter().map(inner)),
+                Atom::Max(all) => Affine::greatest(all.iter().map(inner)),
+                Atom::Select(cond, a, b) => Affine::select(cond.without_claims(plain), inner(a), inner(b)),
             };
-            sum + plain * *factor
+            sum + term * *factor
         })
     }
 
@@ -434,10 +441,14 @@ impl Cond {
 
     /// See [`Affine::floored`].
     pub fn floored(&self) -> Cond {
+        self.without_claims(Rounding::Floor)
+    }
+
+    pub(super) fn without_claims(&self, plain: Rounding) -> Cond {
         match self {
-            Cond::Compare(a, how, b) => a.floored().compare(*how, b.floored()),
-            Cond::All(parts) => Cond::all(parts.iter().map(Cond::floored)),
-            Cond::Any(parts) => Cond::any(parts.iter().map(Cond::floored)),
+            Cond::Compare(a, how, b) => a.without_claims(plain).compare(*how, b.without_claims(plain)),
+            Cond::All(parts) => Cond::all(parts.iter().map(|part| part.without_claims(plain))),
+            Cond::Any(parts) => Cond::any(parts.iter().map(|part| part.without_claims(plain))),
         }
     }
 

@@ -260,6 +260,10 @@ fn shape(expr: &isl_rs::ASTExpr) -> Result<Shape> {
     })
 }
 
+/// How bounds and conditions divide. isl takes a dividend's sign from a guard that it may then drop,
+/// because the loops inside run nothing without it. Only a statement's arguments keep the claim.
+const IN_CONTROL: Rounding = Rounding::Truncate;
+
 struct Reader {
     /// What each name in scope stands for, innermost last.
     scope: Vec<(String, Affine)>,
@@ -347,7 +351,7 @@ impl Reader {
         match unsafe { isl_ast_node_get_type(node.ptr) } {
             1 => self.for_node(node, into)?,
             2 => {
-                let cond = self.cond(&checked(node.if_get_cond())?)?;
+                let cond = self.cond(&checked(node.if_get_cond())?)?.without_claims(IN_CONTROL);
                 let then = self.nodes(&checked(node.if_get_then_node())?)?;
                 let otherwise = match checked(node.if_has_else_node())? {
                     true => self.nodes(&checked(node.if_get_else_node())?)?,
@@ -399,6 +403,7 @@ impl Reader {
         let body = self.nodes(&body)?;
         self.depth -= 1;
         self.scope.pop();
+        let (first, last) = (first.without_claims(IN_CONTROL), last.without_claims(IN_CONTROL));
         into.push(IslNode::For { first, last, step, body });
         Ok(())
     }

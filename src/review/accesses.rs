@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{AccessReview, Built};
-use crate::ast::{Ast, Call, For, Kind, Node, Stride, calls, stride};
+use crate::ast::{Ast, For, Kind, Node, Stride, calls, stride};
 use crate::llvm;
 use crate::poly::{Affine, Var};
 use crate::scop::{Access, AccessKind, Action, Body, Expr, ExprKind, Scop, Statement, Subscript, statement_name};

@@ -27,6 +27,8 @@ const MARGIN: f64 = 0.97;
 const RUN_SHARE: f64 = 0.004;
 /// After a gain of this size, the approaches of last resort are not tried.
 const GOOD_GAIN: f64 = 3.0;
+/// A smaller gain at lowered sizes may be the caches' doing, and is measured again at full size.
+const SURE_GAIN: f64 = 2.0;
 /// A nest with less than this share of the time is left alone.
 const NEGLIGIBLE: f64 = 0.005;
 
@@ -100,6 +102,8 @@ pub fn search(
         (None, Some(seconds)) => (commands, seconds),
         (None, None) => (Vec::new(), start_s),
     };
+    let holds = tuned_s * SURE_GAIN < start_s || search.holds_at_full_size(session, &wanted, &commands, start_s)?;
+    let (commands, tuned_s) = if holds { (commands, tuned_s) } else { (Vec::new(), start_s) };
     let names = state.scop().params.iter().map(|param| param.name.clone());
     let script = session.state(&[script, &commands].concat())?.script();
     Ok(Tuned { script, sizes: names.zip(sizes).collect(), start_s, tuned_s, trials: trials + search.scale.trials })
@@ -268,6 +272,28 @@ impl Search<'_> {
             variations::tidied(&draft, &part.commands).and_then(Draft::legal).unwrap_or(draft)
         };
         parts.iter().fold(self.start.clone(), add).commands
+    }
+
+    /// False if `commands` are seen not to be clearly faster than the start on arrays of their full size.
+    fn holds_at_full_size(
+        &self,
+        session: &Session,
+        wanted: &Sizes,
+        commands: &[Command],
+        start_s: f64,
+    ) -> Result<bool> {
+        let is_brief = start_s < self.budget.as_secs_f64() * RUN_SHARE / 100.0;
+        let sizes = if is_brief { session.sizes() } else { wanted.lowered(1.0) };
+        let (false, Some(draft), Ok(mut scale)) =
+            (commands.is_empty(), self.start.then_all(commands), Scale::new(session, &sizes))
+        else {
+            return Ok(true);
+        };
+        let everything: Vec<usize> = (0..draft.plan.scop().statements.len()).collect();
+        let Some(start) = scale.time(&self.start.plan, &everything, self.budget.as_secs_f64() / 50.0)? else {
+            return Ok(true);
+        };
+        Ok(scale.time(&draft.plan, &everything, start)?.is_some_and(|seconds| seconds < MARGIN * MARGIN * start))
     }
 
     /// The time of the whole region under `commands`, if it is faster than at the start.
