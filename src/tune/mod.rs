@@ -29,6 +29,8 @@ const RUN_SHARE: f64 = 0.004;
 const GOOD_GAIN: f64 = 3.0;
 /// A smaller gain at lowered sizes may be the caches' doing, and is measured again at full size.
 const SURE_GAIN: f64 = 2.0;
+/// Where a run at full size takes too long for that, a gain below this is not worth the risk.
+const LIKELY_GAIN: f64 = 1.25;
 /// A nest with less than this share of the time is left alone.
 const NEGLIGIBLE: f64 = 0.005;
 
@@ -102,7 +104,9 @@ pub fn search(
         (None, Some(seconds)) => (commands, seconds),
         (None, None) => (Vec::new(), start_s),
     };
-    let holds = tuned_s * SURE_GAIN < start_s || search.holds_at_full_size(session, &wanted, &commands, start_s)?;
+    let gain = start_s / tuned_s;
+    let holds = gain > SURE_GAIN
+        || search.holds_at_full_size(session, &wanted, &commands, start_s)?.unwrap_or(gain > LIKELY_GAIN);
     let (commands, tuned_s) = if holds { (commands, tuned_s) } else { (Vec::new(), start_s) };
     let names = state.scop().params.iter().map(|param| param.name.clone());
     let script = session.state(&[script, &commands].concat())?.script();
@@ -274,26 +278,26 @@ impl Search<'_> {
         parts.iter().fold(self.start.clone(), add).commands
     }
 
-    /// False if `commands` are seen not to be clearly faster than the start on arrays of their full size.
+    /// Whether `commands` clearly beat the start on arrays of their full size; none if that cannot be timed.
     fn holds_at_full_size(
         &self,
         session: &Session,
         wanted: &Sizes,
         commands: &[Command],
         start_s: f64,
-    ) -> Result<bool> {
+    ) -> Result<Option<bool>> {
         let is_brief = start_s < self.budget.as_secs_f64() * RUN_SHARE / 100.0;
         let sizes = if is_brief { session.sizes() } else { wanted.lowered(1.0) };
         let (false, Some(draft), Ok(mut scale)) =
             (commands.is_empty(), self.start.then_all(commands), Scale::new(session, &sizes))
         else {
-            return Ok(true);
+            return Ok(None);
         };
         let everything: Vec<usize> = (0..draft.plan.scop().statements.len()).collect();
         let Some(start) = scale.time(&self.start.plan, &everything, self.budget.as_secs_f64() / 50.0)? else {
-            return Ok(true);
+            return Ok(None);
         };
-        Ok(scale.time(&draft.plan, &everything, start)?.is_some_and(|seconds| seconds < MARGIN * MARGIN * start))
+        Ok(Some(scale.time(&draft.plan, &everything, start)?.is_some_and(|seconds| seconds < MARGIN * MARGIN * start)))
     }
 
     /// The time of the whole region under `commands`, if it is faster than at the start.
