@@ -26,6 +26,11 @@ fn the_reference_builds_and_agrees_where_the_region_needs_its_surroundings() {
     }
 }
 
+#[test]
+fn the_caller_passes_a_scalar_as_the_generated_function_takes_it() {
+    Program::new(&accepted().into_iter().find(|file| file.ends_with("overwritten_scalar.c")).unwrap()).check("fuse i");
+}
+
 fn random_command(rng: &mut Rng, nests: &[Vec<String>]) -> Option<String> {
     let nest = rng.choice(nests)?;
     let narrowed = rng.u8(..3) == 0;

@@ -56,7 +56,8 @@ impl Session {
                 let (region, code) = (region()?, ast::c_code(&*state.ast()?)?);
                 region.with_loops(&code.prelude, &code.loops)?
             }
-            What::Caller => region()?.with_call(state.scop())?,
+            // Expanding a scalar can leave it unwritten, and so passed by value.
+            What::Caller => region()?.with_call(&state.ast()?.scop)?,
             What::Ir => llvm::ir(&*state.ast()?, options)?.text.into(),
             What::Asm => llvm::assembly(&*state.ast()?, &optimised)?.text.into(),
             What::Obj => llvm::object(&*state.ast()?, &optimised)?,
