@@ -204,6 +204,15 @@ fn an_import_changes_all_of_the_storage_or_none() {
 }
 
 #[test]
+fn a_scalar_that_isl_cannot_follow_keeps_its_dependences() {
+    let file = source(
+        "for (int i = 0; i <= n; i += 3) for (int j = 0; j <= i; j++) { total = total / 2; if (i + j < n) total = a[j]; }",
+    );
+    assert_eq!(info(&file.path, "")["loops"][0]["summary"], "carries total");
+    assert!(!is_legal(&file.path, "reverse i"));
+}
+
+#[test]
 fn lanes_count_iterations_not_counter_values() {
     let file = source("for (int i = 4; i < n; i += 2) a[i] = a[i - 4] + 1;");
     assert!(is_legal(&file.path, "vectorize i 2"));

@@ -3,7 +3,7 @@
 //! The result computes what the input does under the original order, with the same statements, but
 //! without the dependences that only come from reusing a variable.
 
-use crate::diag::Result;
+use crate::diag::{Result, Severity};
 use crate::poly::{Compare, Map, Set, last_writes};
 use crate::schedule::Leaf;
 use crate::scop::{Access, AccessKind, Action, Array, Body, Expr, ExprKind, Scop, Statement, Subscript, Type};
@@ -35,7 +35,13 @@ pub fn expand(input: &Scop, scalars: &[usize]) -> Result<(Scop, Vec<Web>)> {
     // Subscripts come from a statement's original loops, which a statement in pieces has several of.
     if input.original.leaves.len() == input.statements.len() {
         for &scalar in scalars {
-            expand_scalar(input, scalar, &mut scop, &mut webs)?;
+            let mut attempt = (scop.clone(), webs.clone());
+            match expand_scalar(input, scalar, &mut attempt.0, &mut attempt.1) {
+                Ok(()) => (scop, webs) = attempt,
+                Err(error) if error.severity == Severity::OverBudget => return Err(error),
+                // isl's dataflow analysis fails on some strided domains. The scalar keeps all its dependences.
+                Err(_) => {}
+            }
         }
     }
     Ok((scop, webs))

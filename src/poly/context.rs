@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int};
 use std::mem::ManuallyDrop;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::diag::{Diagnostic, Result, Severity};
@@ -10,6 +12,7 @@ use crate::limits;
 
 unsafe extern "C" {
     safe fn isl_version() -> *const c_char;
+    fn isl_ctx_set_max_operations(ctx: usize, count: std::ffi::c_ulong);
     fn isl_options_set_on_error(ctx: usize, value: c_int) -> c_int;
     fn isl_options_set_ast_build_scale_strides(ctx: usize, value: c_int) -> c_int;
     fn isl_options_set_ast_build_atomic_upper_bound(ctx: usize, value: c_int) -> c_int;
@@ -30,10 +33,38 @@ struct Deadline {
 }
 
 fn processor_time() -> Duration {
+    read_clock(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
+fn read_clock(clock: libc::clockid_t) -> Duration {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: the call only writes to `time`.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &raw mut time) };
+    unsafe { libc::clock_gettime(clock, &raw mut time) };
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+/// Runs `work`, and spends isl's quota for it once this thread's processor time passes `limit`.
+/// One call can take minutes for few operations, when its numbers grow to thousands of digits.
+fn watched<T>(limit: Duration, work: impl FnOnce() -> T) -> T {
+    let (context, mut clock) = (with_context(|context| context.ptr), libc::CLOCK_MONOTONIC);
+    // SAFETY: the thread is the running one, and the call only writes to `clock`.
+    unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &raw mut clock) };
+    thread::scope(|scope| {
+        let (_running, ended) = mpsc::channel::<()>();
+        let watch = move || {
+            while let Some(left) = limit.checked_sub(read_clock(clock)) {
+                if ended.recv_timeout(left + Duration::from_millis(1)) != Err(RecvTimeoutError::Timeout) {
+                    return;
+                }
+            }
+            // SAFETY: the context is never freed, and this stores one aligned word that isl only polls,
+            // as `isl_ctx_abort` does for the same purpose. isl-rs crashes on that one's error.
+            unsafe { isl_ctx_set_max_operations(context, 1) };
+        };
+        // Without a thread, the quota and the checks between calls still apply.
+        let _ = thread::Builder::new().stack_size(1 << 16).spawn_scoped(scope, watch);
+        work()
+    })
 }
 
 thread_local! {
@@ -85,7 +116,7 @@ pub fn budget_of<T>(stage: &str, seconds: f64, work: impl FnOnce() -> Result<T>)
         context.reset_operations();
         context.set_max_operations((limits::ISL_OPERATIONS as f64 * seconds / limits::ISL_SECONDS as f64) as u64);
     });
-    let result = work();
+    let result = watched(processor_time() + allowed, work);
     with_context(|context| context.set_max_operations(0));
     DEADLINE.set(None);
     result.map_err(|error| match error.severity {
@@ -132,4 +163,23 @@ pub(super) fn failure(reported: &str) -> Diagnostic {
         let cause = reported.split_once("] ").map_or(reported, |(_, cause)| cause);
         Diagnostic::new(format!("isl: {cause}"))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::poly::Set;
+
+    #[test]
+    fn isl_is_built_with_unboxed_small_integers() {
+        assert!(version().contains("IMath-32"), "{}", version());
+    }
+
+    #[test]
+    fn the_watch_stops_isl_without_an_operation_quota_and_leaves_it_usable() {
+        let set = || Set::parse("{ [i, j] : 0 <= i < j < 9 }")?.lexmin().is_empty();
+        let failure = watched(Duration::ZERO, || std::iter::repeat_with(set).take(100_000).find_map(Result::err));
+        assert_eq!(failure.map(|error| error.severity), Some(Severity::OverBudget));
+        assert_eq!(budget("next", set), Ok(false));
+    }
 }
