@@ -30,7 +30,7 @@ const GOOD_GAIN: f64 = 3.0;
 /// A smaller gain at lowered sizes may be the caches' doing, and is measured again at full size.
 const SURE_GAIN: f64 = 2.0;
 /// Where a run at full size takes too long for that, a gain below this is not worth the risk.
-const LIKELY_GAIN: f64 = 1.25;
+const LIKELY_GAIN: f64 = 1.6;
 /// A nest with less than this share of the time is left alone.
 const NEGLIGIBLE: f64 = 0.005;
 
