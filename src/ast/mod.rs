@@ -20,11 +20,9 @@ use std::rc::Rc;
 pub use c::c_code;
 pub use listing::Listing;
 pub use loops::{NestCache, schedule_yaml};
-pub use rewrite::calls;
+pub use rewrite::{any, calls};
 pub use stride::{Stride, stride};
 pub use tree::{Ast, Call, Cell, For, Kind, Node, Vector};
-
-pub use crate::scop::Reduction;
 
 use crate::deps::Judgement;
 use crate::diag::Result;

@@ -127,7 +127,7 @@ impl Map {
         if !checked(hull.is_valid())? {
             return Ok(None);
         }
-        let start = read_aff(&checked(checked(hull.get_offset())?.get_at(0))?, Rounding::Floor)?;
+        let start = read_aff(&checked(checked(hull.get_offset())?.get_at(0))?)?;
         Ok(Some((start, integer(checked(checked(hull.get_size())?.get_at(0)))?)))
     }
 }
@@ -152,7 +152,7 @@ impl PwAff {
         if unsafe { isl_pw_aff_foreach_piece(value.ptr, collect, (&raw mut pieces).cast()) } < 0 {
             return Err(super::context::failure("cannot list the pieces of a function"));
         }
-        let read = |(set, aff): Piece| Ok((Set::of(Ok(set)).ok()?, read_aff(&aff, Rounding::Floor)?));
+        let read = |(set, aff): Piece| Ok((Set::of(Ok(set)).ok()?, read_aff(&aff)?));
         pieces.into_iter().map(read).collect()
     }
 }
@@ -162,8 +162,8 @@ fn integer(value: Result<isl_rs::Val>) -> Result<i64> {
     value?.ok_or_else(|| Diagnostic::new("isl: expected an integer"))
 }
 
-/// Reads an isl expression, rounding it if its coefficients are fractions.
-fn read_aff(aff: &isl_rs::Aff, rounding: Rounding) -> Result<Affine> {
+/// Reads an isl expression, rounding it down if its coefficients are fractions.
+fn read_aff(aff: &isl_rs::Aff) -> Result<Affine> {
     let denominator = Val::of(checked(aff.get_denominator_val()));
     let scaled = |value: std::result::Result<isl_rs::Val, _>| integer(checked(checked(value)?.mul(denominator.raw()?)));
     let mut sum = Affine::from(scaled(aff.get_constant_val())?);
@@ -178,8 +178,8 @@ fn read_aff(aff: &isl_rs::Aff, rounding: Rounding) -> Result<Affine> {
     for position in 0..checked(aff.dim(DimType::Div))? {
         let factor = scaled(aff.get_coefficient_val(DimType::Div, position))?;
         if factor != 0 {
-            sum = sum + read_aff(&checked(aff.get_div(position))?, Rounding::Floor)? * factor;
+            sum = sum + read_aff(&checked(aff.get_div(position))?)? * factor;
         }
     }
-    Ok(sum.divided(integer(denominator.raw())?, rounding))
+    Ok(sum.divided(integer(denominator.raw())?, Rounding::Floor))
 }

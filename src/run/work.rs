@@ -1,6 +1,6 @@
 //! How much a loop nest does at given sizes.
 
-use crate::ast::{Ast, For, Kind, Node};
+use crate::ast::{Ast, For, Kind, Node, any};
 use crate::poly::Var;
 use crate::scop::{Action, Binary, Body, Expr, ExprKind, Statement};
 
@@ -39,16 +39,11 @@ struct Count<'a> {
 
 /// Whether a bound or condition in `nodes` mentions `var`.
 fn shaped_by(nodes: &[Node], var: Var) -> bool {
-    let mut found = false;
-    let mut look = |node: &Node| {
-        found |= match &node.kind {
-            Kind::For(nest) => nest.first.mentions(var) || nest.last.mentions(var),
-            Kind::If { cond, .. } => cond.uses(&|other| other == var),
-            _ => false,
-        }
-    };
-    nodes.iter().for_each(|node| node.walk(&mut look));
-    found
+    any(nodes, &|kind| match kind {
+        Kind::For(nest) => nest.first.mentions(var) || nest.last.mentions(var),
+        Kind::If { cond, .. } => cond.uses(&|other| other == var),
+        _ => false,
+    })
 }
 
 impl Count<'_> {

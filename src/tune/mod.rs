@@ -288,11 +288,8 @@ impl Search<'_> {
     ) -> Result<Option<bool>> {
         let is_brief = start_s < self.budget.as_secs_f64() * RUN_SHARE / 100.0;
         let sizes = if is_brief { session.sizes() } else { wanted.lowered(1.0) };
-        let (false, Some(draft), Ok(mut scale)) =
-            (commands.is_empty(), self.start.then_all(commands), Scale::new(session, &sizes))
-        else {
-            return Ok(None);
-        };
+        let Some(draft) = self.start.then_all(commands).filter(|_| !commands.is_empty()) else { return Ok(None) };
+        let Ok(mut scale) = Scale::new(session, &sizes) else { return Ok(None) };
         let everything: Vec<usize> = (0..draft.plan.scop().statements.len()).collect();
         let Some(start) = scale.time(&self.start.plan, &everything, self.budget.as_secs_f64() / 50.0)? else {
             return Ok(None);

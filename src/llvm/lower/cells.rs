@@ -3,9 +3,10 @@
 use super::Lower;
 use super::access::Element;
 use super::statement::Instance;
-use crate::ast::{Cell, For, Kind, Reduction};
+use crate::ast::{Cell, For, Kind};
 use crate::llvm::build::{Op, Promise, Value, widened};
 use crate::poly::{Affine, Var};
+use crate::scop::Reduction;
 use crate::scop::{Access, AccessKind, Type};
 
 /// A cell, and the stack slot that stands for its register.
