@@ -18,6 +18,8 @@ pub struct Shape<'a> {
     body: &'a [Node],
     /// What else the header does after each trip.
     after: Vec<&'a Node>,
+    /// How many of those come before the counter's own step.
+    before_step: usize,
 }
 
 pub fn shape<'a>(program: &Program, node: &'a Node) -> Lowering<Shape<'a>> {
@@ -30,7 +32,7 @@ pub fn shape<'a>(program: &Program, node: &'a Node) -> Lowering<Shape<'a>> {
         refuse!(node, "this loop has no condition, so its bound is not known");
     }
     if let Some(counter) = counted_down(cond) {
-        return Ok(Shape { counter, start, cond, step: None, body, after });
+        return Ok(Shape { counter, start, cond, step: None, body, before_step: after.len(), after });
     }
     if let (true, [rest @ .., last]) = (after.is_empty(), body) {
         (body, after) = (rest, vec![last]);
@@ -48,7 +50,7 @@ pub fn shape<'a>(program: &Program, node: &'a Node) -> Lowering<Shape<'a>> {
         refuse!(node, "this `{keyword}` loop is not static control: its exit, {}, {cause}", program.quote(cond));
     };
     let step = after.remove(position);
-    Ok(Shape { counter: step.written().unwrap_or(0), start, cond, step: Some(step), body, after })
+    Ok(Shape { counter: step.written().unwrap_or(0), start, cond, step: Some(step), body, after, before_step: position })
 }
 
 /// The counter of the conditions `i-- > 0` and `i--`.
@@ -178,11 +180,17 @@ impl Lowerer<'_> {
             Some(step) => self.header(&shape, step, first)?,
             None => self.countdown(&shape, first)?,
         };
+        let next = Affine::from(Var::Iter(outside.loops.len())) + counter.step;
         self.scope.loops.push(counter);
         self.scope.conds.extend(entry.as_constant().is_none_or(|holds| !holds).then_some(entry));
         let steps_in_header = node.kind == Kind::For && node.children[2].kind != Kind::Empty;
         self.block(shape.body, steps_in_header || shape.step.is_none())?;
-        shape.after.iter().try_for_each(|after| self.statement(after, false))?;
+        for (position, after) in shape.after.iter().enumerate() {
+            if position == shape.before_step {
+                self.known.insert(shape.counter, Integer::exactly(next.clone()));
+            }
+            self.statement(after, false)?;
+        }
         self.scope = outside;
         self.forget(node);
         self.set_counter(shape.counter, exit, node)
