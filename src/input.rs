@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::diag::Diagnostic;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Input {
     /// A path, or the name of a built-in kernel.
@@ -18,6 +20,31 @@ pub struct Input {
     pub scop: Option<usize>,
     pub line: Option<u32>,
     pub via_polly: bool,
+}
+
+/// A region of a file, or a loop that is in none.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Listed {
+    pub function: String,
+    /// The first and the last.
+    pub lines: (u32, u32),
+    /// Its position in the function, from 1; or why it cannot be opened.
+    pub region: Result<usize, Diagnostic>,
+}
+
+impl Listed {
+    pub fn place(&self) -> String {
+        match self.lines {
+            (first, last) if first == last => format!("line {first}"),
+            (first, last) => format!("lines {first}-{last}"),
+        }
+    }
+
+    /// What opens it in `file`. Parameter values are left out, since each region has its own parameters.
+    pub fn input(&self, file: &Input) -> Result<Input, Diagnostic> {
+        let (function, scop) = (Some(self.function.clone()), Some(self.region.clone()?));
+        Ok(Input { function, scop, line: None, params: Vec::new(), ..file.clone() })
+    }
 }
 
 impl Input {

@@ -20,6 +20,9 @@ pub const COMPILE_TIME: Duration = Duration::from_secs(120);
 /// How many of a failed tool's error lines a diagnostic repeats.
 const ERROR_LINES: usize = 12;
 
+/// The flag that makes clang use all of this processor.
+pub const FOR_HOST: &str = if cfg!(target_arch = "aarch64") { "-mcpu=native" } else { "-march=native" };
+
 pub fn clang() -> Result<PathBuf> {
     llvm_tool("clang", "SCOPEX_CLANG", "clang")
 }

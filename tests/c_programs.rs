@@ -20,7 +20,9 @@ fn samples_keep_their_output_under_legal_scripts() {
 
 #[test]
 fn the_reference_builds_and_agrees_where_the_region_needs_its_surroundings() {
-    for name in ["declarations.c", "index_names.c", "reachable.c", "typedefs_a.c", "unmarked.c"] {
+    for name in
+        ["declarations.c", "index_names.c", "members.c", "reachable.c", "stepping.c", "typedefs_a.c", "unmarked.c"]
+    {
         let file = accepted().into_iter().find(|file| file.ends_with(name)).unwrap();
         assert_eq!(common::scopex(&["verify", "--json", file.to_str().unwrap()]).json()["equal"], true, "{name}");
     }

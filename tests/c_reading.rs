@@ -20,7 +20,8 @@ fn run(text: impl AsRef<[u8]>, args: &[&str]) -> Run {
 fn region(code: &str) -> String {
     let parameters =
         "int n, int m, double *a, double *b, double A[9][4], double **rows, volatile int *port, struct s *p";
-    format!("struct s {{ int n; }};\nvoid f({parameters}) {{ int i, k;\n#pragma scop\n{code}\n#pragma endscop\n}}\n")
+    let record = "struct s { int n, bit : 1; float x; double *v; union { int i; float x; } u; };";
+    format!("{record}\nvoid f({parameters}) {{ int i, k;\n#pragma scop\n{code}\n#pragma endscop\n}}\n")
 }
 
 fn domains(run: Run) -> Vec<String> {
@@ -49,13 +50,23 @@ fn refusals_name_the_column_and_the_cause() {
         ("for (i = 0; i < n; i++) n = 3;", "17: error: the loop bound `i < n` is not affine: `n` is data that changes"),
         ("for (i = 0; i < n; i--) a[i] = 0;", "13: error: the condition `i < n` does not bound the loop counter `i`"),
         ("for (unsigned u = n; u >= 0; u--) a[u] = 0;", "22: error: the loop counter `u` can wrap around"),
-        ("for (; i < n; i++) a[i] = 0;", "1: error: the first value of the loop counter `i` is not known"),
+        (
+            "if (m) i = 1; for (; i < n; i++) a[i] = 0;",
+            "15: error: the first value of the loop counter `i` is not known",
+        ),
         ("for (i = 0; i < n; i++) for (i = 0; i < m; i++) a[i] = 0;", "25: error: the loop counter `i` is modified"),
-        ("for (i = 0; i < n; i++) a[k++] = 0;", "27: error: `k++` has a side effect"),
-        ("for (i = 0; i < n; i++) { *a = 0; a++; }", "35: error: the pointer `a` changes"),
+        ("for (i = 0; i < n; i++) a[k++] = k;", "27: error: `k++` has a side effect"),
+        ("for (i = 0; i < n; i++) a[i] = b[i] ? k++ : 0;", "39: error: `k++` has a side effect"),
+        ("for (i = 0; i < n; i++) if (b[i]) *a++ = 0;", "36: error: where the pointer `a` points is not known here"),
+        ("for (i = 0; i < n; i++) { *a = 0; a += i; }", "28: error: where the pointer `a` points is not known here"),
+        ("for (i = 0; i < n; i++) *p->v++ = 0;", "26: error: the pointer `p->v` changes inside the region, and may"),
         ("for (i = 0; i < n; i++) rows[i][0] = 0;", "25: error: `rows` is an array of pointers"),
         ("for (i = 0; i < n; i++) a[i] = *port;", "32: error: `port` is volatile"),
-        ("for (i = 0; i < n; i++) a[i] = p->n;", "32: error: a member of a struct"),
+        ("for (i = 0; i < n; i++) a[i] = p->bit;", "32: error: a bit-field cannot"),
+        ("for (i = 0; i < n; i++) a[i] = p->u.x;", "32: error: a member of a union cannot"),
+        ("for (i = 0; i < n; i++) p[i].v[0] = 0;", "25: error: `p[i].v` is neither a number nor a row"),
+        ("for (i = 0; i < n; i++) p[i].x = p[i].n;", "34: error: the region uses both `float` and `int` members"),
+        ("for (i = 0; i < sizeof *p; i++) a[i] = p->n;", "17: error: the region takes a size from `p`"),
         ("for (i = 0; i < n; i++) a[i] *= 2.0L;", "33: error: the type `long double` is not supported"),
         ("for (i = 0; i < n; i++) ((float *)a)[i] = 0;", "25: error: it cannot be told which array"),
         ("for (i = 0; i < n; i++) { if (a[i]) return; }", "37: error: `return` is not static control"),
@@ -151,6 +162,32 @@ fn a_file_without_pragmas_opens_on_its_largest_region_unless_told_otherwise() {
     assert!(refused(&["--scop", "4"]).contains("has 3"));
 }
 
+const WITH_STRUCTS: &str = "struct m { int n; double *v; };
+void clear(int n, double *a) { for (int i = 0; i < n; i++) a[i] = 0; }
+void scale(struct m *m) { for (int i = 0; i < m->n; i++) for (int j = 0; j < m->n; j++) m->v[i * m->n + j] *= 2; }
+void fill(int n, double *a) { for (int i = 0; i < n; i++) a[i] = 1; }
+";
+
+#[test]
+fn regions_with_structs_are_counted_last_and_do_not_displace_the_default() {
+    let opened = |options: &[&str]| run(WITH_STRUCTS, &[&["info"], options].concat()).ok();
+    assert!(opened(&[]).starts_with("f.c: clear(") && opened(&[]).contains("--scop 3 opens a larger region"));
+    assert!(opened(&["--scop", "2"]).starts_with("f.c: fill("));
+    assert!(opened(&["--scop", "3"]).starts_with("f.c: scale(m_n)"));
+    assert!(opened(&["--function", "scale"]).starts_with("f.c: scale(m_n)"));
+}
+
+#[test]
+fn an_induction_frees_its_loop_but_never_renumbers_statements() {
+    let stepped = region("k = 0; for (i = 0; i < n; i++) { a[k] = b[i]; k += 2; }");
+    assert_eq!(domains(run(&stepped, &["info", "--json", "-e", "vectorize i 4"])).len(), 3);
+    let tested = region("k = 0; for (i = 0; i < n; i++) { if (k < m) { a[k] = 1; b[i] = 2; } k += 2; }");
+    assert_eq!(domains(run(tested, &["info", "--json"])).len(), 3);
+    let behind = region("for (i = 0; i < n; i++, a++) a[3] = *a;");
+    run(&behind, &["info", "-e", "vectorize i 2"]).ok();
+    assert_eq!(run(&behind, &["info", "--json", "-e", "vectorize i 4"]).json()["violations"][0]["element"], "a[3]");
+}
+
 #[test]
 fn a_subscript_that_always_leaves_its_row_is_modelled_exactly() {
     // A[i][j + 4] is A[i + 1][j], which the next trip of i reads.
@@ -188,7 +225,10 @@ fn emitted_files_add_no_warning() {
     };
     let plain = "double a[9], b[9];\nvoid f(void) { int i; double t;\nfor (i = 0, b[0] = 0; i < 9; i++) { t = b[i]; a[i] = t * t; } }";
     fs::write(folder.path().join("f.c"), plain).unwrap();
-    for (input, script) in [("f.c", ""), ("gemm", "tile i j k 8; vectorize j 4")] {
+    let stepping = "struct s { int n, *v; };\nvoid f(struct s *s, int *a) { int k = 0;
+for (int i = 0; i < s->n; i++) a[k++] = __builtin_abs(s->v[i]); }";
+    fs::write(folder.path().join("g.c"), stepping).unwrap();
+    for (input, script) in [("f.c", ""), ("g.c", "vectorize i 4"), ("gemm", "tile i j k 8; vectorize j 4")] {
         for what in ["c", "caller"] {
             scopex_in(folder.path(), &["emit", what, input, "-e", script, "-o", "out.c"]).ok();
             ["gcc", compare::CLANG].iter().for_each(|compiler| build(compiler, "out.c"));

@@ -5,7 +5,7 @@ use super::listing::clauses;
 use super::tree::{Ast, Call, Cell, For, Kind, Node};
 use crate::diag::{Result, bail};
 use crate::poly::Affine;
-use crate::scop::{Action, Body, Reduction, Storage};
+use crate::scop::{AccessKind, Action, Array, Body, Reduction, Storage};
 
 pub struct CCode {
     /// The macros that `loops` uses.
@@ -67,11 +67,18 @@ impl Printer<'_> {
         self.line("}");
     }
 
+    /// The source may read what the model only writes, and compilers would warn of that.
+    fn unless_read(&self, array: &Array) -> &'static str {
+        let scop = self.scope.scop;
+        let is_read = scop.accesses().any(|it| it.kind == AccessKind::Read && scop.arrays[it.array].name == array.name);
+        if is_read || array.storage == Storage::External { "" } else { " __attribute__((unused))" }
+    }
+
     fn with_temporaries(&mut self, temporaries: &[usize], inside: impl FnOnce(&mut Self)) {
         let arrays = || temporaries.iter().map(|&id| &self.scope.scop.arrays[id]);
         let (scalars, arrays): (Vec<_>, Vec<_>) = arrays().partition(|array| array.dims.is_empty());
         for scalar in scalars {
-            self.line(&format!("{} {} = 0;", scalar.element.c_name(), scalar.name));
+            self.line(&format!("{} {}{} = 0;", scalar.element.c_name(), scalar.name, self.unless_read(scalar)));
         }
         for array in &arrays {
             let (element, name) = (array.element.c_name(), &array.name);
@@ -163,7 +170,7 @@ impl Printer<'_> {
     fn declare(&mut self, cell: &Cell) -> String {
         let array = &self.scope.scop.arrays[cell.array];
         let name = format!("scopex_{}_{}", array.name, self.scope.registers.len());
-        self.line(&format!("{} {name}[{}];", array.element.c_name(), cell.width));
+        self.line(&format!("{} {name}[{}]{};", array.element.c_name(), cell.width, self.unless_read(array)));
         let lane = format!("{name}[{}]", if cell.width > 1 { Scope::LANE } else { "0" });
         self.scope.registers.push((cell.clone(), lane.clone()));
         lane

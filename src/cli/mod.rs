@@ -20,8 +20,9 @@ use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::command::suggest;
 use crate::diag::{Diagnostic, Result, Severity, printable};
 use options::{Common, Options};
 
@@ -89,7 +90,14 @@ impl From<bool> for Answer {
 
 /// Runs the `scopex` command line on the process's arguments.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => {
+            let Some(mistake) = misplaced_command().filter(|_| error.use_stderr()) else { error.exit() };
+            say(&mistake.to_string());
+            return ExitCode::from(2);
+        }
+    };
     let result = match cli.command {
         None => tui::run(cli.tui),
         Some(Verb::Kernels(args)) => kernels::run(args),
@@ -117,6 +125,22 @@ pub fn main() -> ExitCode {
             ExitCode::from(if error.severity == Severity::Refused { 1 } else { 2 })
         }
     }
+}
+
+/// clap takes a first word that is no command for INPUT, and then blames the second.
+fn misplaced_command() -> Option<Diagnostic> {
+    let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let cli = Cli::command();
+    let names: Vec<String> =
+        cli.get_subcommands().filter(|it| !it.is_hide_set()).map(|it| it.get_name().into()).collect();
+    let [first, second, ..] = words.as_slice() else { return None };
+    if first.starts_with(['-', '_']) || second.starts_with('-') || first == "help" || names.contains(first) {
+        return None;
+    }
+    Some(match names.contains(second) {
+        true => Diagnostic::new(format!("the command comes first, as in `scopex {second} … {first}`")),
+        false => Diagnostic::new(format!("unknown command `{first}`")).note(suggest(first, "commands", &names)),
+    })
 }
 
 /// Writes a line to stderr. There is nowhere to report a failure of that.

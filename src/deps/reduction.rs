@@ -166,8 +166,21 @@ impl Matcher<'_> {
                 };
                 (once(&args[0], &args[1]) || once(&args[1], &args[0])).then_some(operation)
             }
+            ExprKind::Cast(wide) if value.ty == Type::Bool => self.flag(wide),
             _ => self.chain(value, value.ty).flatten(),
         }
+    }
+
+    /// `flag |= e` and `flag &= e` on a `_Bool`, which C computes in a wider type.
+    fn flag(&self, wide: &Expr) -> Option<Reduction> {
+        let (operation, a, b) = match &wide.kind {
+            ExprKind::Binary(Binary::BitOr, a, b) => (Reduction::BitOr, a, b),
+            ExprKind::Binary(Binary::BitAnd, a, b) => (Reduction::BitAnd, a, b),
+            _ => return None,
+        };
+        let once =
+            |a: &Expr, b: &Expr| matches!(&a.kind, ExprKind::Cast(flag) if self.is_element(flag)) && !self.reads(b);
+        (once(a, b) || once(b, a)).then_some(operation)
     }
 
     /// The one operation between the top of `expr` and the element; an inner none if there is none yet.

@@ -21,8 +21,8 @@ use self::bodies::Macros;
 
 use self::described::{Description, Links, Source};
 use crate::command::Command;
-use crate::diag::{Diagnostic, Result, bail};
-use crate::input::Input;
+use crate::diag::{Diagnostic, Result, Span, bail};
+use crate::input::{Input, Listed};
 use crate::poly::budget;
 use crate::schedule::Schedule;
 use crate::scop::{Access, Scop};
@@ -116,6 +116,16 @@ pub fn open(input: &Input) -> Result<Opened> {
     open_bytes(input, &name, &bytes)
 }
 
+/// The regions of a C file, and the loops that are in none.
+pub fn list(input: &Input) -> Result<Vec<Listed>> {
+    let (name, bytes) = load(&input.name)?;
+    let text = files::text(Path::new(&name), &bytes)?;
+    if format_of(Source { name: &name, text: &text })? != Format::C || input.via_polly {
+        bail!("only the source regions of a C file can be listed; --scop N chooses among others");
+    }
+    c::list(input, &name, &bytes)
+}
+
 /// Opens the content of the file `name`.
 pub fn open_bytes(input: &Input, name: &str, bytes: &[u8]) -> Result<Opened> {
     let text = files::text(Path::new(name), bytes)?;
@@ -205,6 +215,21 @@ impl Opened {
         })
     }
 
+    /// Where the source's loop starts that a loop around `statement`, such as `i` or `i_t2`, was made from.
+    pub fn loop_start(&self, statement: usize, name: &str) -> Option<Span> {
+        let is_origin =
+            |iterator: &str| name.strip_prefix(iterator).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'));
+        let own = self.scop.statements.get(statement)?;
+        if let Origin::C(region) = &self.origin {
+            let origins = own.iterators.iter().zip(&region.loops[statement]).filter(|(it, _)| is_origin(it));
+            return origins.max_by_key(|(iterator, _)| iterator.len()).map(|(_, start)| *start);
+        }
+        // Polly's export has no places for loops, so the text above the statement is searched.
+        let lines = (1..=own.span.end_line.max(own.span.line)).zip(self.text.lines());
+        let (line, _) = lines.filter(|(_, text)| self.via.is_some() && counters_set_on(text).any(is_origin)).last()?;
+        Some(Span { line, column: 1, end_line: line })
+    }
+
     /// Whether it is a JSCOP file that scopex did not write, and so may go back to Polly.
     fn is_pollys(&self) -> bool {
         matches!(self.origin, Origin::Jscop(_)) && self.script.is_none()
@@ -220,6 +245,14 @@ impl Opened {
     fn whole_script(&self, script: &[Command]) -> Vec<String> {
         self.script.iter().flatten().cloned().chain(script.iter().map(Command::to_string)).collect()
     }
+}
+
+/// The counters that the `for` loops on a line of C set.
+fn counters_set_on(line: &str) -> impl Iterator<Item = &str> {
+    line.split("for").skip(1).filter_map(|rest| {
+        let (declared, _) = rest.trim_start().strip_prefix('(')?.split_once('=')?;
+        declared.split_whitespace().last()
+    })
 }
 
 fn same_access(a: &Access, b: &Access) -> bool {

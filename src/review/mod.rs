@@ -1,6 +1,8 @@
 //! The vectorization review: for each loop a verdict, its cause, what LLVM does, and a checked fix.
 
 mod accesses;
+mod clang;
+mod file;
 mod fix;
 mod measure;
 mod moves;
@@ -12,6 +14,8 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
+pub use clang::ClangRemarks;
+pub use file::review_file;
 pub use measure::measure;
 
 use crate::ast::{self, Ast, NestCache};
@@ -33,6 +37,10 @@ pub struct Review {
     /// In textual order, so that a loop's id is its position.
     pub loops: Vec<LoopReview>,
     pub notes: Vec<String>,
+    /// How the region was chosen.
+    pub region_notes: Vec<String>,
+    /// What the verdicts take for granted.
+    pub assumptions: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,6 +53,9 @@ pub struct LoopReview {
     pub statements: Vec<String>,
     /// The source line of its first statement, or 0.
     pub line: u32,
+    /// Where the source's loop starts that it comes from, or 0.
+    pub loop_line: u32,
+    pub loop_column: u32,
     pub verdict: Verdict,
     pub reason: String,
     /// The widest safe width, where a dependence limits it.
@@ -61,6 +72,9 @@ pub struct LoopReview {
     /// `vectorized`, `not vectorized`, `unrolled`, `replaced by a library call` or `unknown`.
     pub llvm: String,
     pub llvm_remarks: Vec<String>,
+    /// With [`ClangRemarks`], what clang says of the source's loop.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clang_remarks: Option<Vec<String>>,
     /// Commands to add, checked: the result is legal and has vector code for all the loop's statements.
     pub fix: Option<String>,
     /// What the fix leaves, and with [`measure`] what it gains.
@@ -151,11 +165,14 @@ pub fn review(session: &Session, script: &[Command]) -> Result<Review> {
         let fixes = search.fixes(site, vectorized.is_some());
         let (llvm, llvm_remarks) = said.on(id, schedule.is_innermost(site));
         let first = schedule.leaves[site.leaves.start].statement;
+        let start = session.opened().loop_start(first, &schedule.at(site).name).unwrap_or_default();
         loops.push(LoopReview {
             name: format!("{}.{}", statement_name(first), schedule.at(site).name),
             depth: site.depth,
             innermost: schedule.is_innermost(site),
             line: scop.statements[first].span.line,
+            loop_line: start.line,
+            loop_column: start.column,
             verdict: assessed.verdict,
             reason: assessed.reason,
             widest: assessed.widest,
@@ -167,6 +184,7 @@ pub fn review(session: &Session, script: &[Command]) -> Result<Review> {
             statements: statements.into_iter().map(statement_name).collect(),
             llvm: llvm.to_owned(),
             llvm_remarks,
+            clang_remarks: None,
             fix: fixes.best.as_ref().map(|fix| fix.commands.clone()),
             fix_effect: fixes.best.map(|fix| fix.effect),
             fix_speedup: None,
@@ -181,5 +199,15 @@ pub fn review(session: &Session, script: &[Command]) -> Result<Review> {
         (loops.is_empty(), "The region has no loop."),
     ];
     let notes = notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_owned()).collect();
-    Ok(Review { input: session.opened().name.clone(), function: scop.name.clone(), legal, loops, notes })
+    let opened = session.opened();
+    let (region_notes, assumptions) = (opened.notes.clone(), opened.scop.assumptions.clone());
+    Ok(Review {
+        input: opened.name.clone(),
+        function: scop.name.clone(),
+        legal,
+        loops,
+        notes,
+        region_notes,
+        assumptions,
+    })
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::file::FileReview;
 use super::{AccessReview, LoopReview, Review, Verdict};
 
 impl AccessReview {
@@ -34,8 +35,17 @@ impl LoopReview {
         }
     }
 
+    fn clang_text(&self) -> Option<String> {
+        Some(match self.clang_remarks.as_ref()?.join("; ") {
+            none if none.is_empty() && !self.innermost => "no remark; it takes only innermost loops".to_owned(),
+            none if none.is_empty() => "no remark: the loop was removed, or became a library call".to_owned(),
+            remarks => remarks,
+        })
+    }
+
     fn place(&self) -> String {
-        let line = if self.line > 0 { format!(", line {}", self.line) } else { String::new() };
+        let line = [self.loop_line, self.line].into_iter().find(|&line| line > 0);
+        let line = line.map(|line| format!(", line {line}")).unwrap_or_default();
         format!(
             "{} loop around {}{line}",
             if self.innermost { "innermost" } else { "outer" },
@@ -79,6 +89,7 @@ impl fmt::Display for LoopReview {
             writeln!(f, "  Calls:   no vector form, so lane by lane: {}", self.lane_by_lane.join(", "))?;
         }
         writeln!(f, "  LLVM:    {}", self.llvm_text())?;
+        self.clang_text().iter().try_for_each(|text| writeln!(f, "  clang:   {text}"))?;
         for (label, commands, effect) in self.offers() {
             writeln!(f, "  {:8} {commands}\n  {:8} ({effect})", format!("{label}:"), "")?;
         }
@@ -92,6 +103,8 @@ impl fmt::Display for LoopReview {
 impl fmt::Display for Review {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "Vectorization review of {} in {}", self.function, self.input)?;
+        self.region_notes.iter().try_for_each(|note| writeln!(f, "  Note:    {note}"))?;
+        self.assumptions.iter().try_for_each(|claim| writeln!(f, "  Assumes: {claim}"))?;
         self.loops.iter().try_for_each(|it| write!(f, "\n{it}"))?;
         self.notes.iter().try_for_each(|note| write!(f, "\n{note}\n"))
     }
@@ -99,11 +112,27 @@ impl fmt::Display for Review {
 
 /// Keeps C's brackets and operators from being read as Markdown.
 fn prose(text: &str) -> String {
-    text.chars().flat_map(|c| "*[]<>|\\".contains(c).then_some('\\').into_iter().chain([c])).collect()
+    let mut in_code = false;
+    let escaped = |c: char| {
+        in_code ^= c == '`';
+        (c == '|' || !in_code && "*[]<>\\".contains(c)).then_some('\\').into_iter().chain([c])
+    };
+    text.chars().flat_map(escaped).collect()
 }
 
 fn cell(code: &str) -> String {
     format!("`{}`", code.replace('|', "\\|"))
+}
+
+impl FileReview {
+    pub fn markdown(&self) -> String {
+        let mut text = format!("# The innermost loops of `{}`\n\n", self.input);
+        text += "| Line | Function | Verdict | Fix or cause |\n|---|---|---|---|\n";
+        for (line, function, verdict, rest) in self.summary() {
+            text += &format!("| {line} | `{function}` | {verdict} | {} |\n", prose(rest));
+        }
+        self.regions.iter().fold(text, |text, region| format!("{text}\n{}", region.markdown()))
+    }
 }
 
 impl Review {
@@ -114,6 +143,9 @@ impl Review {
             let fix = it.fix.as_deref().map(cell).unwrap_or_default();
             text += &format!("| `{}` | {} | {} | {fix} |\n", it.name, it.headline(), it.llvm);
         }
+        if !self.assumptions.is_empty() {
+            text += &format!("\nAssumes: {}.\n", prose(&self.assumptions.join("; ")));
+        }
         self.loops.iter().for_each(|it| text += &it.markdown());
         self.notes.iter().fold(text, |text, note| format!("{text}\n{note}\n"))
     }
@@ -123,6 +155,7 @@ impl LoopReview {
     fn markdown(&self) -> String {
         let mut text = format!("\n### `{}`: {}\n\nThe {}.\n\n", self.name, self.headline(), self.place());
         text += &format!("- **Why:** {}\n- **LLVM:** {}\n", prose(&self.reason), prose(&self.llvm_text()));
+        self.clang_text().iter().for_each(|said| text += &format!("- **clang:** {}\n", prose(said)));
         if !self.lane_by_lane.is_empty() {
             text += &format!("- **Lane by lane:** {}\n", self.lane_by_lane.join(", "));
         }

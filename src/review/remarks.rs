@@ -14,6 +14,12 @@ pub struct Remarks {
     said: Option<HashMap<usize, Vec<String>>>,
 }
 
+/// LLVM's advice on pragmas and options is long, and the fix takes its place.
+pub fn without_advice(remark: &str) -> &str {
+    let starts = [". Use #pragma", "; allow reordering", ". Enable ", ". Try compiling"];
+    starts.iter().fold(remark, |text, advice| text.split(advice).next().unwrap_or(text))
+}
+
 impl Remarks {
     pub fn of(current: &Built, nests: &NestCache) -> Result<Remarks> {
         if current.plan.scop().statements.iter().any(|statement| statement.body == Body::Opaque) {
@@ -37,10 +43,7 @@ impl Remarks {
         let mut said: HashMap<usize, Vec<String>> = HashMap::new();
         for remark in llvm::remarks(&ast, &llvm::Options::default())? {
             let Some(&id) = loops.get(&remark.ast_line) else { continue };
-            // Advice on pragmas and options is for those who run clang.
-            let text = [". Use #pragma", "; allow reordering", ". Enable "]
-                .iter()
-                .fold(remark.text.as_str(), |text, advice| text.split(advice).next().unwrap_or(text));
+            let text = without_advice(&remark.text);
             let texts = said.entry(id).or_default();
             if text != "loop not vectorized" && !texts.iter().any(|known| known == text) {
                 texts.push(text.to_owned());
@@ -53,6 +56,8 @@ impl Remarks {
     pub fn on(&self, id: usize, innermost: bool) -> (&'static str, Vec<String>) {
         let Some(said) = &self.said else { return ("unknown", Vec::new()) };
         let mut texts = said.get(&id).cloned().unwrap_or_default();
+        // An outer loop gets one for its copy in which the inner loop has no trips.
+        texts.retain(|text| innermost || !text.starts_with("Transformed"));
         let any = |start: &str| texts.iter().any(|text| text.starts_with(start));
         let outcome = match () {
             () if any("vectorized loop") => "vectorized",

@@ -28,7 +28,12 @@ pub fn assess(state: &State, id: usize, in_lanes: Option<&Built>) -> Result<Asse
     let (verdict, mut reason) = match (&limit, lanes.widest) {
         (Some((headline, sentence)), 1) => (Verdict::Blocked, format!("{headline} at distance 1: {sentence}")),
         _ if needs_fastmath => {
-            (Verdict::Reduction, format!("{reductions}; lanes would change the rounding, which needs `fastmath on`"))
+            let only_chooses = |it: &Accumulator| matches!(it.operation, Reduction::Min | Reduction::Max);
+            let change = match strict.reductions.iter().all(only_chooses) {
+                true => "lanes could give another result for a NaN or a signed zero",
+                false => "lanes would change the rounding",
+            };
+            (Verdict::Reduction, format!("{reductions}; {change}, which needs `fastmath on`"))
         }
         _ if !lanes.reductions.is_empty() => {
             (Verdict::Vectorizable, format!("{reductions}; each lane keeps a partial result"))
@@ -53,7 +58,7 @@ pub fn assess(state: &State, id: usize, in_lanes: Option<&Built>) -> Result<Asse
         let about_scalars = built.judgement.notes.iter().filter(|note| !note.contains("reduction"));
         about_scalars.for_each(|note| reason += &format!("; {note}"));
         if let Some((_, why)) = built.ast.kept_serial.iter().find(|(kept, _)| *kept == id) {
-            reason += &format!("; but as it stands it gets no vector code: {why}");
+            reason += &format!("; but {why}");
             stays_scalar = Some(why.clone());
         }
     }

@@ -56,7 +56,7 @@ pub fn fill(bytes: &mut [u8], buffer: &Buffer, style: Style, seed: u64) {
     let bound = buffer.index_bound.map(|bound| if Style::TAME[1..].contains(&style) { bound / 4 } else { bound });
     let largest = if size < 4 { 1 << (8 * size - 1) } else { i64::from(i32::MAX) };
     for (position, element) in bytes.chunks_exact_mut(size).enumerate() {
-        let index = bound.map(|bound| random.i64(0..bound.clamp(1, largest)));
+        let index = buffer.start.or_else(|| bound.map(|bound| random.i64(0..bound.clamp(1, largest))));
         let mut float = || index.map_or_else(|| style.float(&mut random, buffer, position), |index| index as f64);
         let bits = match buffer.element {
             Type::Double => float().to_bits(),

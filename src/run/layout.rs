@@ -81,6 +81,7 @@ impl<'a> Layout<'a> {
             written,
             compared: written && array.live_out,
             index_bound: bound.filter(|_| self.indices.contains(&id) && array.element != Type::Bool),
+            start: self.scop.entry_values.iter().find(|(at, _)| *at == id).map(|(_, value)| value_at(value, sizes)),
         })
     }
 

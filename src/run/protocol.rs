@@ -58,6 +58,8 @@ pub struct Buffer {
     pub compared: bool,
     /// Its values end up in subscripts, so they are kept below this.
     pub index_bound: Option<i64>,
+    /// The value that an integer must start with.
+    pub start: Option<i64>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -59,7 +59,6 @@ pub fn strict_flags() -> Vec<String> {
 
 /// For timing: all that clang can do on this machine, with just the freedom that generated code has.
 pub fn fast_flags(fastmath: FastMath) -> Vec<String> {
-    let host = if cfg!(target_arch = "aarch64") { "-mcpu=native" } else { "-march=native" };
     let contract = if fastmath.has("contract") { "-ffp-contract=fast" } else { "-ffp-contract=off" };
     let freedoms = [
         ("reassoc", "-Xclang -mreassociate"),
@@ -69,7 +68,11 @@ pub fn fast_flags(fastmath: FastMath) -> Vec<String> {
         ("arcp", "-freciprocal-math"),
     ];
     let granted = freedoms.iter().filter(|(name, _)| fastmath.has(name)).flat_map(|(_, flags)| flags.split(' '));
-    ["-O3", host, "-fno-math-errno", contract].into_iter().chain(granted).map(String::from).collect()
+    ["-O3", crate::toolchain::FOR_HOST, "-fno-math-errno", contract]
+        .into_iter()
+        .chain(granted)
+        .map(String::from)
+        .collect()
 }
 
 /// The relative error that reordering may cause, by the least precise type that the region computes in.

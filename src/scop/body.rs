@@ -3,7 +3,7 @@
 use crate::poly::{Affine, Compare, Cond};
 
 /// An arithmetic type of C.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Type {
     /// `_Bool`: one byte in memory; converting to it tests for zero.
     Bool,

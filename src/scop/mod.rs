@@ -24,6 +24,8 @@ pub struct Scop {
     /// The order that dependences are taken from.
     pub original: Schedule,
     pub final_counters: Vec<FinalCounter>,
+    /// Scalars whose value on entry the model has used, each with that value.
+    pub entry_values: Vec<(usize, Affine)>,
     /// What the model takes for granted, one sentence each.
     pub assumptions: Vec<String>,
 }

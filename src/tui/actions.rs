@@ -66,6 +66,7 @@ impl App {
             Action::Copy => self.copy(),
             Action::Edit => self.edit()?,
             Action::Open => self.mode = Mode::Picker(Picker::of_inputs()),
+            Action::Regions => self.start(Job::Regions)?,
             Action::NextTheme => self.next_theme()?,
             Action::Help => self.mode = Mode::Page(Page::help()),
             Action::Interrupt if self.running_job().is_none() => self.quit(),

@@ -247,6 +247,10 @@ impl App {
         }
         match self.job.hear(heard) {
             Some((query, Ok(Reply::Report(report)))) => self.finish_job(query, report),
+            Some((query, Ok(Reply::Regions(all)))) if query.source == self.document.source => {
+                let open = self.document.region.as_ref().map_or(0, |region| region.lines.end as u32);
+                self.mode = Mode::Picker(Picker::of_regions(&all, &query.source.input, open));
+            }
             Some((_, Err(error))) if error.severity == Severity::Refused => {
                 let mut notice = Notice::from(&error);
                 notice.details.retain(|detail| !detail.contains("--allow-illegal"));

@@ -7,7 +7,7 @@ use super::app::{App, Effect, Mode, Notice, Question};
 use super::binding::{key_name, lookup};
 use super::keys::{self, Action, EDITING, Editing, MENU};
 use super::layout::Pane;
-use super::opening::OpeningKind;
+use super::opening::{Opening, OpeningKind};
 use super::picker::{Choice, Picker};
 use super::prompt::{Prompt, parse};
 use super::{completion, draw, picture, verbs};
@@ -162,6 +162,7 @@ impl App {
         let Mode::Picker(picker) = &self.mode else { return Ok(()) };
         match picker.choice() {
             Some(Choice::Input(name)) => self.open_named(&name),
+            Some(Choice::Region(input)) => self.leave_for(Opening::new(input?, OpeningKind::Chosen)),
             Some(Choice::Lessons) => self.choose_lesson()?,
             Some(Choice::Lesson(lesson)) => self.begin_lesson(lesson),
             None => {}

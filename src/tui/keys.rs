@@ -46,6 +46,7 @@ pub enum Action {
     Copy,
     Edit,
     Open,
+    Regions,
     NextTheme,
     Help,
     Cancel,
@@ -95,6 +96,7 @@ pub const RUN: &[Binding<Action>] = &[
     bind("X", Type("export "), "export", "export JSCOP, C, IR, a picture, a page and more"),
     bind("y", Copy, "copy", "copy the pane to the clipboard"),
     bind("E", Edit, "edit", "open the source in $EDITOR"),
+    bind("F", Regions, "functions", "open another function or region of this file"),
     bind("Ctrl-o", Open, "open", "open another kernel or file"),
 ];
 

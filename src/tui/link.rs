@@ -17,19 +17,6 @@ pub struct Link {
     pub source_lines: BTreeSet<usize>,
 }
 
-/// The counters that the `for` loops on a line of C set.
-fn counters(line: &str) -> impl Iterator<Item = &str> {
-    line.split("for").skip(1).filter_map(|rest| {
-        let (declared, _) = rest.trim_start().strip_prefix('(')?.split_once('=')?;
-        declared.split_whitespace().last()
-    })
-}
-
-/// The iterator that a loop such as `i_t2` was made from.
-fn is_made_from(name: &str, iterator: &str) -> bool {
-    name.strip_prefix(iterator).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
-}
-
 impl Document {
     fn rows(&self) -> &[Row] {
         self.outline.as_ref().map_or(&[], |outline| &outline.rows)
@@ -46,21 +33,9 @@ impl Document {
         (0..count).filter(move |&statement| self.statement_lines(statement).contains(&line))
     }
 
-    /// The lines of the source from the first statement's loops to the last statement.
-    pub fn region_lines(&self) -> Range<usize> {
-        let count = self.region.as_ref().map_or(0, |region| region.spans.len());
-        let (first, last) = (self.statement_lines(0), self.statement_lines(count.saturating_sub(1)));
-        let above = self.source_text.lines.iter().take(first.start).rev();
-        first.start - above.take_while(|line| counters(line).next().is_some() || line.trim() == "{").count()..last.end
-    }
-
-    /// The `for` lines of the source that a row's loop comes from.
+    /// The lines of the source on which the loops start that a row's loop comes from, from 0.
     fn loop_lines(&self, row: &Row) -> impl Iterator<Item = usize> {
-        row.below.iter().filter_map(move |&statement| {
-            let name = &row.head.as_ref()?.name;
-            let above = self.source_text.lines.get(..self.statement_lines(statement).end)?;
-            above.iter().rposition(|line| counters(line).any(|counter| is_made_from(name, counter)))
-        })
+        row.head.iter().flat_map(|head| &head.source_lines).map(|&line| line as usize - 1)
     }
 
     /// Works out what belongs to the anchor's cursor.

@@ -98,8 +98,8 @@ impl App {
         }
         let document = &mut self.document;
         document.source_text.set_lines(region.source.lines().map(clean).collect());
-        if document.region.replace(region).is_none() {
-            document.source_text.reveal(document.region_lines());
+        if document.region.replace(region.clone()).is_none() {
+            document.source_text.reveal(region.lines.clone());
         }
     }
 

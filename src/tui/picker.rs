@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::diag::Result;
+use crate::input::{Input, Listed};
 use crate::kernels;
 use crate::lessons::Lesson;
 
@@ -11,6 +13,8 @@ const EXTENSIONS: [&str; 4] = ["c", "jscop", "scop", "openscop"];
 #[derive(Clone)]
 pub enum Choice {
     Input(String),
+    /// A region of the open file, or why a loop is in none.
+    Region(Result<Input>),
     Lessons,
     Lesson(Arc<Lesson>),
 }
@@ -62,6 +66,21 @@ impl Picker {
             choice: Choice::Lesson(Arc::new(lesson)),
         };
         Picker::new("Learn", lessons.into_iter().map(item).collect())
+    }
+
+    /// The cursor starts on the one that holds `line`.
+    pub fn of_regions(all: &[Listed], file: &Input, line: u32) -> Picker {
+        let (regions, others): (Vec<_>, Vec<_>) = all.iter().partition(|listed| listed.region.is_ok());
+        let cursor = regions.iter().position(|listed| (listed.lines.0..=listed.lines.1).contains(&line)).unwrap_or(0);
+        let item = |listed: &Listed| {
+            let (group, cause) = match &listed.region {
+                Ok(_) => ("Regions", String::new()),
+                Err(error) => ("Loops that cannot be opened", format!(": {}", error.message)),
+            };
+            let choice = Choice::Region(listed.input(file));
+            Item { group, name: listed.function.clone(), about: listed.place() + &cause, choice }
+        };
+        Picker { cursor, ..Picker::new("This file", regions.into_iter().chain(others).map(item).collect()) }
     }
 
     /// Names that start with the filter come first, then names that hold it, then descriptions.

@@ -2,6 +2,7 @@
 
 pub mod picture;
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -21,6 +22,8 @@ pub struct Region {
     pub source: String,
     /// Where each statement of the input stands in `source`.
     pub spans: Vec<Span>,
+    /// Its lines in `source` with the loops around them, from 0.
+    pub lines: Range<usize>,
     /// With the values that verifying and timing use.
     pub parameters: Vec<(String, i64)>,
     pub assumptions: Vec<String>,
@@ -102,6 +105,8 @@ pub struct Loop {
     pub value: Option<String>,
     /// Such as `vector 4` and `pack B`.
     pub marks: Vec<String>,
+    /// Where the source's loops start that it comes from, from 1.
+    pub source_lines: Vec<u32>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -2,15 +2,17 @@
 
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::ValueEnum;
 
-use super::{Job, panes};
+use super::{Job, Reply, panes};
 use crate::command::Command;
 use crate::diag::{Diagnostic, Result};
 use crate::explore::{Session, State, What};
-use crate::formats::polly;
+use crate::formats::{self, polly};
+use crate::input::Input;
 use crate::view::picture::Request;
 use crate::view::{Progress, Rating, Report, Target, Timing};
 use crate::{export, files, llvm, picture, run, tune};
@@ -39,15 +41,19 @@ pub fn export_to_polly(session: &Session, state: &State, folder: &Path) -> Resul
 }
 
 impl Setting<'_> {
-    pub fn run(&self, job: &Job, tell: &dyn Fn(Progress)) -> Result<Report> {
+    pub fn run(&self, job: &Job, tell: &dyn Fn(Progress)) -> Result<Reply> {
         let progress = &mut |run::Progress { done, total, doing }| {
             tell(Progress { done: done as f64 / total.max(1) as f64, text: doing });
         };
         // A picture or a page may well be about what is illegal.
-        if !matches!(job, Job::Export { what, .. } if what == "svg" || what == "html") {
+        if *job != Job::Regions && !matches!(job, Job::Export { what, .. } if what == "svg" || what == "html") {
             self.state.require_legal(self.allow_illegal)?;
         }
-        match job {
+        let done = match job {
+            Job::Regions => {
+                let file = Input { function: None, ..self.session.input().clone() };
+                return Ok(Reply::Regions(Arc::new(formats::list(&file)?)));
+            }
             Job::Verify => {
                 let result = run::verify(self.session, &self.state, &run::VerifyOptions::default(), progress)?;
                 Ok(report(if result.equal { Rating::Good } else { Rating::Bad }, &result.to_string()))
@@ -63,7 +69,8 @@ impl Setting<'_> {
             }
             Job::Polly { folder } => self.polly(folder),
             Job::Export { what, file, picture } => self.export(what, file, picture),
-        }
+        };
+        done.map(Reply::Report)
     }
 
     fn bench(&self, progress: &mut dyn FnMut(run::Progress)) -> Result<Report> {

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::command::Command;
 use crate::diag::Result;
-use crate::input::Input;
+use crate::input::{Input, Listed};
 use crate::lessons::Lesson;
 use crate::view::picture::{Picture, Request};
 use crate::view::{Facts, Listing, Outcome, Progress, Region, Report, ReviewedLoop, Target};
@@ -63,6 +63,8 @@ pub enum Task {
 /// Work that the user starts and can cancel.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Job {
+    /// Lists the regions of the file.
+    Regions,
     Verify,
     Bench,
     Tune {
@@ -91,6 +93,7 @@ pub enum Reply {
     Review(Arc<Vec<ReviewedLoop>>),
     Text(Arc<String>),
     Goals(Arc<Vec<(String, bool)>>),
+    Regions(Arc<Vec<Listed>>),
     Report(Report),
 }
 
@@ -106,6 +109,7 @@ pub enum Message {
 impl Job {
     pub fn name(&self) -> &'static str {
         match self {
+            Job::Regions => "listing the regions",
             Job::Verify => "verify",
             Job::Bench => "bench",
             Job::Tune { .. } => "tune",

@@ -23,7 +23,11 @@ const DEPENDENCES_LISTED: usize = 200;
 pub fn region(session: &Session) -> Region {
     let opened = session.opened();
     let names = opened.scop.params.iter().map(|param| param.name.clone());
+    let (first, last) = (opened.scop.statements.first(), opened.scop.statements.last());
+    let outermost = first.and_then(|first| opened.loop_start(0, first.iterators.first()?));
+    let start = outermost.or(first.map(|first| first.span)).map_or(0, |span| span.line.saturating_sub(1));
     Region {
+        lines: start as usize..last.map_or(0, |last| last.span.end_line.max(last.span.line) as usize),
         file: opened.name.clone(),
         function: opened.scop.name.clone(),
         path: Some(PathBuf::from(&session.input().name)).filter(|path| path.is_file()),
@@ -51,8 +55,10 @@ pub fn outcome(session: &Session, script: &[Command]) -> Result<Outcome> {
         statements: [violation.witness.source.statement, violation.witness.sink.statement],
         loop_id: violation.loop_id,
     };
+    let mut notes = [state.notes(), &judgement.notes].concat();
+    notes.retain(|note| scop.statements.len() > 1 || note != "applied to S0");
     let mut rows = Vec::new();
-    add_rows(&state, &state.schedule().tree(), 0, &mut rows);
+    add_rows(session, &state, &state.schedule().tree(), 0, &mut rows);
     Ok(Outcome::Applied(Arc::new(Outline {
         rows,
         statements: (0..scop.statements.len()).map(|number| statement(&state, number)).collect::<Result<_>>()?,
@@ -62,7 +68,7 @@ pub fn outcome(session: &Session, script: &[Command]) -> Result<Outcome> {
             deps::Verdict::Illegal(violations) => Verdict::Illegal(violations.iter().map(violation).collect()),
             deps::Verdict::Unknown(reason) => Verdict::Unknown(reason.clone()),
         },
-        notes: [state.notes(), &judgement.notes].concat(),
+        notes,
         script: state.script(),
     })))
 }
@@ -78,7 +84,7 @@ fn statement(state: &State, number: usize) -> Result<Statement> {
     Ok(Statement { text: own.text.clone(), domain: own.domain.text()?, schedule })
 }
 
-fn add_rows(state: &State, nodes: &[Node], depth: usize, rows: &mut Vec<Row>) {
+fn add_rows(session: &Session, state: &State, nodes: &[Node], depth: usize, rows: &mut Vec<Row>) {
     let leaves = &state.schedule().leaves;
     for node in nodes {
         let below = leaves[node.leaves()].iter().map(|leaf| leaf.statement).collect();
@@ -86,16 +92,16 @@ fn add_rows(state: &State, nodes: &[Node], depth: usize, rows: &mut Vec<Row>) {
             Node::Leaf(leaf) => rows.push(Row { depth, head: None, statement: Some(leaves[*leaf].statement), below }),
             Node::Loop { site, body } => {
                 let only = if let [Node::Leaf(leaf)] = body[..] { Some(leaves[leaf].statement) } else { None };
-                rows.push(Row { depth, head: Some(head(state, site)), statement: only, below });
+                rows.push(Row { depth, head: Some(head(session, state, site)), statement: only, below });
                 if only.is_none() {
-                    add_rows(state, body, depth + 1, rows);
+                    add_rows(session, state, body, depth + 1, rows);
                 }
             }
         }
     }
 }
 
-fn head(state: &State, site: &Site) -> Loop {
+fn head(session: &Session, state: &State, site: &Site) -> Loop {
     let (scop, level) = (state.scop(), state.schedule().at(site));
     let mut values: Vec<String> = Vec::new();
     for leaf in &state.schedule().leaves[site.leaves.clone()] {
@@ -105,7 +111,10 @@ fn head(state: &State, site: &Site) -> Loop {
     let mode = (level.mode != Mode::Serial).then(|| level.mode.label());
     let flags = [(level.descending, "down"), (level.separate, "separate")].into_iter().filter(|(is_set, _)| *is_set);
     let packed = level.packed.iter().map(|&array| format!("pack {}", scop.arrays[array].name));
+    let leaves = &state.schedule().leaves[site.leaves.clone()];
+    let starts = leaves.iter().filter_map(|leaf| session.opened().loop_start(leaf.statement, &level.name));
     Loop {
+        source_lines: starts.map(|start| start.line).collect(),
         id: level.id,
         name: level.name.clone(),
         value: Some(values.join(" | ")).filter(|value| *value != level.name),

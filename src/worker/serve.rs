@@ -73,7 +73,7 @@ fn answer(session: &Session, Query { script, task, .. }: &Query, send: &dyn Fn(M
         Task::Goals(lesson) => Reply::Goals(Arc::new(lessons::check(lesson, session, &*state()?)?)),
         Task::Job { job, target, allow_illegal } => {
             let setting = jobs::Setting { session, script, state: state()?, target, allow_illegal: *allow_illegal };
-            Reply::Report(setting.run(job, &|progress| send(Message::Progress(progress)))?)
+            setting.run(job, &|progress| send(Message::Progress(progress)))?
         }
     })
 }

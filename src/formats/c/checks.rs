@@ -7,12 +7,13 @@ use super::assume::{self, WIDEST_PARAMETER};
 use super::constant;
 use super::inspect::Inspector;
 use super::lower::{Fit, Symbol};
+use super::members::pointers_to;
 use super::model::Model;
+use super::overlap::{self, Object};
 use super::site::Site;
-use super::syntax::{Extent, Home, Variable};
 use crate::diag::Result;
-use crate::poly::{Affine, Compare, Cond, Dim, Set, Syntax, Var};
-use crate::scop::{Scop, Storage, Subscript};
+use crate::poly::{Affine, Atom, Compare, Cond, Dim, Set, Syntax, Var};
+use crate::scop::{Scop, Subscript};
 
 pub struct Checks {
     scop: Scop,
@@ -28,16 +29,6 @@ pub struct Checks {
     inspection: String,
     /// A pointer whose range cannot be found before the region runs.
     unbounded: Option<String>,
-}
-
-/// Memory that the region uses.
-struct Object {
-    name: String,
-    variable: usize,
-    /// None for a parameter.
-    array: Option<usize>,
-    /// `sizeof` does not tell how far it reaches.
-    is_unsized: bool,
 }
 
 /// C statements, and then conditions that all hold if the generated code may run.
@@ -57,18 +48,6 @@ pub const MACROS: [(&str, &str); 3] = [
     ),
 ];
 
-/// Whether C allows an access through one of them to reach the other.
-fn may_overlap(a: &Variable, b: &Variable) -> bool {
-    let as_passed =
-        |v: &Variable| v.is_pointer && v.home == Home::Parameter && v.assigned.is_empty() && !v.address_taken;
-    let reaches = |pointer: &Variable, other: &Variable| match other.is_pointer {
-        true => !(as_passed(pointer) && as_passed(other) && (pointer.is_restrict || other.is_restrict)),
-        false if other.is_const || other.is_scalar() && other.is_private() => false,
-        false => !(as_passed(pointer) && (pointer.is_restrict || other.home != Home::Static)),
-    };
-    a.is_pointer && reaches(a, b) || b.is_pointer && reaches(b, a)
-}
-
 fn listed(names: &[String]) -> String {
     match names.split_last() {
         Some((last, [])) => last.clone(),
@@ -79,23 +58,8 @@ fn listed(names: &[String]) -> String {
 
 impl Checks {
     pub fn new(site: &Site, model: &Model) -> Checks {
-        let (scop, variables) = (&model.scop, &site.program.variables);
-        let external = model.arrays.iter().enumerate().filter(|(id, _)| scop.arrays[*id].storage == Storage::External);
-        let symbols =
-            external.map(|(id, symbol)| (symbol, Some(id))).chain(model.lowered.params.iter().map(|s| (s, None)));
-        let object = |(symbol, array): (&Symbol, _)| {
-            let variable = symbol.variable().filter(|&id| !site.declares(id))?;
-            let Variable { name, is_pointer, extents, .. } = &variables[variable];
-            let is_unsized = *is_pointer || matches!(extents.first(), Some(Extent::Unknown));
-            Some(Object { name: name.clone(), variable, array, is_unsized })
-        };
-        let objects: Vec<_> = symbols.filter_map(object).collect();
-        let written = |at: usize| objects[at].array.is_some_and(|array| scop.is_written(array));
-        let all = (0..objects.len()).flat_map(|a| (0..objects.len()).map(move |b| (a, b)));
-        let once = all.filter(|&(a, b)| written(a) && (a < b || !written(b)));
-        let pairs: Vec<_> = once
-            .filter(|&(a, b)| may_overlap(&variables[objects[a].variable], &variables[objects[b].variable]))
-            .collect();
+        let (scop, objects) = (&model.scop, overlap::objects(site, model));
+        let pairs = overlap::pairs(site, scop, &objects);
         let drafts = model.lowered.drafts.iter().enumerate();
         let touches =
             drafts.flat_map(|(s, draft)| draft.touches.iter().enumerate().map(move |(a, touch)| (s, a, touch)));
@@ -133,8 +97,11 @@ impl Checks {
 
     pub fn sentences(&self) -> Vec<String> {
         let overlaps = self.pairs.chunk_by(|a, b| a.0 == b.0).map(|pairs| {
-            let others: Vec<_> = pairs.iter().map(|pair| format!("`{}`", self.objects[pair.1].name)).collect();
-            format!("`{}` does not overlap {}", self.objects[pairs[0].0].name, listed(&others))
+            let mut others: Vec<String> = Vec::new();
+            for other in pairs.iter().map(|pair| &self.objects[pair.1].group) {
+                others.extend((!others.contains(other)).then(|| other.clone()));
+            }
+            format!("{} does not overlap {}", self.objects[pairs[0].0].shown, listed(&others))
         });
         let untestable = self.unbounded.iter().map(|name| {
             format!("what `{name}` overlaps cannot be tested in advance, so emitted C runs the source's loops unless `restrict` rules overlap out")
@@ -188,17 +155,23 @@ impl Checks {
         let points = points.intersect_params(&self.scop.context);
         let after = points.dim(Dim::Out)? - dimension - 1;
         let line = points.project_out(Dim::Out, dimension + 1, after).project_out(Dim::Out, 0, dimension);
-        // Strides only make the bounds longer to write.
+        let ends =
+            |line: &Set| -> Result<[Affine; 2]> { Ok([line.dim_min(0).expression()?, line.dim_max(0).expression()?]) };
+        // Without its strides the set is wider, but its bounds may be much shorter to write.
         let loose = line.remove_divs().coalesce();
-        let line = if loose.is_bounded()? { loose } else { line };
-        Ok([line.dim_min(0).expression()?, line.dim_max(0).expression()?])
+        if !loose.is_bounded()? {
+            return ends(&line);
+        }
+        let (loose, exact) = (ends(&loose)?, (!loose.is_equal(&line)?).then(|| ends(&line)).transpose()?);
+        let is_plain = |end: &Affine| end.terms().iter().all(|(atom, _)| matches!(atom, Atom::Var(_)));
+        Ok(exact.filter(|exact| exact.iter().all(is_plain)).unwrap_or(loose))
     }
 
     /// The addresses that an object's accesses lie between, in whole rows.
     fn range(&self, object: &Object) -> Result<(String, String)> {
         let name = &object.name;
         let Some(id) = object.array.filter(|_| object.is_unsized) else {
-            return Ok((format!("(unsigned long)&{name}"), format!("(unsigned long)&{name} + sizeof {name}")));
+            return Ok(object.whole.clone());
         };
         let mut rows: Vec<Set> = Vec::new();
         for access in self.scop.accesses().filter(|a| a.array == id && matches!(a.subscripts[0], Subscript::Affine(_)))
@@ -244,7 +217,7 @@ fn plain_tests(site: &Site, model: &Model) -> Vec<(String, String)> {
         (format!("`{pointer}` still points to `{base}[{offset}]`"), format!("{pointer} == {base} + {offset}"))
     });
     let params = model.scop.params.iter().zip(&model.lowered.params).enumerate();
-    let wide = params.filter(|(_, (param, symbol))| param.ty.bytes() == 8 && symbol.variable().is_some());
+    let wide = params.filter(|(_, (param, symbol))| param.ty.bytes() == 8 && !matches!(symbol, Symbol::Extent { .. }));
     let sized = wide.map(|(at, (param, _))| {
         let value = Affine::from(Var::Param(at));
         let cond = match param.ty.is_signed() {
@@ -254,5 +227,13 @@ fn plain_tests(site: &Site, model: &Model) -> Vec<(String, String)> {
         let sentence = format!("the size of `{}` is at most 2^{}", param.name, WIDEST_PARAMETER.ilog2());
         (sentence, cond.show(Syntax::C, &|_| param.name.clone()))
     });
-    aliases.chain(sized).collect()
+    let followed: BTreeSet<usize> =
+        model.lowered.members.iter().flat_map(|&id| pointers_to(site.program, id)).collect();
+    let readable = followed.into_iter().map(|id| site.program.text(id)).map(|pointer| {
+        (
+            format!("`{pointer}` is null or points to a struct, even where the loops would not follow it"),
+            pointer.to_owned(),
+        )
+    });
+    readable.chain(aliases).chain(sized).collect()
 }

@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
-use super::lower::{self, Refusal};
+use super::around::{Around, end_of, is_body};
+use super::lower::{Dialect, Refusal};
+use super::search::{Search, heaviest, prints, weight};
 use super::site::Site;
 use super::source::{Directive, Source};
 use super::syntax::{Function, Kind, Node, Program};
 use crate::diag::{Diagnostic, Result, bail};
-use crate::input::Input;
+use crate::input::{Input, Listed};
 
 /// The region, and what the user should know about the choice.
 pub fn choose<'a>(program: &'a Program, source: &'a Source, input: &Input) -> Result<(Site<'a>, Vec<String>)> {
@@ -99,98 +101,11 @@ fn between<'a>(program: &'a Program, source: &Source, scop: &Directive, endscop:
     Ok(Site { program, function, path, statements, range: source.next_line(scop.range.end).min(end)..end })
 }
 
-/// The child at `position` is a statement, and not part of a header or an expression.
-fn is_body(node: &Node, position: usize) -> bool {
-    match node.kind {
-        Kind::Block | Kind::Label => true,
-        Kind::If => position > 0,
-        Kind::OtherLoop("a `do` loop") => position == 0,
-        Kind::For | Kind::While | Kind::OtherLoop(_) | Kind::Other("`switch`" | "a `case` label") => {
-            position + 1 == node.children.len()
-        }
-        _ => false,
-    }
-}
-
-/// Where a statement ends, with its semicolon.
-fn end_of(source: &Source, statement: &Node) -> usize {
-    let closed = statement.range.end.checked_sub(1).is_some_and(|last| source.code()[last] == b';');
-    match source.next_code(statement.range.end) {
-        Some((at, b';')) if !closed => at + 1,
-        _ => statement.range.end,
-    }
-}
-
-/// A statement's surroundings, while searching a function.
-#[derive(Clone)]
-struct Around<'a> {
-    program: &'a Program,
-    source: &'a Source,
-    function: &'a Function,
-    path: Vec<(&'a Node, usize)>,
-    node: &'a Node,
-}
-
-impl<'a> Around<'a> {
-    fn body(program: &'a Program, source: &'a Source, function: &'a Function) -> Around<'a> {
-        Around { program, source, function, path: Vec::new(), node: &function.body }
-    }
-
-    fn child(&self, position: usize) -> Around<'a> {
-        let path = [self.path.as_slice(), &[(self.node, position)]].concat();
-        Around { path, node: &self.node.children[position], ..*self }
-    }
-
-    fn bodies(&self) -> impl Iterator<Item = usize> {
-        (0..self.node.children.len()).filter(|&position| is_body(self.node, position))
-    }
-
-    /// The children in `run` as a region, if their text can be cut out of the file.
-    fn site(&self, run: Range<usize>) -> std::result::Result<Site<'a>, Refusal> {
-        let (children, source) = (&self.node.children, self.source);
-        let statements = &children[run.clone()];
-        let mut range = statements[0].range.start..end_of(source, &statements[run.len() - 1]);
-        let solid = |node: &&Node| node.kind != Kind::Empty;
-        let before = children[..run.start].iter().rfind(solid).map_or(self.node.range.start + 1, |n| n.range.end);
-        let closing = if self.node.kind == Kind::Block { self.node.range.end - 1 } else { usize::MAX };
-        let after = children[run.end..].iter().find(solid).map_or(closing, |node| node.range.start);
-        if range.start < before || range.end > after {
-            return Err(Refusal::new(range.start, "a region cannot start or end in the middle of a macro"));
-        }
-        // Hints such as `#pragma omp parallel for` must stay in front of their loop.
-        for directive in source.directives_in(&(before..range.start)).iter().rev() {
-            let hints = ["omp", "acc", "GCC", "clang", "unroll", "ivdep"].map(|word| ["pragma", word]);
-            let adjacent = source.next_code(directive.range.end).is_some_and(|(at, _)| at == range.start);
-            if adjacent && hints.iter().any(|words| directive.starts_with(words)) {
-                range.start = directive.range.start;
-            }
-        }
-        let path = self.child(run.start).path;
-        Ok(Site { program: self.program, function: self.function, path, statements, range })
-    }
-
-    /// The loops below, outer ones first, each as its parent and its position there.
-    fn loops(&self, found: &mut Vec<(Around<'a>, usize)>) {
-        for position in self.bodies().filter(|&position| self.node.children[position].has_loop()) {
-            if self.node.children[position].is_loop() {
-                found.push((self.clone(), position));
-            }
-            self.child(position).loops(found);
-        }
-    }
-}
-
 fn loop_on_line<'a>(program: &'a Program, source: &'a Source, among: &[&'a Function], line: u32) -> Result<Site<'a>> {
     let mut loops = Vec::new();
     among.iter().for_each(|function| Around::body(program, source, function).loops(&mut loops));
     let line_of = |(around, position): &(Around, usize)| {
-        let start = around.node.children[*position].range.start;
-        // A loop with a `#pragma` hint starts at that hint.
-        let hints = source.directives_in(&(start..source.bytes.len())).iter();
-        source.line(hints.fold(start, |at, hint| match source.next_code(hint.range.end) {
-            Some((next, _)) if hint.range.start == at => next,
-            _ => at,
-        }))
+        source.line(source.past_hints(around.node.children[*position].range.start))
     };
     if let Some((around, position)) = loops.iter().find(|found| line_of(found) == line) {
         return around.site(*position..position + 1).map_err(|refusal| refusal.placed(source));
@@ -202,93 +117,24 @@ fn loop_on_line<'a>(program: &'a Program, source: &'a Source, among: &[&'a Funct
     })
 }
 
-/// A guess at the work in some statements: each loop multiplies what is inside it.
-fn weight(nodes: &[Node]) -> u64 {
-    const TRIPS: u64 = 8;
-    let of = |node: &Node| match node.kind {
-        Kind::For => weight(&node.children[3..]).saturating_mul(TRIPS),
-        _ if node.is_loop() => weight(&node.children).saturating_mul(TRIPS),
-        Kind::Subscript | Kind::Dereference | Kind::Step { .. } => 1,
-        Kind::Assign(how) => weight(&node.children).saturating_add(1 + u64::from(how.is_some())),
-        _ => weight(&node.children),
-    };
-    nodes.iter().map(of).fold(0, u64::saturating_add)
+/// The search that decides, and the one that understands more where that could differ.
+fn searches<'a>(program: &'a Program, source: &'a Source, among: &[&'a Function]) -> (Search<'a>, Option<Search<'a>>) {
+    let basic = Search::of(program, source, among, Dialect::Basic);
+    let left_out = basic.refused.iter().chain(&basic.enclosing).any(|(node, _)| !prints(node));
+    (basic, left_out.then(|| Search::of(program, source, among, Dialect::Full)))
 }
 
-#[derive(Default)]
-struct Search<'a> {
-    regions: Vec<Site<'a>>,
-    /// Loops that are not static control, although one inside them is.
-    enclosing: Vec<(&'a Node, Refusal)>,
-    /// Loops with no region in them, and the cause in their heaviest part.
-    refused: Vec<(&'a Node, Refusal)>,
+/// The regions as `--scop` counts them: those of the basic dialect, then the others.
+fn numbered<'a, 's>(basic: &'s Search<'a>, full: &'s Search<'a>) -> Vec<&'s Site<'a>> {
+    let is_new = |site: &&Site| basic.regions.iter().all(|known| known.range != site.range);
+    basic.regions.iter().chain(full.regions.iter().filter(is_new)).collect()
 }
 
-impl<'a> Search<'a> {
-    fn inside(&mut self, around: &Around<'a>) {
-        if around.node.kind == Kind::Block {
-            let mut runs: Vec<_> = std::iter::once(0..around.node.children.len()).collect();
-            while let Some(run) = runs.pop() {
-                runs.extend(self.run(around, run));
-            }
-        } else {
-            around.bodies().for_each(|position| drop(self.run(around, position..position + 1)));
-        }
+fn lines_of(source: &Source, site: &Site) -> String {
+    match source.span(&site.range) {
+        span if span.line == span.end_line => format!("line {} of `{}`", span.line, site.function.name),
+        span => format!("lines {}-{} of `{}`", span.line, span.end_line, site.function.name),
     }
-
-    /// Takes the run as a region, or returns the parts to try in its place.
-    fn run(&mut self, around: &Around<'a>, run: Range<usize>) -> Vec<Range<usize>> {
-        let children = &around.node.children;
-        let Some(run) = trimmed(children, run) else { return Vec::new() };
-        let refusal = match around.site(run.clone()).and_then(|site| lower::check(&site).map(|()| site)) {
-            Ok(site) => {
-                self.regions.push(site);
-                return Vec::new();
-            }
-            Err(refusal) => refusal,
-        };
-        if run.len() == 1 {
-            self.descend(&around.child(run.start), refusal);
-            return Vec::new();
-        }
-        let blamed = run.clone().rfind(|&position| children[position].range.start <= refusal.at).unwrap_or(run.start);
-        let cut = blamed.max(run.start + 1);
-        vec![cut..run.end, run.start..cut]
-    }
-
-    fn descend(&mut self, around: &Around<'a>, refusal: Refusal) {
-        let (regions, refused) = (self.regions.len(), self.refused.len());
-        self.inside(around);
-        if !around.node.is_loop() {
-            return;
-        }
-        if self.regions.len() > regions {
-            self.enclosing.push((around.node, refusal));
-        } else {
-            let inner = heaviest(self.refused.split_off(refused));
-            self.refused.push((around.node, inner.map_or(refusal, |(_, inner)| inner)));
-        }
-    }
-}
-
-/// The run without the declarations at its ends; none if it has no loop.
-fn trimmed(children: &[Node], run: Range<usize>) -> Option<Range<usize>> {
-    let first_loop = children[run.clone()].iter().find(|node| node.has_loop())?;
-    let starts_loop = |node: &Node| !node.children.is_empty() && lower::counts_on_from(first_loop, node.written());
-    let counts = |position: &usize| match &children[*position] {
-        node if node.kind == Kind::Declarations => node.children.iter().any(starts_loop),
-        node => node.kind != Kind::Empty,
-    };
-    Some(run.clone().find(counts)?..run.clone().rfind(counts)? + 1)
-}
-
-fn heaviest<'a>(refused: impl IntoIterator<Item = (&'a Node, Refusal)>) -> Option<(&'a Node, Refusal)> {
-    refused.into_iter().min_by_key(|(node, _)| (prints(node), std::cmp::Reverse(weight(std::slice::from_ref(node)))))
-}
-
-/// A loop with a string in it reads or prints, and is no function's main work.
-fn prints(node: &Node) -> bool {
-    node.all().any(|inner| inner.kind == Kind::Text)
 }
 
 fn largest<'a>(
@@ -297,39 +143,67 @@ fn largest<'a>(
     functions: &[&'a Function],
     input: &Input,
 ) -> Result<(Site<'a>, Vec<String>)> {
-    let mut search = Search::default();
-    functions.iter().for_each(|function| search.inside(&Around::body(program, source, function)));
-    search.regions.sort_by_key(|site| site.range.start);
-    let refused = heaviest(search.refused);
-    let Some(best) = search.regions.iter().rev().max_by_key(|site| weight(site.statements)) else {
-        return Err(match refused {
+    let (basic, full) = searches(program, source, functions);
+    let full = full.as_ref().unwrap_or(&basic);
+    let is_outweighed = |search: &Search<'a>, site| search.heavier_than(site).filter(|_| input.function.is_some());
+    let Some(best) = basic.best().filter(|best| is_outweighed(&basic, best).is_none()).or(full.best()) else {
+        return Err(match heaviest(full.refused.iter().cloned()) {
             Some((_, refusal)) => refusal.placed(source),
             None => Diagnostic::new(format!("{} has no loop", input.function.as_ref().unwrap_or(&source.name))),
         });
     };
-    if let Some(wanted) = position(input, search.regions.len(), source)? {
-        return Ok((search.regions.swap_remove(wanted), Vec::new()));
+    let all = numbered(&basic, full);
+    if let Some(wanted) = position(input, all.len(), source)? {
+        return Ok((all[wanted].clone(), Vec::new()));
     }
-    let lines = source.span(&best.range);
-    let name = &best.function.name;
-    let mut notes = vec![format!(
-        "no `#pragma scop`: opened the largest static-control region, lines {}-{} of `{name}`",
-        lines.line, lines.end_line
-    )];
-    let why_not = |node: &Node, refusal: &Refusal| {
+    if let Some((_, refusal)) = is_outweighed(full, best) {
+        let smaller = format!("--scop 1 opens a smaller region, on line {}", source.line(all[0].range.start));
+        return Err(refusal.placed(source).note(smaller));
+    }
+    let larger = full.best().filter(|other| weight(other.statements) > weight(best.statements));
+    let mut notes = vec![match larger.and_then(|larger| all.iter().position(|site| site.range == larger.range)) {
+        None => format!("no `#pragma scop`: opened the largest static-control region, {}", lines_of(source, best)),
+        Some(at) => format!(
+            "no `#pragma scop`: opened {}; --scop {} opens a larger region that uses structs or inductions, {}",
+            lines_of(source, best),
+            at + 1,
+            lines_of(source, all[at])
+        ),
+    }];
+    let why_not = |(node, refusal): &(&Node, Refusal)| {
         let (line, at) = (source.line(node.range.start), source.line(refusal.at));
         format!("the loop on line {line} is left out: {} (line {at})", refusal.cause.message)
     };
-    let nearest = search.enclosing.iter().find(|(node, _)| node.range.contains(&best.range.start));
-    notes.extend(nearest.map(|(node, refusal)| why_not(node, refusal)));
-    match refused.filter(|(node, _)| !prints(node) && weight(std::slice::from_ref(node)) > weight(best.statements)) {
-        Some((_, refusal)) if input.function.is_some() => {
-            let smaller =
-                format!("--scop 1 opens a smaller region, on line {}", source.line(search.regions[0].range.start));
-            return Err(refusal.placed(source).note(smaller));
-        }
-        Some((node, refusal)) => notes.push(why_not(node, &refusal)),
-        None => {}
-    }
+    notes.extend(full.enclosing.iter().find(|(node, _)| node.range.contains(&best.range.start)).map(why_not));
+    notes.extend(full.heavier_than(best).as_ref().map(why_not));
     Ok((best.clone(), notes))
+}
+
+/// The marked regions; or else the largest ones, and the loops that hold none. In source order.
+pub fn list(program: &Program, source: &Source, input: &Input) -> Result<Vec<Listed>> {
+    let marked = marked_ranges(program, source)?;
+    let mut all = Vec::new();
+    for function in functions(program, source, input)? {
+        let mut add = |range: &Range<usize>, region| {
+            let span = source.span(range);
+            all.push(Listed { function: function.name.clone(), lines: (span.line, span.end_line), region });
+        };
+        if !marked.is_empty() {
+            let own = marked.iter().filter(|(scop, _)| function.body.range.contains(&scop.range.start));
+            (1..).zip(own).for_each(|(at, (scop, endscop))| add(&(scop.range.start..endscop.range.end), Ok(at)));
+            continue;
+        }
+        let (basic, full) = searches(program, source, &[function]);
+        let full = full.as_ref().unwrap_or(&basic);
+        for (at, site) in (1..).zip(numbered(&basic, full)) {
+            if full.regions.iter().any(|largest| largest.range == site.range) {
+                add(&site.range, Ok(at));
+            }
+        }
+        for (node, refusal) in full.refused.iter().filter(|(node, _)| !prints(node)) {
+            add(&node.range, Err(refusal.clone().placed(source)));
+        }
+    }
+    all.sort_by_key(|listed| listed.lines);
+    Ok(all)
 }

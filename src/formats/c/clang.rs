@@ -73,6 +73,9 @@ library! {
     getCursorReferenced(CXCursor) -> CXCursor;
     getCursorDefinition(CXCursor) -> CXCursor;
     getCanonicalCursor(CXCursor) -> CXCursor;
+    getCursorSemanticParent(CXCursor) -> CXCursor;
+    Cursor_isBitField(CXCursor) -> c_uint;
+    Cursor_getOffsetOfField(CXCursor) -> c_longlong;
     isCursorDefinition(CXCursor) -> c_uint;
     isExpression(CXCursorKind) -> c_uint;
     getCursorBinaryOperatorKind(CXCursor) -> CXBinaryOperatorKind;
@@ -96,6 +99,7 @@ library! {
     getArrayElementType(CXType) -> CXType;
     getArraySize(CXType) -> c_longlong;
     Type_getSizeOf(CXType) -> c_longlong;
+    Type_getAlignOf(CXType) -> c_longlong;
     isConstQualifiedType(CXType) -> c_uint;
     isVolatileQualifiedType(CXType) -> c_uint;
     isRestrictQualifiedType(CXType) -> c_uint;
@@ -314,6 +318,20 @@ impl<'a> Cursor<'a> {
         self.with(call!(self.unit, Cursor_getVarDeclInitializer(self.raw))).valid()
     }
 
+    /// The declaration that this one is inside.
+    pub fn parent(self) -> Cursor<'a> {
+        self.with(call!(self.unit, getCursorSemanticParent(self.raw)))
+    }
+
+    pub fn is_bit_field(self) -> bool {
+        call!(self.unit, Cursor_isBitField(self.raw)) != 0
+    }
+
+    /// Of a field, in bytes from the start of its struct.
+    pub fn offset(self) -> i64 {
+        call!(self.unit, Cursor_getOffsetOfField(self.raw)) / 8
+    }
+
     /// The same for all declarations of one thing.
     pub fn identity(self) -> usize {
         call!(self.unit, getCanonicalCursor(self.raw)).data[0] as usize
@@ -403,6 +421,14 @@ impl<'a> Type<'a> {
 
     pub fn bytes(self) -> i64 {
         call!(self.unit, Type_getSizeOf(self.raw))
+    }
+
+    pub fn alignment(self) -> i64 {
+        call!(self.unit, Type_getAlignOf(self.raw))
+    }
+
+    pub fn declaration(self) -> Cursor<'a> {
+        Cursor { unit: self.unit, raw: call!(self.unit, getTypeDeclaration(self.raw)) }
     }
 
     pub fn is_const(self) -> bool {

@@ -2,8 +2,10 @@
 //!
 //! `read` copies libclang's tree into `syntax`; `choose` finds the region's `site`; `lower` drafts its
 //! statements; `layout` and `model` make the [`Scop`]. `checks` tests at run time what that assumes,
-//! `rewrite` puts generated code into the file, and `reference` wraps the source's own loops.
+//! `rewrite` puts generated code into the file, and `reference` wraps the source's own loops; `members`
+//! writes what both need for structs.
 
+mod around;
 mod assume;
 mod checks;
 mod choose;
@@ -12,11 +14,14 @@ mod constant;
 mod inspect;
 mod layout;
 mod lower;
+mod members;
 mod model;
+mod overlap;
 mod polynomial;
 mod read;
 mod reference;
 mod rewrite;
+mod search;
 mod site;
 mod sizes;
 mod source;
@@ -26,8 +31,8 @@ use std::path::Path;
 
 use self::checks::Checks;
 use self::source::Source;
-use crate::diag::Result;
-use crate::input::Input;
+use crate::diag::{Result, Span};
+use crate::input::{Input, Listed};
 use crate::poly;
 use crate::scop::Scop;
 
@@ -49,16 +54,26 @@ const LENIENT: [&str; 7] = [
 pub struct Region {
     /// What the user should know about how it was chosen.
     pub notes: Vec<String>,
+    /// For each statement, where the loops around it start.
+    pub loops: Vec<Vec<Span>>,
     source: Source,
     cut: rewrite::Cut,
     checks: Checks,
     reference: reference::Frame,
 }
 
+fn flags(input: &Input) -> Vec<String> {
+    LENIENT.map(String::from).into_iter().chain(input.compiler_flags()).collect()
+}
+
+pub fn list(input: &Input, name: &str, bytes: &[u8]) -> Result<Vec<Listed>> {
+    let source = Source::new(name, bytes);
+    choose::list(&read::read(&source, &flags(input))?, &source, input)
+}
+
 pub fn open(input: &Input, name: &str, bytes: &[u8]) -> Result<(Scop, Region)> {
     let source = Source::new(name, bytes);
-    let flags: Vec<_> = LENIENT.map(String::from).into_iter().chain(input.compiler_flags()).collect();
-    let program = read::read(&source, &[&["-xc".to_owned()], flags.as_slice()].concat())?;
+    let program = read::read(&source, &flags(input))?;
     let (site, notes) = choose::choose(&program, &source, input)?;
     let mut model = poly::budget("reading the region", || {
         let mut model = model::build(&site, &source)?;
@@ -71,7 +86,9 @@ pub fn open(input: &Input, name: &str, bytes: &[u8]) -> Result<(Scop, Region)> {
     let cut = rewrite::Cut::new(&site, &source, &model)?;
     // The reference is built elsewhere, and must still find the headers beside the file.
     let folder = Path::new(name).parent().filter(|folder| folder.is_dir()).unwrap_or(Path::new("."));
-    let flags = [vec![format!("-iquote{}", folder.display())], flags].concat();
+    let flags = [vec![format!("-iquote{}", folder.display())], flags(input)].concat();
     let reference = reference::Frame::new(&site, &source, &model, flags);
-    Ok((model.scop, Region { notes, source, cut, checks, reference }))
+    let start = |counter: &lower::Counter| source.span(&(source.past_hints(counter.at)..0));
+    let loops = model.lowered.drafts.iter().map(|draft| draft.scope.loops.iter().map(start).collect()).collect();
+    Ok((model.scop, Region { notes, loops, source, cut, checks, reference }))
 }

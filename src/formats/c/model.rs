@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::assume::{self, Assumption};
 use super::constant;
 use super::layout::{Planner, Use};
-use super::lower::{self, Draft, Guard, Hindsight, Lowered, Refusal, Scope, Setting, Symbol};
+use super::lower::{self, Dialect, Draft, Guard, Hindsight, Lowered, Refusal, Scope, Setting, Symbol};
 use super::site::Site;
 use super::source::Source;
 use crate::diag::{Diagnostic, Result};
@@ -25,9 +25,22 @@ pub struct Model {
     pub claims: Vec<(String, Cond)>,
 }
 
-/// Walks the region again until a walk finds out nothing that would have changed it.
 pub fn build(site: &Site, source: &Source) -> Result<Model> {
-    let mut hindsight = Hindsight::default();
+    let full = build_in(site, source, Dialect::Full);
+    if full.as_ref().is_ok_and(|model| model.lowered.inductions.is_empty()) {
+        return full;
+    }
+    // An induction can turn a test of data into one of iterators, which cuts the code into other statements.
+    let count = full.as_ref().ok().map(|model| model.scop.statements.len());
+    match lower::lower(site, &Hindsight { dialect: Dialect::Basic, ..Hindsight::default() }) {
+        Ok(basic) if Some(basic.drafts.len()) != count => build_in(site, source, Dialect::Basic),
+        _ => full,
+    }
+}
+
+/// Walks the region again until a walk finds out nothing that would have changed it.
+fn build_in(site: &Site, source: &Source, dialect: Dialect) -> Result<Model> {
+    let mut hindsight = Hindsight { dialect, ..Hindsight::default() };
     loop {
         let lowered = lower::lower(site, &hindsight).map_err(|refusal| refusal.placed(source))?;
         if lowered.params != hindsight.params {
@@ -176,11 +189,14 @@ impl<'a> Builder<'a> {
             .enumerate()
             .filter_map(|(array, &symbol)| self.final_counter(array, symbol, &context).transpose());
         let param = |symbol: &Symbol| Param { name: symbol.name(program), ty: symbol.ty(program), default: None };
+        let entry_value =
+            |(array, symbol): (usize, &Symbol)| Some((array, self.lowered.entries.get(&symbol.variable()?)?.clone()));
         let scop = Scop {
             name: self.site.function.name.clone(),
             symbol: String::new(),
             params: self.lowered.params.iter().map(param).collect(),
             final_counters: counters.collect::<Result<_>>()?,
+            entry_values: self.symbols.iter().enumerate().filter_map(entry_value).collect(),
             original: original_order(drafts, &statements),
             context,
             arrays,

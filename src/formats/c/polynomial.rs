@@ -61,6 +61,18 @@ impl Polynomial {
         self.affine()?.as_constant()
     }
 
+    pub fn mentions(&self, var: Var) -> bool {
+        self.0.keys().flatten().any(|atom| atom.uses(&|used| used == var))
+    }
+
+    pub fn substitute(&self, value: &dyn Fn(Var) -> Option<Affine>) -> Polynomial {
+        let factor = |atom: &Atom| Polynomial::from(Affine::from(atom.clone()).substitute(value));
+        let term = |(factors, &coefficient): (&Vec<Atom>, &i64)| {
+            factors.iter().map(factor).fold(Polynomial::constant(coefficient), |product, it| product.times(&it))
+        };
+        self.0.iter().map(term).fold(Polynomial::default(), |sum, term| sum.plus(&term))
+    }
+
     /// Small enough that no coefficient has saturated, and that products of it stay cheap.
     pub fn is_modest(&self) -> bool {
         const TERMS: usize = 64;

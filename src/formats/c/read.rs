@@ -9,7 +9,7 @@ use clang_sys::*;
 
 use super::clang::{self, Constant, Cursor, Unit};
 use super::source::Source;
-use super::syntax::{Extent, Function, Home, Kind, Node, Program, Ty, Variable};
+use super::syntax::{Extent, Field, Function, Home, Kind, Member, Node, Program, Ty, Variable};
 use super::{NESTING, constant};
 use crate::diag::{Diagnostic, Result};
 use crate::files;
@@ -17,6 +17,10 @@ use crate::poly::Compare;
 use crate::scop::{Binary, Type, Unary};
 
 pub const TOO_DEEP: &str = "code nested this deeply";
+pub const IN_UNION: &str = "a member of a union";
+pub const IN_UNNAMED: &str = "a member of an unnamed inner struct";
+pub const BIT_FIELD: &str = "a bit-field";
+pub const PACKED: &str = "a member of a packed struct";
 
 pub fn read(source: &Source, flags: &[String]) -> Result<Program> {
     if let Some(at) = too_deep_to_parse(source.code()) {
@@ -24,12 +28,12 @@ pub fn read(source: &Source, flags: &[String]) -> Result<Program> {
     }
     // A name that starts with a dash would be taken for an option.
     let path = if source.name.starts_with('-') { format!("./{}", source.name) } else { source.name.clone() };
-    let unit = Unit::parse(&path, &source.bytes, flags)?;
+    let unit = Unit::parse(&path, &source.bytes, &[&["-xc".to_owned()], flags].concat())?;
     if let Some(error) = unit.first_error() {
         return Err(diagnostic(error, source));
     }
     let program = Program { skipped: unit.skipped(), ..Program::default() };
-    let mut reader = Reader { source, program, ids: HashMap::new(), depth: 0 };
+    let mut reader = Reader { source, program, ids: HashMap::new(), members: HashMap::new(), depth: 0 };
     let declarations = unit.root().children();
     let expansions = declarations.iter().filter(|cursor| cursor.kind() == CXCursor_MacroExpansion);
     for (range, _) in expansions.filter_map(|cursor| cursor.extent()) {
@@ -43,6 +47,7 @@ pub fn read(source: &Source, flags: &[String]) -> Result<Program> {
         }
     }
     let mut program = reader.program;
+    name_members(&mut program, source);
     note_writes(&mut program);
     constant::fold_variables(&mut program);
     Ok(program)
@@ -89,6 +94,24 @@ fn diagnostic(error: clang::Error, source: &Source) -> Diagnostic {
             Ok(bytes) => Source::new(&header, &bytes).place(diagnostic, offset),
             Err(_) => diagnostic.context(header),
         },
+    }
+}
+
+/// Members with the same text get the same name, which hides nothing of the file.
+fn name_members(program: &mut Program, source: &Source) {
+    let words = source.code().split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
+    // Every invented name has an underscore.
+    program.names =
+        words.filter(|word| word.contains(&b'_')).map(|word| String::from_utf8_lossy(word).into()).collect();
+    let plain = program.variables.iter().filter(|variable| variable.member.is_none());
+    program.names.extend(plain.map(|variable| variable.name.clone()));
+    let mut given: HashMap<String, String> = HashMap::new();
+    for id in 0..program.variables.len() {
+        let Some(member) = &program.variables[id].member else { continue };
+        let stem = format!("{}_{}", program.variables[member.parent].name, member.field);
+        let name = given.entry(member.text.clone()).or_insert_with(|| program.unused(&stem)).clone();
+        program.names.insert(name.clone());
+        program.variables[id].name = name;
     }
 }
 
@@ -182,11 +205,39 @@ fn statement_kind(kind: CXCursorKind) -> Kind {
         CXCursor_ReturnStmt => Kind::Other("`return`"),
         CXCursor_SwitchStmt => Kind::Other("`switch`"),
         CXCursor_CaseStmt | CXCursor_DefaultStmt => Kind::Other("a `case` label"),
-        CXCursor_MemberRefExpr => Kind::Other("a member of a struct"),
         CXCursor_StmtExpr => Kind::Other("a statement inside an expression"),
         CXCursor_CompoundLiteralExpr => Kind::Other("a compound literal"),
         CXCursor_GenericSelectionExpr => Kind::Other("`_Generic`"),
         _ => Kind::Other("this construct"),
+    }
+}
+
+/// A member, unless it shares its bytes with others or is not aligned as its type is.
+fn member_kind(cursor: Cursor, base: Option<&Cursor>) -> Kind {
+    let (Some(field), Some(base)) = (cursor.referenced(), base.map(|base| base.ty().plain())) else {
+        return Kind::Other("this construct");
+    };
+    let is_arrow = base.kind() != CXType_Record;
+    let record = match base.kind() {
+        CXType_Record => base,
+        CXType_Pointer => base.pointee().plain(),
+        _ => base.element().plain(),
+    };
+    let ty = field.ty().plain();
+    let alignment = ty.alignment().max(1);
+    match () {
+        () if field.parent().kind() != CXCursor_StructDecl => Kind::Other(IN_UNION),
+        () if field.parent().identity() != record.declaration().identity() => Kind::Other(IN_UNNAMED),
+        () if field.is_bit_field() => Kind::Other(BIT_FIELD),
+        () if record.alignment() < alignment || field.offset() % alignment != 0 => Kind::Other(PACKED),
+        () => Kind::Member(Box::new(Field {
+            name: field.name(),
+            is_arrow,
+            offset: field.offset(),
+            record: record.bytes(),
+            element: number(if is_array(ty) { ty.element().plain() } else { ty })
+                .filter(|_| !cursor.ty().is_volatile()),
+        })),
     }
 }
 
@@ -208,6 +259,8 @@ struct Reader<'a> {
     source: &'a Source,
     program: Program,
     ids: HashMap<usize, usize>,
+    /// By parent and field.
+    members: HashMap<(usize, String), usize>,
     depth: usize,
 }
 
@@ -248,6 +301,33 @@ impl Reader<'_> {
         id
     }
 
+    /// Makes a member of a struct that a variable names into a variable too.
+    fn as_variable(&mut self, cursor: Cursor, node: Node) -> Node {
+        let (Kind::Member(field), Some(parent)) = (&node.kind, node.children.first().and_then(Node::variable)) else {
+            return node;
+        };
+        let id = *self.members.entry((parent, field.name.clone())).or_insert(self.program.variables.len());
+        if id == self.program.variables.len() {
+            let member = Some(Member { parent, field: field.name.clone(), text: self.program.show(&node) });
+            let at = self.program.variables[parent].at;
+            // Other code can reach it, even if this way to it is `const`.
+            let mut variable = Variable {
+                member,
+                at,
+                home: Home::Static,
+                is_const: false,
+                is_restrict: false,
+                ..self.describe(cursor)
+            };
+            // By custom, an array of length 0 or 1 goes on past the struct's end.
+            if let Some(length @ Extent::Fixed(..=1)) = variable.extents.first_mut() {
+                *length = Extent::Unknown;
+            }
+            self.program.variables.push(variable);
+        }
+        Node { kind: Kind::Variable(id), ty: node.ty.clone(), range: node.range.clone(), children: vec![node] }
+    }
+
     fn describe(&mut self, declaration: Cursor) -> Variable {
         let whole = declaration.ty().plain();
         let is_parameter = declaration.kind() == CXCursor_ParmDecl;
@@ -285,6 +365,8 @@ impl Reader<'_> {
             },
             at: self.range(declaration).map_or(0, |range| range.start),
             element: number(ty),
+            record: (ty.kind() == CXType_Record).then(|| ty.bytes()),
+            member: None,
             spelling: ty.unqualified().spelling(),
             extents,
             is_pointer,
@@ -351,7 +433,7 @@ impl Reader<'_> {
         if node.kind == Kind::For && node.children.len() < 4 {
             self.fill_header(&mut node);
         }
-        node
+        self.as_variable(cursor, node)
     }
 
     fn kind<'c>(&mut self, cursor: Cursor<'c>) -> (Kind, Vec<Cursor<'c>>) {
@@ -382,6 +464,7 @@ impl Reader<'_> {
             CXCursor_UnaryOperator => unary_kind(cursor.unary_operator()),
             CXCursor_BinaryOperator | CXCursor_CompoundAssignOperator => binary_kind(cursor.binary_operator()),
             CXCursor_ArraySubscriptExpr => Kind::Subscript,
+            CXCursor_MemberRefExpr => member_kind(cursor, children.first()),
             CXCursor_ConditionalOperator => Kind::Select,
             CXCursor_InitListExpr => Kind::List,
             CXCursor_CallExpr => match cursor.referenced().filter(|named| named.kind() == CXCursor_FunctionDecl) {

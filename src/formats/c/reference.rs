@@ -6,13 +6,13 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::Region;
 use super::lower::Symbol;
 use super::model::Model;
 use super::rewrite::macros_for;
 use super::site::Site;
 use super::source::Source;
 use super::syntax::{Extent, Home, Kind, Node, Variable};
+use super::{Region, members};
 use crate::poly::{Affine, Syntax, Var};
 use crate::scop::{Argument, Array, Scop, Storage};
 
@@ -29,6 +29,8 @@ pub struct Frame {
     types: Vec<Vec<u8>>,
     /// Variables that the region names and that are no arguments.
     locals: String,
+    /// The structs that the region names, and the code that takes their members back out.
+    structs: (String, String),
     /// Whole arrays, which are not to become pointers because the region takes their size.
     measured: BTreeSet<String>,
     /// From the end of the region's function on.
@@ -37,7 +39,7 @@ pub struct Frame {
 }
 
 /// The functions that the region calls, directly or not.
-fn called<'a>(site: &Site<'a>) -> BTreeSet<&'a str> {
+pub fn called<'a>(site: &Site<'a>) -> BTreeSet<&'a str> {
     let (mut names, mut open): (_, Vec<&Node>) = (BTreeSet::new(), site.nodes().collect());
     while let Some(node) = open.pop() {
         if let Kind::Call(name) = &node.kind
@@ -88,20 +90,29 @@ impl Frame {
         };
         let is_global =
             |id: usize| program.variables[id].home == Home::Static && program.variables[id].element.is_none();
-        let outer = site.named().into_iter().filter(|&id| !site.declares(id) && !is_global(id));
+        let is_plain = |id: usize| program.variables[id].member.is_none() && !is_global(id);
+        let outer = site.named().into_iter().filter(|&id| !site.declares(id) && is_plain(id));
+        let outer = outer.chain(model.lowered.members.iter().copied());
+        let outer = outer.filter(|&id| !members::is_rebuilt(program, model, id));
         let mut unpassed: Vec<_> =
             outer.chain(model.lowered.hoisted.iter().copied()).filter(|id| !passed.contains(id)).collect();
         unpassed.sort_by_key(|&id| model.lowered.aliases.iter().any(|alias| alias.pointer == id));
         let sized = site.nodes().filter(|node| matches!(node.kind, Kind::Size(..))).flat_map(Node::named);
         let whole =
             sized.map(|id| &program.variables[id]).filter(|variable| !variable.is_pointer && !variable.is_scalar());
+        let name = |var| if let Var::Param(at) = var { model.scop.params[at].name.clone() } else { String::new() };
+        let entry = |(&id, value): (&usize, &Affine)| {
+            format!("{} = {};\n", program.variables[id].name, value.show(Syntax::C, &name))
+        };
+        let written = members::written(program, model).map(|(name, text)| format!("{name} = {text};\n"));
         let mut types = site.local_types();
         types.retain(|ty| ty.named().next().is_none());
         Frame {
             before: [emptied(source.start()..body), b"{}".into(), source.without_code(&(body..site.range.start))]
                 .concat(),
             types: types.iter().map(|ty| [b"{ ", &source.bytes[ty.range.clone()], b";\n"].concat()).collect(),
-            locals: unpassed.into_iter().map(local).collect(),
+            locals: unpassed.into_iter().map(local).chain(model.lowered.entries.iter().map(entry)).collect(),
+            structs: (members::rebuilt(program, model), written.collect()),
             measured: whole.map(|variable| variable.name.clone()).collect(),
             after: [source.without_code(&(site.range.end..end)), emptied(end..source.bytes.len())].concat(),
             flags,
@@ -151,6 +162,11 @@ impl Wrapping {
 }
 
 impl Region {
+    /// What a compiler needs to build the file.
+    pub fn flags(&self) -> &[String] {
+        &self.reference.flags
+    }
+
     pub fn reference(&self, scop: &Scop) -> Reference {
         let (frame, range) = (&self.reference, &self.cut.range);
         let mut wrapping = Wrapping::default();
@@ -159,7 +175,7 @@ impl Region {
             if wrapping.parameters.is_empty() { "void".to_owned() } else { wrapping.parameters.join(", ") };
         let head = format!(
             "\n{}void scopex_reference({parameters})\n{{\n{}{}",
-            macros_for(&parameters, ""),
+            macros_for(&format!("{parameters}{}", frame.structs.0), ""),
             wrapping.entry,
             frame.locals
         );
@@ -170,9 +186,16 @@ impl Region {
             &frame.before,
             head.as_bytes(),
             &frame.types.concat(),
-            format!("{{{}{column}", line(range.start)).as_bytes(),
+            format!("{{\n{}{{{}{column}", frame.structs.0, line(range.start)).as_bytes(),
             &self.cut.fallback,
-            format!("\n}}{}\n{}}}{}", "}".repeat(frame.types.len()), wrapping.exit, line(range.end)).as_bytes(),
+            format!(
+                "\n}}\n{}}}{}\n{}}}{}",
+                frame.structs.1,
+                "}".repeat(frame.types.len()),
+                wrapping.exit,
+                line(range.end)
+            )
+            .as_bytes(),
             &frame.after,
             b"\n",
         ]

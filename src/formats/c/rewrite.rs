@@ -1,14 +1,16 @@
 //! The file with its region replaced by generated code, behind the run-time tests.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::ops::Range;
 
 use super::lower::{Refusal, Symbol};
 use super::model::Model;
+use super::reference::called;
 use super::site::Site;
 use super::source::Source;
 use super::syntax::{Home, Kind, Node};
-use super::{Region, checks};
+use super::{Region, checks, members};
 use crate::diag::Result;
 use crate::poly::{self, Syntax, Var};
 use crate::scop::{Argument, Scop};
@@ -34,10 +36,14 @@ pub struct Cut {
     pub fallback: Vec<u8>,
     /// Those declarations.
     hoisted: String,
-    /// Declarations of the parameters that only an array's type knows.
-    extents: String,
+    /// Declares what the model has a name for and the source has not.
+    invented: String,
+    /// Stores the members of structs that generated code has changed.
+    stores: String,
     /// Variables around the region that it names.
     named: Vec<String>,
+    /// Functions that it calls as `__builtin_…`, and that may have no declaration.
+    builtins: BTreeSet<String>,
     /// Those that have no address.
     registers: Vec<String>,
     /// Dropping the source's text would lose a directive, or the only use of a function.
@@ -62,6 +68,12 @@ pub fn unused_symbol(source: &Source, function: &str) -> String {
     };
     let numbered = (2..).map(|number| format!("{plain}_{number}"));
     std::iter::once(plain.clone()).chain(numbered).find(is_free).unwrap_or(plain)
+}
+
+fn with_builtins(code: &str, builtins: &BTreeSet<String>) -> String {
+    let words = code.split_inclusive(|c: char| !c.is_alphanumeric() && c != '_');
+    let is_call = |word: &str| word.strip_suffix('(').is_some_and(|name| builtins.contains(name));
+    words.flat_map(|word| [if is_call(word) { "__builtin_" } else { "" }, word]).collect()
 }
 
 fn indented(text: &str, indent: &str) -> String {
@@ -91,23 +103,36 @@ impl Cut {
             let brackets: String = extents.map(|length| format!("[{}]", length.show(Syntax::C, &name))).collect();
             format!("{} {}{brackets};\n", variables[id].spelling, variables[id].name)
         };
-        let extent = |symbol: &Symbol| {
-            let Symbol::Extent { array, dimension } = *symbol else { return None };
-            let size = |levels: usize| format!("sizeof {}{}", variables[array].name, "[0]".repeat(levels));
-            let (whole, part) = (size(dimension), size(dimension + 1));
-            Some(format!("const long {} = {part} ? (long)({whole} / {part}) : 0;\n", symbol.name(site.program)))
+        let parameter = |symbol: &Symbol| {
+            let value = match *symbol {
+                Symbol::Entry(id) => variables[id].name.clone(),
+                Symbol::Extent { array, dimension } => {
+                    let size = |levels: usize| format!("sizeof {}{}", variables[array].name, "[0]".repeat(levels));
+                    let (whole, part) = (size(dimension), size(dimension + 1));
+                    format!("{part} ? (long)({whole} / {part}) : 0")
+                }
+                _ => return None,
+            };
+            Some(format!("const {} {} = {value};\n", symbol.ty(site.program).c_name(), symbol.name(site.program)))
         };
-        let named: Vec<_> =
-            site.named().into_iter().filter(|&id| !site.declares(id)).map(|id| &variables[id]).collect();
+        let parameters: String = model.lowered.params.iter().filter_map(parameter).collect();
+        let outer = site.named().into_iter().filter(|&id| !site.declares(id)).map(|id| &variables[id]);
+        let named: Vec<_> = outer.filter(|variable| variable.member.is_none()).collect();
         let calls_own = |node: &Node| matches!(&node.kind, Kind::Call(name) if site.program.function(name).is_some());
         Ok(Cut {
             range: site.range.clone(),
             function_start: site.function.start.unwrap_or(source.start()),
             fallback: source.edited(&site.range, &edits),
             hoisted: model.lowered.hoisted.iter().map(declaration).collect(),
-            extents: model.lowered.params.iter().filter_map(extent).collect(),
+            invented: members::copies(site.program, model) + &parameters + &members::flattened(site.program, model),
+            stores: members::stores(site.program, model),
             registers: named.iter().filter(|v| v.home == Home::Register).map(|v| v.name.clone()).collect(),
             named: named.iter().map(|variable| variable.name.clone()).collect(),
+            builtins: called(site)
+                .into_iter()
+                .filter_map(|name| name.strip_prefix("__builtin_"))
+                .map(Into::into)
+                .collect(),
             must_keep: !source.directives_in(&site.range).is_empty() || site.nodes().any(calls_own),
         })
     }
@@ -144,7 +169,10 @@ impl Region {
         let line = &source.bytes[source.line_start(first)..first];
         let indent = String::from_utf8_lossy(&line[..line.len() - line.trim_ascii_start().len()]);
         let keeps_source = cut.must_keep || !test.conditions.is_empty();
-        let mut inside = cut.extents.clone() + &test.setup;
+        let mut inside = cut.invented.clone() + &test.setup;
+        let loops = &with_builtins(loops, &cut.builtins);
+        let with_stores = format!("{{\n{}}}\n", indented(&format!("{loops}{}", cut.stores), "  "));
+        let loops = if cut.stores.is_empty() { loops } else { &with_stores };
         if keeps_source {
             let conditions =
                 if test.conditions.is_empty() { "1".to_owned() } else { test.conditions.join("\n    && ") };

@@ -40,6 +40,11 @@ fn first_use(nodes: &[Node], variable: usize) -> Use {
     each.into_iter().find(|found| *found != Use::Neither).unwrap_or(Use::Neither)
 }
 
+/// Whether `nodes` may read the value that a scalar has before them.
+pub fn reads_first(nodes: &[Node], variable: usize) -> bool {
+    first_use(nodes, variable) == Use::Read
+}
+
 fn first_use_in(node: &Node, variable: usize) -> Use {
     let read_in = |nodes: &[Node]| match nodes.iter().any(|node| first_use_in(node, variable) == Use::Read) {
         true => Use::Read,
@@ -91,7 +96,27 @@ impl<'a> Site<'a> {
 
     /// The region may read the value that a scalar has on entry.
     pub fn reads_first(&self, variable: usize) -> bool {
-        first_use(self.statements, variable) == Use::Read
+        reads_first(self.statements, variable)
+    }
+
+    /// Whenever the region starts, the variable still has the value that it was declared or passed with.
+    pub fn is_as_declared(&self, variable: usize) -> bool {
+        let own = &self.program.variables[variable];
+        let is_outside = |node: &Node| node.children.last().is_none_or(|body| !body.range.contains(&own.at));
+        let comes_back = self.path.iter().any(|(node, _)| match node.kind {
+            Kind::Block | Kind::If => false,
+            Kind::For | Kind::While => is_outside(node),
+            _ => true,
+        });
+        let is_straight = || !comes_back && self.function.body.all().all(|node| node.kind != Kind::Label);
+        let assigned_later = || own.assigned.iter().all(|&at| at >= self.range.start) && is_straight();
+        own.is_private() && (own.assigned.is_empty() || assigned_later())
+    }
+
+    /// The constant that an integer holds whenever the region starts.
+    pub fn initial_constant(&self, variable: usize) -> Option<i64> {
+        let initialiser = self.program.variables[variable].initialiser.as_ref()?;
+        constant::value(self.program, initialiser).filter(|_| self.is_as_declared(variable))?.try_into().ok()
     }
 
     /// Unless this is false, the value that the region leaves in a scalar may be read.
@@ -107,7 +132,7 @@ impl<'a> Site<'a> {
         if in_switch || self.function.body.all().any(|node| node.kind == Kind::Label || sizes_array(node)) {
             return self.named_outside(variable) || self.reads_first(variable);
         }
-        let reads = |nodes: &[Node]| first_use(nodes, variable) == Use::Read;
+        let reads = |nodes: &[Node]| reads_first(nodes, variable);
         self.path.iter().enumerate().any(|(level, &(node, position))| match node.kind {
             Kind::Block => {
                 let passed = if level + 1 == self.path.len() { self.statements.len() } else { 1 };
@@ -157,7 +182,8 @@ impl<'a> Site<'a> {
                 .assigned
                 .iter()
                 .any(|&at| (set.range.start..self.function.body.range.end).contains(&at));
-            let alike = [pointer, base].map(|id| (variables[id].extents.len(), variables[id].element));
+            let alike =
+                [pointer, base].map(|id| (variables[id].extents.len(), variables[id].element, variables[id].record));
             let plain = matches!(set.kind, Kind::Assign(None) | Kind::Declare(_)) && set.range.end <= self.range.start;
             let always = self
                 .path

@@ -70,7 +70,7 @@ fn passed(site: &Site) -> Vec<Option<i64>> {
 }
 
 fn constant_of(site: &Site, passed: &[Option<i64>], symbol: Symbol) -> Option<i64> {
-    let id = symbol.variable()?;
+    let (Symbol::Variable(id) | Symbol::Entry(id)) = symbol else { return None };
     match site.function.parameters.iter().position(|&parameter| parameter == id) {
         Some(position) => *passed.get(position)?,
         None => {

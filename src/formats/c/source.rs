@@ -140,6 +140,15 @@ impl Source {
         &self.directives[from(range.start)..from(range.end.max(range.start))]
     }
 
+    /// A loop with `#pragma` hints starts at the first of them; this is where its keyword is.
+    pub fn past_hints(&self, start: usize) -> usize {
+        let hints = self.directives_in(&(start..self.bytes.len())).iter();
+        hints.fold(start, |at, hint| match self.next_code(hint.range.end) {
+            Some((next, _)) if hint.range.start == at => next,
+            _ => at,
+        })
+    }
+
     /// The code on one line; none if a directive or a quote would make that misleading.
     pub fn one_line(&self, range: &Range<usize>) -> Option<String> {
         let text = String::from_utf8_lossy(&self.code[range.clone()]);

@@ -1,5 +1,6 @@
 //! A C file's functions and variables as plain data, with macros expanded and conversions explicit.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use crate::poly::Compare;
@@ -14,6 +15,8 @@ pub struct Program {
     pub expansions: Vec<Range<usize>>,
     /// What `#if` leaves out.
     pub skipped: Vec<Range<usize>>,
+    /// The names that an invented one must not hide.
+    pub names: HashSet<String>,
 }
 
 pub struct Function {
@@ -40,6 +43,9 @@ pub struct Variable {
     pub at: usize,
     /// The type of an element, if it is arithmetic.
     pub element: Option<Type>,
+    /// The size of an element in bytes, if it is a struct.
+    pub record: Option<i64>,
+    pub member: Option<Member>,
     /// The element's type as C spells it.
     pub spelling: String,
     /// One for each subscript that it takes, outermost first.
@@ -56,6 +62,26 @@ pub struct Variable {
     pub address_taken: bool,
     /// The value of an integer that has a constant initialiser and can never change.
     pub constant: Option<i64>,
+}
+
+/// What makes a member of one particular struct a variable, under an invented name.
+pub struct Member {
+    /// The struct, or the pointer to it.
+    pub parent: usize,
+    pub field: String,
+    /// As C has it, such as `image->size.x`.
+    pub text: String,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Field {
+    pub name: String,
+    pub is_arrow: bool,
+    /// Where it starts, and the size of its struct, in bytes.
+    pub offset: i64,
+    pub record: i64,
+    /// Its type or that of its elements, if it is a number or one row of them.
+    pub element: Option<Type>,
 }
 
 pub enum Extent {
@@ -90,7 +116,9 @@ pub enum Kind {
     Text,
     /// A constant `sizeof`, with the variables that it names.
     Size(i64, Vec<usize>),
+    /// For a [`Member`], its child is the same expression as a `Member` node.
     Variable(usize),
+    Member(Box<Field>),
     Cast {
         written: bool,
     },
@@ -266,6 +294,23 @@ impl Program {
         self.functions.iter().find(|function| function.name == name)
     }
 
+    /// A variable as C names it.
+    pub fn text(&self, variable: usize) -> &str {
+        let variable = &self.variables[variable];
+        variable.member.as_ref().map_or(&variable.name, |member| &member.text)
+    }
+
+    /// The structs that a member is in and the pointers to them, the nearest first.
+    pub fn parents(&self, variable: usize) -> impl Iterator<Item = usize> {
+        let parent = |&id: &usize| Some(self.variables[id].member.as_ref()?.parent);
+        std::iter::successors(parent(&variable), parent)
+    }
+
+    /// `stem`, numbered if the file uses that name.
+    pub fn unused(&self, stem: &str) -> String {
+        crate::scop::numbered(stem).find(|name| !self.names.contains(name)).unwrap_or_default()
+    }
+
     pub fn in_macro(&self, offset: usize) -> bool {
         let before = self.expansions.partition_point(|expansion| expansion.start <= offset);
         self.expansions[..before].last().is_some_and(|expansion| offset < expansion.end)
@@ -298,7 +343,10 @@ impl Program {
             Kind::Float(value) if !value.is_finite() => if value.is_nan() { "NAN" } else { "INFINITY" }.to_owned(),
             Kind::Float(value) if node.number() == Some(Type::Float) => format!("{:?}f", *value as f32),
             Kind::Float(value) => format!("{value:?}"),
-            Kind::Variable(id) => self.variables[*id].name.clone(),
+            Kind::Variable(id) => self.text(*id).to_owned(),
+            Kind::Member(field) => {
+                format!("{}{}{}", operand(0, own), if field.is_arrow { "->" } else { "." }, field.name)
+            }
             Kind::Cast { .. } => format!("({}){}", node.number().map_or("…", Type::c_name), operand(0, own)),
             Kind::Unary(Unary::Neg) => format!("-{}", operand(0, own + 1)),
             Kind::Unary(Unary::BitNot) => format!("~{}", operand(0, own)),

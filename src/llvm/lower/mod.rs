@@ -170,6 +170,8 @@ impl<'a, 'c> Lower<'a, 'c> {
             ("readonly", 0, !self.unit.scop.is_written(id)),
             ("align", array.align, array.align.is_power_of_two()),
             ("dereferenceable", array.element.bytes(), array.dims.is_empty()),
+            // Without it, a scalar that is written under a condition cannot stay in a register.
+            ("writable", 0, array.dims.is_empty()),
         ];
         for (name, value, _) in facts.into_iter().filter(|(.., holds)| *holds) {
             let fact = attribute(self.unit.context, name, value.into());

@@ -128,9 +128,11 @@ fn pane_hints(app: &App) -> Vec<Hint> {
     let mut actions = Vec::new();
     actions.extend((app.running_job().is_some() || document.comparison.is_some()).then_some(Cancel));
     actions.extend(document.lesson.as_ref().map(|_| Lesson));
+    let has_others = document.region.as_ref().is_some_and(|region| region.is_c && !region.notes.is_empty());
+    actions.extend((has_others && document.shown.is_empty() && app.focus() != Pane::Source).then_some(Regions));
     actions.extend([Witness, Undo].into_iter().filter(|_| document.is_illegal()));
     match app.focus() {
-        Pane::Source => actions.extend([&[Edit, Search][..], &transforms, &[Info, Zoom]].concat()),
+        Pane::Source => actions.extend([&[Edit, Search, Regions][..], &transforms, &[Info, Zoom]].concat()),
         Pane::Schedule => actions.extend(
             [&transforms[..], &[Verify, Bench, Focus(Pane::Review), Type("export "), NextPane(1), Compare, Polly]]
                 .concat(),

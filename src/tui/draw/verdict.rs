@@ -130,11 +130,17 @@ fn asides(app: &App) -> Vec<String> {
     let selected = document.link.loops.first().and_then(|&id| document.facts.current()?.loops.get(id));
     let assumptions =
         document.region.iter().flat_map(|region| &region.assumptions).map(|text| format!("Assumes: {text}"));
+    let chosen = document.region.iter().filter(|_| document.shown.is_empty()).flat_map(|region| {
+        let others =
+            if region.is_c { format!(" {} lists the regions.", hint(Action::Regions).0) } else { String::new() };
+        (!region.notes.is_empty()).then(|| format!("Note: {}.{others}", region.notes.join("; ")))
+    });
     first
         .into_iter()
         .flatten()
         .chain(labels)
         .chain(selected.map(|facts| facts.details.clone()))
+        .chain(chosen)
         .chain(assumptions)
         .collect()
 }

@@ -2,14 +2,15 @@
 
 use super::super::polynomial::Polynomial;
 use super::super::syntax::{Extent, Kind, Node, Ty};
+use super::assign::update;
 use super::index::Trust;
 use super::value::cast;
-use super::{Fit, Index, Lowerer, Lowering, Refusal, Symbol, Touch, refuse};
+use super::{Dialect, Fit, Index, Lowerer, Lowering, Refusal, Symbol, Touch, refuse};
 use crate::poly::{Affine, Var};
 use crate::scop::{AccessKind, Binary, Expr, ExprKind, Type};
 
 /// An array with its first few subscripts. For a pointer, the last of them can still be moved.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Address {
     pub array: Symbol,
     indices: Vec<Index>,
@@ -26,6 +27,40 @@ impl Address {
         let mut element = self.clone();
         element.indices.push(Index::Polynomial(Polynomial::constant(position)));
         element
+    }
+
+    pub fn rank(&self) -> usize {
+        self.indices.len()
+    }
+
+    /// The pointer, `by` elements further on.
+    pub fn moved(&self, by: &Polynomial) -> Address {
+        self.with_last(|last| last.moved(Binary::Add, Index::Polynomial(by.clone())))
+    }
+
+    /// How many elements the pointer is past `start`.
+    pub fn since(&self, start: &Address) -> Option<Polynomial> {
+        let (Index::Polynomial(to), Index::Polynomial(from)) = (self.indices.last()?, start.indices.last()?) else {
+            return None;
+        };
+        Some(to.minus(from)).filter(|by| start.moved(by) == *self)
+    }
+
+    /// The member at `position` of a struct that is as large as `count` of them.
+    pub fn member(&self, array: Symbol, count: i64, position: i64) -> Address {
+        let first = self.with_last(|last| match last {
+            Index::Polynomial(value) => Index::Polynomial(value.times(&Polynomial::constant(count))),
+            Index::Data(_) => last.combined(Binary::Mul, &Index::Polynomial(Polynomial::constant(count))),
+        });
+        Address { array, ..first.moved(&Polynomial::constant(position)) }
+    }
+
+    fn with_last(&self, change: impl FnOnce(&Index) -> Index) -> Address {
+        let mut changed = self.clone();
+        if let Some(last) = changed.indices.last_mut() {
+            *last = change(last);
+        }
+        changed
     }
 
     /// None if a product cannot be tested by the range of the flat subscript that it is part of.
@@ -56,16 +91,22 @@ impl Index {
             (Index::Polynomial(a), Index::Polynomial(b)) if how == Binary::Add => Index::Polynomial(a.plus(&b)),
             (Index::Polynomial(a), Index::Polynomial(b)) => Index::Polynomial(a.minus(&b)),
             (Index::Polynomial(a), by) if how == Binary::Add && a.as_constant() == Some(0) => by,
-            (_, by) => {
-                let [a, b] = [self, &by].map(|index| Box::new(cast(index.expr(), Type::LONG)));
-                Index::Data(Expr::new(Type::LONG, ExprKind::Binary(how, a, b)))
-            }
+            (_, by) => self.combined(how, &by),
         }
+    }
+
+    fn combined(&self, how: Binary, other: &Index) -> Index {
+        let [a, b] = [self, other].map(|index| Box::new(cast(index.expr(), Type::LONG)));
+        Index::Data(Expr::new(Type::LONG, ExprKind::Binary(how, a, b)))
     }
 }
 
 impl Lowerer<'_> {
-    pub(super) fn start_aliases(&mut self) {
+    /// A pointer that the region moves is followed from where it points on entry.
+    pub(super) fn start_pointers(&mut self) {
+        for &id in self.written.iter().filter(|&&id| self.program.variables[id].is_pointer && !self.site.declares(id)) {
+            self.pointers.insert(id, Address::whole(Symbol::Variable(id)).element(0));
+        }
         for alias in &self.out.aliases {
             self.pointers.insert(alias.pointer, Address::whole(Symbol::Variable(alias.base)).element(alias.offset));
         }
@@ -104,7 +145,10 @@ impl Lowerer<'_> {
             );
         }
         let id = address.array.variable().unwrap_or(0);
-        let (_, element) = self.whole_variable(node, id)?;
+        let element = match address.array {
+            Symbol::Members(_, element) => element,
+            _ => self.whole_variable(node, id)?.1,
+        };
         if node.number() != Some(element) || address.indices.len() != self.variable(id).extents.len() {
             return Err(self.unsupported(node));
         }
@@ -114,7 +158,7 @@ impl Lowerer<'_> {
     /// Checks that the variable can be an array of the model, and notes its extents.
     pub(super) fn whole_variable(&mut self, node: &Node, id: usize) -> Lowering<(Address, Type)> {
         let variable = self.variable(id);
-        let (name, spelling) = (&variable.name, &variable.spelling);
+        let (name, spelling) = (self.program.text(id), &variable.spelling);
         let Some(element) = variable.element else {
             if spelling.ends_with('*') {
                 let message = format!("`{name}` is an array of pointers, whose rows may lie anywhere");
@@ -127,15 +171,25 @@ impl Lowerer<'_> {
                 ..node.clone()
             }));
         };
+        self.note_shape(node, id, 1)?;
+        Ok((Address::whole(Symbol::Variable(id)), element))
+    }
+
+    /// Notes the extents of a variable each of whose elements is `scale` elements of the model.
+    pub(super) fn note_shape(&mut self, node: &Node, id: usize, scale: i64) -> Lowering<()> {
+        let variable = self.variable(id);
         if variable.is_volatile {
-            refuse!(node, "`{name}` is volatile, so its accesses cannot be reordered");
+            refuse!(node, "`{}` is volatile, so its accesses cannot be reordered", self.program.text(id));
         }
         if !self.out.shapes.contains_key(&id) {
             let extents = (0..variable.extents.len()).map(|dimension| self.extent(node, id, dimension));
-            let extents = extents.collect::<Lowering<_>>()?;
+            let mut extents: Vec<_> = extents.collect::<Lowering<_>>()?;
+            if let Some(Some(last)) = extents.last_mut() {
+                *last = last.clone() * scale;
+            }
             self.out.shapes.insert(id, extents);
         }
-        Ok((Address::whole(Symbol::Variable(id)), element))
+        Ok(())
     }
 
     fn extent(&mut self, node: &Node, array: usize, dimension: usize) -> Lowering<Option<Affine>> {
@@ -159,7 +213,7 @@ impl Lowerer<'_> {
         let Extent::Computed(Some(length)) = &variable.extents[dimension] else { return None };
         let fixed = |id: usize| !self.written.contains(&id) || self.variable(id).constant.is_some();
         let unchanged = |id: usize| self.site.declares(array) || self.site.is_unchanged_since(id, length.range.start);
-        if !length.named().all(|id| fixed(id) && unchanged(id)) {
+        if !length.named().all(|id| fixed(id) && unchanged(id) && self.variable(id).member.is_none()) {
             return None;
         }
         // The length was computed outside the loops and conditions that are around this access.
@@ -171,7 +225,11 @@ impl Lowerer<'_> {
 
     /// The number of rows is not needed for an address, so it is kept only if it adds no parameter.
     pub(super) fn find_first_extents(&mut self) {
-        let open = self.out.shapes.iter().filter(|(_, extents)| extents.first() == Some(&None));
+        let open = self
+            .out
+            .shapes
+            .iter()
+            .filter(|(id, extents)| extents.first() == Some(&None) && !self.out.records.contains_key(id));
         for array in open.map(|(&array, _)| array).collect::<Vec<_>>() {
             let (params, assumptions) = (self.out.params.len(), self.out.assumptions.len());
             let length = self.declared_length(array, 0);
@@ -183,28 +241,50 @@ impl Lowerer<'_> {
         }
     }
 
-    /// A pointer that is declared in the region only names a place in an array.
-    pub(super) fn declare_pointer(&mut self, node: &Node, id: usize) -> Lowering<()> {
-        let variable = self.variable(id);
-        let Some(initialiser) = node.children.first() else {
-            refuse!(node, "the pointer `{}` must be given its value where it is declared", variable.name);
-        };
-        let address = self.pointer(initialiser, true)?;
-        let base = self.variable(address.array.variable().unwrap_or(0));
-        if address.depends_on_data() {
-            refuse!(initialiser, "where the pointer `{}` points depends on data", variable.name);
+    /// A pointer that the region declares, sets or moves only names a place in an array, and has no storage.
+    pub(super) fn set_pointer(&mut self, node: &Node, id: usize) -> Lowering<()> {
+        let (variable, name) = (self.variable(id), self.program.text(id));
+        let is_initialised = node.kind == Kind::Declare(id) && !node.children.is_empty();
+        if self.hindsight.dialect == Dialect::Basic && !is_initialised {
+            refuse!(node, "the pointer `{name}` changes inside the region");
         }
-        let plain = variable.extents.len() == 1 && !variable.is_volatile;
-        if !plain || address.indices.len() != base.extents.len() || variable.element != base.element {
-            refuse!(node, "a pointer that is declared in a region must point to plain elements of an array");
+        if self.lasts(id) && self.site.is_read_later(id) {
+            let message = format!("the pointer `{name}` changes inside the region, and may be used after it");
+            return Err(Refusal::new(node.range.start, message).note("move a copy of it, or use a subscript"));
+        }
+        let address = match (update(node), node.children.last()) {
+            (Some((how, by)), _) => {
+                let children = vec![node.children[0].clone(), by];
+                self.offset(&Node { children, ..node.clone() }, how, true)?
+            }
+            (None, Some(value)) => self.pointer(value, true)?,
+            (None, None) => {
+                self.pointers.remove(&id);
+                return Ok(());
+            }
+        };
+        if address.depends_on_data() {
+            refuse!(node, "where the pointer `{name}` points depends on data");
+        }
+        let base = self.variable(address.array.variable().unwrap_or(0));
+        let points_to = match address.array {
+            Symbol::Members(_, element) => (Some(element), None),
+            _ => (base.element, base.record),
+        };
+        let is_plain = variable.extents.len() == 1 && address.rank() == base.extents.len() && points_to != (None, None);
+        if variable.is_volatile
+            || !(update(node).is_some() || is_plain && (variable.element, variable.record) == points_to)
+        {
+            refuse!(node, "a pointer that is set in a region must point to plain elements of an array");
         }
         self.pointers.insert(id, address);
         Ok(())
     }
 
     /// With `products`, a subscript may hold a product that is taken not to wrap around.
-    fn lvalue(&mut self, node: &Node, products: bool) -> Lowering<Address> {
-        match node.kind {
+    pub(super) fn lvalue(&mut self, node: &Node, products: bool) -> Lowering<Address> {
+        match &node.kind {
+            Kind::Member(field) => self.member(node, field, products),
             Kind::Subscript => self.offset(node, Binary::Add, products),
             Kind::Dereference => self.pointer(&node.children[0], products),
             _ => Err(self.unsupported(node)),
@@ -221,10 +301,17 @@ impl Lowerer<'_> {
         Ok(address)
     }
 
-    fn pointer(&mut self, node: &Node, products: bool) -> Lowering<Address> {
+    pub(super) fn pointer(&mut self, node: &Node, products: bool) -> Lowering<Address> {
         self.deeper(node, |this| match node.kind {
             Kind::Variable(id) if this.pointers.contains_key(&id) => Ok(this.pointers[&id].clone()),
-            Kind::Variable(id) if this.variable(id).element.is_none() => Ok(this.whole_variable(node, id)?.0),
+            Kind::Variable(id) if this.variable(id).is_pointer && this.written.contains(&id) => {
+                let message = format!("where the pointer `{}` points is not known here", this.program.text(id));
+                Err(Refusal::new(node.range.start, message).note("it must move by the same amount in every trip"))
+            }
+            Kind::Variable(id) if this.variable(id).element.is_none() && this.variable(id).record.is_none() => {
+                Ok(this.whole_variable(node, id)?.0)
+            }
+            Kind::Member(_) => this.lvalue(node, products),
             Kind::Variable(id) => Ok(Address::whole(Symbol::Variable(id)).element(0)),
             Kind::Subscript | Kind::Dereference => Ok(this.lvalue(node, products)?.element(0)),
             Kind::Binary(how @ (Binary::Add | Binary::Sub)) => this.offset(node, how, products),

@@ -4,8 +4,8 @@ use super::super::constant;
 use super::super::syntax::{Extent, Home, Kind, Node, Ty};
 use super::address::Address;
 use super::index::{Integer, Trust};
-use super::value::cast;
-use super::{Lowerer, Lowering, Refusal, refuse};
+use super::value::{cast, computed};
+use super::{Lowerer, Lowering, refuse};
 use crate::scop::{AccessKind, Action, Binary, Expr, ExprKind, Type};
 
 /// What an assignment does, and where it stores if its target has storage.
@@ -38,7 +38,7 @@ impl Lowerer<'_> {
             refuse!(node, "`{}` outlives the region, so it must be declared before it", variable.name);
         }
         if variable.is_pointer {
-            return self.declare_pointer(node, id).map(|()| Vec::new());
+            return self.set_pointer(node, id).map(|()| Vec::new());
         }
         let (address, element) = self.whole_variable(node, id)?;
         self.known.remove(&id);
@@ -91,9 +91,9 @@ impl Lowerer<'_> {
         let Some(id) = node.written() else { return self.store(node) };
         let variable = self.variable(id);
         if variable.is_pointer {
-            let message = format!("the pointer `{}` changes inside the region", variable.name);
-            return Err(Refusal::new(node.range.start, message).note("use a subscript in place of moving it"));
+            return self.set_pointer(node, id).map(|()| (Vec::new(), None));
         }
+        self.changed.insert(id);
         self.refuse_if_counting(id, node)?;
         if self.counters.contains(&id) {
             return self.assign_counter(node, id).map(|actions| (actions, None));
@@ -101,12 +101,18 @@ impl Lowerer<'_> {
         let tracked = self.indexing.contains(&id);
         let known = tracked.then(|| self.settled(Trust::Likely, |this| this.assigned_integer(node)).ok()).flatten();
         let only_names = variable.assigned.is_empty() && variable.is_private() && !self.lasts(id);
-        let stored = match known.is_some() && only_names {
-            true => {
+        let stored = match &known {
+            Some(_) if only_names => {
                 self.substituted.insert(id);
                 (Vec::new(), None)
             }
-            false => self.store(node)?,
+            // Its new value does not depend on the old one, which frees the loop.
+            Some(known) if self.out.inductions.contains(&id) && update(node).is_some() => {
+                let (address, ty) = self.place(&node.children[0])?;
+                let target = self.touch(&address, AccessKind::Write, &node.children[0]);
+                (vec![Action::Assign { target, value: computed(&known.value, ty) }], Some((address, ty)))
+            }
+            _ => self.store(node)?,
         };
         self.known.remove(&id);
         self.known.extend(known.map(|known| (id, known)));
@@ -165,7 +171,7 @@ impl Lowerer<'_> {
 }
 
 /// The operation and the right operand of `x += e` or `x++`.
-fn update(node: &Node) -> Option<(Binary, Node)> {
+pub fn update(node: &Node) -> Option<(Binary, Node)> {
     let one =
         || Node { kind: Kind::Int(1), ty: Ty::Number(Type::INT), range: node.range.clone(), children: Vec::new() };
     match node.kind {

@@ -3,7 +3,8 @@
 use super::super::syntax::{Kind, Node, Ty};
 use super::address::Address;
 use super::index::Trust;
-use super::{Draft, Guard, Lowerer, Lowering, Symbol, refuse};
+use super::induction::without_steps;
+use super::{Dialect, Draft, Guard, Lowerer, Lowering, Symbol, refuse};
 use crate::limits;
 use crate::poly::Cond;
 use crate::scop::{AccessKind, Action, Expr, ExprKind, Type, Unary};
@@ -98,18 +99,23 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Each arm starts from what was known before the `if`, and what either writes is then unknown.
+    /// Each arm starts from what was known before the `if`, and what they leave different is then unknown.
     fn each_arm<T>(
         &mut self,
         branches: &Branches,
         mut work: impl FnMut(&mut Self, usize) -> Lowering<T>,
     ) -> Lowering<[T; 2]> {
-        let before = self.known.clone();
+        let (known, pointers) = (self.known.clone(), self.pointers.clone());
         let then = work(self, 0)?;
-        self.known = before.clone();
+        let mut same_known = std::mem::replace(&mut self.known, known.clone());
+        let mut same_pointers = std::mem::replace(&mut self.pointers, pointers.clone());
         let otherwise = work(self, 1)?;
-        self.known = before;
+        same_known.retain(|id, value| self.out.inductions.contains(id) && self.known.get(id) == Some(value));
+        same_pointers.retain(|id, address| self.pointers.get(id) == Some(address));
+        (self.known, self.pointers) = (known, pointers);
         branches.statements().for_each(|node| self.forget(node));
+        self.known.extend(same_known);
+        self.pointers.extend(same_pointers);
         Ok([then, otherwise])
     }
 
@@ -177,6 +183,13 @@ impl Lowerer<'_> {
 
     /// What code without loops does, as part of one statement.
     fn actions(&mut self, node: &Node, ends_trip: bool) -> Lowering<Vec<Action>> {
+        let is_simple = matches!(node.kind, Kind::Assign(_) | Kind::Step { .. } | Kind::Declare(_));
+        if is_simple
+            && self.hindsight.dialect == Dialect::Full
+            && let Some((before, rest, after)) = without_steps(node)
+        {
+            return self.sequence(&[before, vec![rest], after].concat(), false);
+        }
         match node.kind {
             Kind::Empty => Ok(Vec::new()),
             Kind::Continue if ends_trip => Ok(Vec::new()),

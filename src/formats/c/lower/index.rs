@@ -12,7 +12,7 @@ use crate::limits;
 use crate::poly::{Affine, Compare, Cond, Rounding, Var};
 use crate::scop::{Binary, Type, Unary};
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Integer {
     pub value: Polynomial,
     /// Otherwise `value` may differ from C's by a multiple of the size of its type.
@@ -26,6 +26,7 @@ impl Integer {
 }
 
 /// A value that is taken to be in the range of its type.
+#[derive(Clone)]
 pub struct Unwrapped {
     pub value: Polynomial,
     pub ty: Type,
@@ -99,6 +100,7 @@ impl Lowerer<'_> {
     fn not_an_index(&self, node: &Node) -> Refusal {
         let reads = |inner: &&Node| matches!(inner.kind, Kind::Subscript | Kind::Dereference);
         match (node.all().find(reads), &node.kind) {
+            (_, Kind::Member(_)) => self.because(node, "is array data"),
             (_, Kind::Other(_) | Kind::Assign(_) | Kind::Step { .. } | Kind::Comma) => self.unsupported(node),
             (Some(read), _) => self.because(read, "is array data"),
             (_, Kind::Call(name)) => Refusal::new(node.range.start, format!("it calls `{name}`")),

@@ -10,6 +10,7 @@ use crate::scop::{Binary, Type};
 
 /// The parts of a loop that counts.
 pub struct Shape<'a> {
+    at: usize,
     pub counter: usize,
     start: Vec<&'a Node>,
     cond: &'a Node,
@@ -28,11 +29,12 @@ pub fn shape<'a>(program: &Program, node: &'a Node) -> Lowering<Shape<'a>> {
         (Kind::While, [cond, body]) => (Vec::new(), cond, Vec::new(), body.statements()),
         _ => return Err(Refusal::new(node.range.start, String::new())),
     };
+    let at = node.range.start;
     if cond.kind == Kind::Empty {
         refuse!(node, "this loop has no condition, so its bound is not known");
     }
     if let Some(counter) = counted_down(cond) {
-        return Ok(Shape { counter, start, cond, step: None, body, before_step: after.len(), after });
+        return Ok(Shape { at, counter, start, cond, step: None, body, before_step: after.len(), after });
     }
     if let (true, [rest @ .., last]) = (after.is_empty(), body) {
         (body, after) = (rest, vec![last]);
@@ -50,7 +52,16 @@ pub fn shape<'a>(program: &Program, node: &'a Node) -> Lowering<Shape<'a>> {
         refuse!(node, "this `{keyword}` loop is not static control: its exit, {}, {cause}", program.quote(cond));
     };
     let step = after.remove(position);
-    Ok(Shape { counter: step.written().unwrap_or(0), start, cond, step: Some(step), body, after, before_step: position })
+    Ok(Shape {
+        at,
+        counter: step.written().unwrap_or(0),
+        start,
+        cond,
+        step: Some(step),
+        body,
+        after,
+        before_step: position,
+    })
 }
 
 /// The counter of the conditions `i-- > 0` and `i--`.
@@ -173,6 +184,7 @@ impl Lowerer<'_> {
             refuse!(node, "this loop is nested past the limit of {} loops", limits::SOURCE_DEPTH);
         }
         let repeated = &node.children[usize::from(node.kind == Kind::For)..];
+        let guesses = self.possible_inductions(repeated);
         repeated.iter().for_each(|part| self.forget(part));
         let outside = self.scope.clone();
         self.known.insert(shape.counter, Integer::exactly(Var::Iter(outside.loops.len())));
@@ -180,9 +192,19 @@ impl Lowerer<'_> {
             Some(step) => self.header(&shape, step, first)?,
             None => self.countdown(&shape, first)?,
         };
-        let next = Affine::from(Var::Iter(outside.loops.len())) + counter.step;
-        self.scope.loops.push(counter);
+        self.scope.loops.push(counter.clone());
         self.scope.conds.extend(entry.as_constant().is_none_or(|holds| !holds).then_some(entry));
+        let inductions = self.walk_with_inductions(node, guesses, &|this| this.trip(node, &shape, counter.step))?;
+        self.scope = outside;
+        self.forget(node);
+        if let Some(exit) = exit.value.affine() {
+            self.finish_inductions(inductions, &counter, &exit);
+        }
+        self.set_counter(shape.counter, exit, node)
+    }
+
+    fn trip(&mut self, node: &Node, shape: &Shape, step: i64) -> Lowering<()> {
+        let next = Affine::from(Var::Iter(self.scope.loops.len() - 1)) + step;
         let steps_in_header = node.kind == Kind::For && node.children[2].kind != Kind::Empty;
         self.block(shape.body, steps_in_header || shape.step.is_none())?;
         for (position, after) in shape.after.iter().enumerate() {
@@ -191,13 +213,15 @@ impl Lowerer<'_> {
             }
             self.statement(after, false)?;
         }
-        self.scope = outside;
-        self.forget(node);
-        self.set_counter(shape.counter, exit, node)
+        Ok(())
     }
 
     fn first_value(&mut self, node: &Node, counter: usize) -> Lowering<Affine> {
         let variable = self.variable(counter);
+        if self.is_as_entered(counter) {
+            let value = self.entry_value(counter, node)?;
+            self.known.insert(counter, value);
+        }
         let Some(Integer { value, exact }) = self.known.get(&counter).cloned() else {
             let message = format!("the first value of the loop counter `{}` is not known", variable.name);
             return Err(Refusal::new(node.range.start, message).note("set it in the loop's header"));
@@ -229,7 +253,8 @@ impl Lowerer<'_> {
                 refuse!(shape.cond, "the condition {quoted} does not bound the loop counter `{name}` from {side}")
             }
         };
-        let counter = Counter { id: self.id(), variable: shape.counter, first: first.clone(), last, step: by };
+        let counter =
+            Counter { id: self.id(), variable: shape.counter, at: shape.at, first: first.clone(), last, step: by };
         let entry = Cond::all(limit.entry);
         let exit = Affine::select(entry.clone(), counter.exit(), first);
         let ty = self.variable(shape.counter).element.unwrap_or(Type::INT);
@@ -248,7 +273,14 @@ impl Lowerer<'_> {
 
     fn countdown(&mut self, shape: &Shape, start: Affine) -> Lowering<(Counter, Cond, Integer)> {
         self.must_end(start.clone().compare(Compare::Ge, 0), shape.cond)?;
-        let counter = Counter { id: self.id(), variable: shape.counter, first: start - 1, last: 0.into(), step: -1 };
+        let counter = Counter {
+            id: self.id(),
+            variable: shape.counter,
+            at: shape.at,
+            first: start - 1,
+            last: 0.into(),
+            step: -1,
+        };
         Ok((counter, true.into(), Integer { exact: false, ..Integer::exactly(-1) }))
     }
 
@@ -289,6 +321,8 @@ impl Lowerer<'_> {
     /// Forgets the values of the variables that `node` may write.
     pub(super) fn forget(&mut self, node: &Node) {
         for variable in node.all().filter_map(Node::written) {
+            self.changed.insert(variable);
+            self.pointers.remove(&variable);
             // Writing an outer loop's counter is refused where it happens.
             if self.scope.loops.iter().all(|counter| counter.variable != variable) {
                 self.known.remove(&variable);

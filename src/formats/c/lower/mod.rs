@@ -4,8 +4,10 @@ mod address;
 mod assign;
 mod control;
 mod index;
+mod induction;
 mod inline;
 mod loops;
+mod members;
 mod value;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,7 +18,7 @@ pub use loops::counts_on_from;
 use super::NESTING;
 use super::assume::Assumption;
 use super::polynomial::Polynomial;
-use super::read::{self, TOO_DEEP};
+use super::read::{self, BIT_FIELD, IN_UNION, IN_UNNAMED, PACKED, TOO_DEEP};
 use super::site::{Alias, Site};
 use super::source::Source;
 use super::syntax::{Kind, Node, Program, Ty, Variable};
@@ -68,6 +70,10 @@ pub enum Symbol {
         array: usize,
         dimension: usize,
     },
+    /// The value that an integer has on entry, although the region changes it.
+    Entry(usize),
+    /// An array of structs, as an array of its members of this type.
+    Members(usize, Type),
     /// The outcome of this data-dependent `if` around loops, counted in source order.
     Predicate(usize),
 }
@@ -78,6 +84,8 @@ pub struct Counter {
     /// Grows in source order.
     pub id: usize,
     pub variable: usize,
+    /// Where the loop starts.
+    pub at: usize,
     pub first: Affine,
     /// No value lies beyond this one.
     pub last: Affine,
@@ -91,7 +99,7 @@ pub struct Scope {
     pub conds: Vec<Cond>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Index {
     Polynomial(Polynomial),
     Data(Expr),
@@ -117,6 +125,7 @@ pub struct Touch {
     pub at: usize,
 }
 
+#[derive(Clone)]
 pub struct Draft {
     pub scope: Scope,
     pub touches: Vec<Touch>,
@@ -129,6 +138,7 @@ pub struct Draft {
 }
 
 /// A counter gets a value that lasts.
+#[derive(Clone)]
 pub struct Setting {
     pub id: usize,
     pub variable: usize,
@@ -137,6 +147,7 @@ pub struct Setting {
 }
 
 /// A data-dependent condition that is tested again in each statement below it.
+#[derive(Clone)]
 pub struct Guard {
     pub predicate: usize,
     pub depth: usize,
@@ -145,7 +156,7 @@ pub struct Guard {
     pub reads: Range<usize>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Lowered {
     pub params: Vec<Symbol>,
     pub drafts: Vec<Draft>,
@@ -158,11 +169,30 @@ pub struct Lowered {
     pub aliases: Vec<Alias>,
     /// Variables whose declarations move in front of the region.
     pub hoisted: BTreeSet<usize>,
+    /// The members of structs that are variables of their own.
+    pub members: BTreeSet<usize>,
+    /// Arrays of structs, each with the type of the members that are used.
+    pub records: BTreeMap<usize, Type>,
+    /// Variables that move by the same amount in every trip of some loop.
+    pub inductions: BTreeSet<usize>,
+    /// The values on entry that were used of integers that the region changes.
+    pub entries: BTreeMap<usize, Affine>,
+}
+
+/// How much of C is understood.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Dialect {
+    #[default]
+    Full,
+    /// No members of structs and no inductions. Regions and statements are numbered by this wherever it
+    /// applies, because saved scripts and command lines hold those numbers.
+    Basic,
 }
 
 /// What an earlier walk of the same region found out.
 #[derive(Default)]
 pub struct Hindsight {
+    pub dialect: Dialect,
     pub params: Vec<Symbol>,
     /// Conditions that the code under them may change, so that they are tested once and stored.
     pub stored: BTreeSet<usize>,
@@ -170,12 +200,15 @@ pub struct Hindsight {
     pub rowless: BTreeSet<Symbol>,
 }
 
+#[derive(Clone)]
 struct Lowerer<'a> {
     site: &'a Site<'a>,
     program: &'a Program,
     hindsight: &'a Hindsight,
     out: Lowered,
     written: BTreeSet<usize>,
+    /// Those of them that may have been written by now.
+    changed: BTreeSet<usize>,
     counters: BTreeSet<usize>,
     /// Variables that a subscript, a bound or a condition depends on.
     indexing: BTreeSet<usize>,
@@ -200,21 +233,28 @@ struct Lowerer<'a> {
 }
 
 /// Whether the region is static control.
-pub fn check(site: &Site) -> Lowering<()> {
-    let checked = poly::budget("reading the region", || Ok(lower(site, &Hindsight::default()).map(drop)));
+pub fn check(site: &Site, dialect: Dialect) -> Lowering<()> {
+    let hindsight = Hindsight { dialect, ..Hindsight::default() };
+    let checked = poly::budget("reading the region", || Ok(lower(site, &hindsight).map(drop)));
     checked.unwrap_or_else(|cause| Err(Refusal { at: site.range.start, cause: Box::new(cause) }))
 }
 
 pub fn lower(site: &Site, hindsight: &Hindsight) -> Lowering<Lowered> {
     let hoisted = site.hoisted().into_iter().flat_map(|node| &node.children).filter_map(Node::written).collect();
+    let statements = members::resolve(site, hindsight.dialect)?;
+    let nodes: Vec<&Node> = statements.iter().flat_map(Node::all).collect();
+    let named = nodes.iter().filter_map(|node| node.variable());
+    let members = named.filter(|&id| site.program.variables[id].member.is_some()).collect();
+    let (params, aliases) = (hindsight.params.clone(), site.aliases());
     let mut lowerer = Lowerer {
         site,
         program: site.program,
         hindsight,
-        out: Lowered { params: hindsight.params.clone(), aliases: site.aliases(), hoisted, ..Lowered::default() },
-        written: site.nodes().filter_map(Node::written).collect(),
-        counters: site.nodes().filter_map(|node| Some(loops::shape(site.program, node).ok()?.counter)).collect(),
-        indexing: indexing_variables(site),
+        out: Lowered { params, aliases, hoisted, members, ..Lowered::default() },
+        written: nodes.iter().filter_map(|node| node.written()).collect(),
+        changed: BTreeSet::new(),
+        counters: nodes.iter().filter_map(|node| Some(loops::shape(site.program, node).ok()?.counter)).collect(),
+        indexing: indexing_variables(&nodes),
         substituted: BTreeSet::new(),
         known: BTreeMap::new(),
         pointers: BTreeMap::new(),
@@ -229,14 +269,14 @@ pub fn lower(site: &Site, hindsight: &Hindsight) -> Lowering<Lowered> {
         depth: 0,
         steps: 0,
     };
-    lowerer.start_aliases();
-    lowerer.block(site.statements, false)?;
+    lowerer.start_pointers();
+    lowerer.block(&statements, false)?;
     lowerer.find_first_extents();
     Ok(lowerer.out)
 }
 
-fn indexing_variables(site: &Site) -> BTreeSet<usize> {
-    let indices = site.nodes().flat_map(|node| match node.kind {
+fn indexing_variables(nodes: &[&Node]) -> BTreeSet<usize> {
+    let indices = nodes.iter().flat_map(|node| match node.kind {
         Kind::For => &node.children[..3],
         Kind::If | Kind::While => &node.children[..1],
         _ if node.ty == Ty::Address || node.kind == Kind::Subscript => &node.children,
@@ -246,7 +286,7 @@ fn indexing_variables(site: &Site) -> BTreeSet<usize> {
     loop {
         let defines = |node: &&Node| node.written().is_some_and(|id| found.contains(&id));
         let more: Vec<_> =
-            site.nodes().filter(defines).flat_map(Node::named).filter(|id| !found.contains(id)).collect();
+            nodes.iter().copied().filter(defines).flat_map(Node::named).filter(|id| !found.contains(id)).collect();
         if more.is_empty() {
             return found;
         }
@@ -259,13 +299,16 @@ impl Symbol {
         match self {
             Symbol::Variable(id) => program.variables[id].name.clone(),
             Symbol::Extent { array, dimension } => format!("{}_dim{dimension}", program.variables[array].name),
+            Symbol::Entry(id) => program.unused(&format!("{}_start", program.variables[id].name)),
+            Symbol::Members(id, _) => program.unused(&format!("{}_flat", program.variables[id].name)),
             Symbol::Predicate(_) => "taken".to_owned(),
         }
     }
 
     pub fn ty(self, program: &Program) -> Type {
         match self {
-            Symbol::Variable(id) => program.variables[id].element.unwrap_or(Type::INT),
+            Symbol::Variable(id) | Symbol::Entry(id) => program.variables[id].element.unwrap_or(Type::INT),
+            Symbol::Members(_, element) => element,
             Symbol::Extent { .. } => Type::LONG,
             Symbol::Predicate(_) => Type::INT,
         }
@@ -273,7 +316,7 @@ impl Symbol {
 
     pub fn variable(self) -> Option<usize> {
         match self {
-            Symbol::Variable(id) => Some(id),
+            Symbol::Variable(id) | Symbol::Members(id, _) => Some(id),
             _ => None,
         }
     }
@@ -359,8 +402,10 @@ impl<'a> Lowerer<'a> {
             (Kind::Other(what @ ("`break`" | "`goto`" | "`return`")), _) => refusal(format!(
                 "{what} is not static control: it leaves a loop or skips code, which no domain describes"
             )),
-            (Kind::Other(what @ "a member of a struct"), _) => refusal(format!("{what} cannot be used in a region"))
-                .note("copy it, or a pointer to it, into a local variable before the region"),
+            (Kind::Other(what @ (IN_UNION | IN_UNNAMED | BIT_FIELD | PACKED)), _) => {
+                refusal(format!("{what} cannot be used in a region"))
+                    .note("copy it, or a pointer to it, into a local variable before the region")
+            }
             (Kind::Other(what) | Kind::OtherLoop(what), _) => refusal(format!("{what} is not static control")),
             (Kind::Label, _) => refusal("a label is not static control".to_owned()),
             (Kind::Continue, _) => refusal("this `continue` is not static control".to_owned())

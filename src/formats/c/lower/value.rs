@@ -1,6 +1,7 @@
 //! Expressions as data: typed trees whose loads are the statement's accesses.
 
 use super::super::constant;
+use super::super::polynomial::Polynomial;
 use super::super::syntax::{Kind, Node};
 use super::index::Trust;
 use super::{Lowerer, Lowering, Refusal, Symbol};
@@ -40,6 +41,15 @@ pub fn cast(value: Expr, to: Type) -> Expr {
     Expr::new(to, kind)
 }
 
+/// An integer that follows from the iterators and parameters, as a value of `ty`.
+pub fn computed(value: &Polynomial, ty: Type) -> Expr {
+    match (value.as_constant(), value.affine()) {
+        (Some(value), _) => Expr::new(ty, ExprKind::Int(constant::wrap(value.into(), ty) as i64)),
+        (_, Some(value)) => Expr::new(ty, ExprKind::Index(value)),
+        _ => cast(value.expr(), ty),
+    }
+}
+
 fn library_name(name: &str) -> &str {
     name.strip_prefix("__builtin_").unwrap_or(name)
 }
@@ -76,7 +86,7 @@ impl Lowerer<'_> {
             Kind::Int(value) | Kind::Size(value, _) => ExprKind::Int(*value),
             Kind::Float(value) => ExprKind::Float(*value),
             Kind::Variable(id) => return self.variable_value(node, *id, ty),
-            Kind::Subscript | Kind::Dereference => self.load(node)?,
+            Kind::Subscript | Kind::Dereference | Kind::Member(_) => self.load(node)?,
             Kind::Cast { .. } => return Ok(cast(self.value(&node.children[0])?, ty)),
             Kind::List if node.children.len() == 1 => return Ok(cast(self.value(&node.children[0])?, ty)),
             Kind::Unary(Unary::Not) | Kind::And | Kind::Or | Kind::Compare(_) => return Ok(self.test(node)?.expr),
@@ -101,15 +111,11 @@ impl Lowerer<'_> {
     fn variable_value(&mut self, node: &Node, id: usize, ty: Type) -> Lowering<Expr> {
         let variable = self.variable(id);
         let has_storage = !self.counters.contains(&id) && !self.substituted.contains(&id);
-        if has_storage && variable.constant.is_none() && !self.out.params.contains(&Symbol::Variable(id)) {
+        let is_known = variable.constant.is_some() || self.out.inductions.contains(&id) && self.known.contains_key(&id);
+        if has_storage && !is_known && !self.out.params.contains(&Symbol::Variable(id)) {
             return Ok(Expr::new(ty, self.load(node)?));
         }
-        let value = self.modular(node)?.value;
-        Ok(match (value.as_constant(), value.affine()) {
-            (Some(value), _) => Expr::new(ty, ExprKind::Int(constant::wrap(value.into(), ty) as i64)),
-            (_, Some(value)) => Expr::new(ty, ExprKind::Index(value)),
-            _ => cast(value.expr(), ty),
-        })
+        Ok(computed(&self.modular(node)?.value, ty))
     }
 
     pub(super) fn is_library_call(&self, node: &Node) -> bool {

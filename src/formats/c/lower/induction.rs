@@ -1,0 +1,210 @@
+//! Integers and pointers that move by the same amount in every trip, as in `*d++ = a[k++]`.
+//!
+//! The amount is guessed from one walk of the body. It is kept only if a walk that starts from the guess
+//! for some trip ends on the guess for the next, which proves it for all of them.
+
+use super::super::polynomial::Polynomial;
+use super::super::site::reads_first;
+use super::super::syntax::{Kind, Node};
+use super::address::Address;
+use super::index::Integer;
+use super::{Counter, Dialect, Lowerer, Lowering, Symbol};
+use crate::poly::{Affine, Rounding, Var};
+
+#[derive(Clone)]
+enum Value {
+    Integer(Integer),
+    Pointer(Address),
+}
+
+#[derive(Clone)]
+pub struct Induction {
+    variable: usize,
+    /// Before the loop; none if it is still what the region was entered with.
+    start: Option<Value>,
+    drift: Polynomial,
+    /// It does not wrap around.
+    exact: bool,
+}
+
+impl Value {
+    fn moved(&self, by: &Polynomial, exact: bool) -> Value {
+        match self {
+            Value::Integer(start) => {
+                Value::Integer(Integer { value: start.value.plus(by), exact: start.exact && exact })
+            }
+            Value::Pointer(start) => Value::Pointer(start.moved(by)),
+        }
+    }
+
+    /// How far it is from `start`, and whether it is free of wrapping.
+    fn since(&self, start: &Value) -> Option<(Polynomial, bool)> {
+        match (self, start) {
+            (Value::Integer(end), Value::Integer(start)) => Some((end.value.minus(&start.value), end.exact)),
+            (Value::Pointer(end), Value::Pointer(start)) => Some((end.since(start)?, true)),
+            _ => None,
+        }
+    }
+}
+
+impl Induction {
+    /// How far it has moved once the loop's counter is `value`.
+    fn distance(&self, counter: &Counter, value: Affine) -> Polynomial {
+        let gone = value - counter.first.clone();
+        match self.drift.as_constant() {
+            Some(drift) if drift % counter.step == 0 => (gone * (drift / counter.step)).into(),
+            _ => self.drift.times(&(gone * counter.step.signum()).divided(counter.step.abs(), Rounding::Floor).into()),
+        }
+    }
+}
+
+/// The statement without its `++` and `--` on variables, and those that come before it and after it.
+/// A step stays where it is not sure to run, or where the statement names its variable again.
+pub fn without_steps(statement: &Node) -> Option<(Vec<Node>, Node, Vec<Node>)> {
+    fn take(node: &mut Node, whole: &Node, steps: &mut [Vec<Node>; 2]) {
+        let sure = match node.kind {
+            Kind::Select | Kind::And | Kind::Or | Kind::Comma => 1,
+            Kind::Other(_) | Kind::Variable(_) => 0,
+            _ => node.children.len(),
+        };
+        for child in &mut node.children[..sure] {
+            match (&child.kind, child.written()) {
+                (&Kind::Step { postfix, .. }, Some(id)) if whole.named().filter(|&it| it == id).count() == 1 => {
+                    steps[usize::from(postfix)].push(child.clone());
+                    *child = child.children[0].clone();
+                }
+                _ => take(child, whole, steps),
+            }
+        }
+    }
+    statement.all().skip(1).find(|node| matches!(node.kind, Kind::Step { .. }))?;
+    let (mut rest, mut steps) = (statement.clone(), [Vec::new(), Vec::new()]);
+    take(&mut rest, statement, &mut steps);
+    let [before, after] = steps;
+    (before.len() + after.len() > 0).then_some((before, rest, after))
+}
+
+impl Lowerer<'_> {
+    fn value_of(&self, variable: usize) -> Option<Value> {
+        let pointer = || self.pointers.get(&variable).cloned().map(Value::Pointer);
+        self.known.get(&variable).cloned().map(Value::Integer).or_else(pointer)
+    }
+
+    fn set_value(&mut self, variable: usize, value: Value) {
+        match value {
+            Value::Integer(value) if !value.value.is_modest() => {}
+            Value::Integer(value) => drop(self.known.insert(variable, value)),
+            Value::Pointer(address) => drop(self.pointers.insert(variable, address)),
+        }
+    }
+
+    /// Whether nothing in the region can have written the integer yet.
+    pub(super) fn is_as_entered(&self, variable: usize) -> bool {
+        self.hindsight.dialect == Dialect::Full && !self.changed.contains(&variable) && !self.site.declares(variable)
+    }
+
+    /// What an integer that the region writes holds when the region starts.
+    pub(super) fn entry_value(&mut self, variable: usize, node: &Node) -> Lowering<Integer> {
+        let value = match self.site.initial_constant(variable) {
+            Some(value) => value.into(),
+            None => self.parameter(Symbol::Entry(variable), node)?,
+        };
+        self.out.entries.insert(variable, value.clone());
+        Ok(Integer::exactly(value))
+    }
+
+    /// The variables that each trip takes over from the one before. `repeated` is the loop less its start.
+    pub(super) fn possible_inductions(&self, repeated: &[Node]) -> Vec<Induction> {
+        let mut written: Vec<usize> = repeated.iter().flat_map(Node::all).filter_map(Node::written).collect();
+        written.sort_unstable();
+        written.dedup();
+        let candidate = |variable: usize| {
+            let own = self.variable(variable);
+            let is_index = self.indexing.contains(&variable) && own.integer().is_some();
+            let is_carried = repeated.chunks(1).any(|part| reads_first(part, variable));
+            let start = self.value_of(variable);
+            let fits = (own.is_pointer || is_index) && is_carried && !self.counters.contains(&variable);
+            let has_start = start.is_some() || is_index && self.is_as_entered(variable);
+            (fits && has_start).then_some(Induction { variable, start, drift: Polynomial::default(), exact: true })
+        };
+        written.into_iter().filter(|_| self.hindsight.dialect == Dialect::Full).filter_map(candidate).collect()
+    }
+
+    /// Walks the innermost loop of the scope by `trip`, with as many of `guesses` as prove true, and gives those.
+    pub(super) fn walk_with_inductions(
+        &mut self,
+        node: &Node,
+        mut guesses: Vec<Induction>,
+        trip: &dyn Fn(&mut Self) -> Lowering<()>,
+    ) -> Lowering<Vec<Induction>> {
+        let (mut params, mut is_first) = (Vec::new(), true);
+        while !guesses.is_empty() {
+            let mut probe = self.clone();
+            let walked = probe.walk_from(node, &guesses, &params, trip);
+            self.steps = probe.steps;
+            let (assumed, found) = match walked {
+                Ok(walked) => walked,
+                // Without the guesses, a lost pointer would hide the real cause.
+                Err(cause) => return trip(self).map(|()| Vec::new()).map_err(|_| cause),
+            };
+            let is_borne_out = |(assumed, found): (&Induction, &Option<Induction>)| {
+                found.as_ref().is_some_and(|found| found.drift == assumed.drift && (found.exact || !assumed.exact))
+            };
+            let borne_out: Vec<bool> = assumed.iter().zip(&found).map(is_borne_out).collect();
+            if !borne_out.contains(&false) {
+                *self = probe;
+                return Ok(assumed);
+            }
+            let next = guesses.into_iter().zip(found).zip(borne_out).filter(|(_, holds)| is_first || *holds);
+            guesses = next.filter_map(|((guess, found), _)| Some(Induction { start: guess.start, ..found? })).collect();
+            (params, is_first) = (probe.out.params, false);
+        }
+        trip(self).map(|()| Vec::new())
+    }
+
+    /// One walk from `guesses`, whose drifts count in `params`: each as it was assumed, and as it came out.
+    fn walk_from(
+        &mut self,
+        node: &Node,
+        guesses: &[Induction],
+        params: &[Symbol],
+        trip: &dyn Fn(&mut Self) -> Lowering<()>,
+    ) -> Lowering<(Vec<Induction>, Vec<Option<Induction>>)> {
+        let depth = self.scope.loops.len() - 1;
+        let (mut assumed, mut values) = (Vec::new(), Vec::new());
+        for guess in guesses {
+            let start = match &guess.start {
+                Some(start) => start.clone(),
+                None => Value::Integer(self.entry_value(guess.variable, node)?),
+            };
+            let own = |at: usize| guess.drift.mentions(Var::Param(at)).then(|| self.parameter(params[at], node));
+            let own = (0..params.len()).map(own).map(Option::transpose).collect::<Lowering<Vec<_>>>()?;
+            let drift = guess.drift.substitute(&|var| if let Var::Param(at) = var { own[at].clone() } else { None });
+            let exact = guess.exact && !matches!(start, Value::Integer(Integer { exact: false, .. }));
+            let induction = Induction { variable: guess.variable, start: Some(start.clone()), drift, exact };
+            let value = start.moved(&induction.distance(&self.scope.loops[depth], Var::Iter(depth).into()), exact);
+            self.set_value(guess.variable, value.clone());
+            self.out.inductions.insert(guess.variable);
+            values.push(value);
+            assumed.push(induction);
+        }
+        trip(self)?;
+        let outcome = |(assumed, start): (&Induction, &Value)| {
+            let (drift, exact) = self.value_of(assumed.variable)?.since(start)?;
+            (!drift.mentions(Var::Iter(depth))).then(|| Induction { drift, exact, ..assumed.clone() })
+        };
+        let found = assumed.iter().zip(&values).map(outcome).collect();
+        Ok((assumed, found))
+    }
+
+    /// Gives each the value that it has when the loop ends with its counter at `exit`.
+    pub(super) fn finish_inductions(&mut self, inductions: Vec<Induction>, counter: &Counter, exit: &Affine) {
+        for induction in inductions {
+            let Some(start) = &induction.start else { continue };
+            self.set_value(
+                induction.variable,
+                start.moved(&induction.distance(counter, exit.clone()), induction.exact),
+            );
+        }
+    }
+}
