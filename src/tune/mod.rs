@@ -7,6 +7,7 @@ mod draft;
 mod recipes;
 mod scale;
 mod shapes;
+mod steps;
 mod variations;
 
 use std::fmt;
@@ -74,7 +75,7 @@ pub fn search(
     state.require_legal(false)?;
     state.ast()?;
     state.dependences()?;
-    let start = Draft::new(state.plan());
+    let start = Draft::new(&steps::shortened(state.plan()).unwrap_or_else(|| state.plan().clone()));
     let wanted = Sizes::of(session);
     let (scale, factor, start_s) = calibrated(session, &start, &wanted, budget.as_secs_f64())?;
     let mut search = Search { start, scale, began, budget, progress };
@@ -86,7 +87,7 @@ pub fn search(
 
     // The winner is faster, so its numbers can be tuned nearer to the real sizes.
     let speedup = 1.5 * budget.as_secs_f64() * RUN_SHARE / tuned_s.unwrap_or(start_s);
-    let growth = speedup.powf(1.0 / wanted.growth(state.plan(), factor.min(0.5)));
+    let growth = speedup.powf(1.0 / wanted.growth(&search.start.plan, factor.min(0.5)));
     let larger = wanted.lowered(factor * growth);
     if growth > 1.1
         && larger != sizes
@@ -99,7 +100,8 @@ pub fn search(
         search.vary(&mut parts)?;
     }
     let varied = search.combined(&parts);
-    let (commands, tuned_s) = match (search.checked(&varied, start_s)?, tuned_s) {
+    let varied_s = if varied == commands { None } else { search.checked(&varied, start_s)? };
+    let (commands, tuned_s) = match (varied_s, tuned_s) {
         (Some(seconds), _) => (varied, seconds),
         (None, Some(seconds)) => (commands, seconds),
         (None, None) => (Vec::new(), start_s),
@@ -107,7 +109,9 @@ pub fn search(
     let gain = start_s / tuned_s;
     let holds = gain > SURE_GAIN
         || search.holds_at_full_size(session, &wanted, &commands, start_s)?.unwrap_or(gain > LIKELY_GAIN);
-    let (commands, tuned_s) = if holds { (commands, tuned_s) } else { (Vec::new(), start_s) };
+    // The search may have seen only the first time steps.
+    let is_legal = session.state(&[script, &commands].concat()).is_ok_and(|all| all.judgement().is_legal());
+    let (commands, tuned_s) = if holds && is_legal { (commands, tuned_s) } else { (Vec::new(), start_s) };
     let names = state.scop().params.iter().map(|param| param.name.clone());
     let script = session.state(&[script, &commands].concat())?.script();
     Ok(Tuned { script, sizes: names.zip(sizes).collect(), start_s, tuned_s, trials: trials + search.scale.trials })

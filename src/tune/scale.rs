@@ -12,7 +12,7 @@ use crate::scop::Scop;
 use crate::transform::Plan;
 
 /// A parameter that only repeats the work is lowered to this first, which still fills a tile.
-const FEW_STEPS: i64 = 16;
+pub const FEW_STEPS: i64 = 16;
 /// Sizes are not lowered below this.
 const SMALLEST: i64 = 24;
 
