@@ -4,33 +4,11 @@ use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use serde::Serialize;
-
 use crate::diag::Result;
 use crate::poly::{Affine, Compare, Cond, Dim, Map, Set, Var};
 use crate::schedule::{Leaf, Loop};
 use crate::scop::{Access, AccessKind, Scop, statement_name};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    /// A write, then a read.
-    Flow,
-    /// A read, then a write.
-    Anti,
-    /// Two writes.
-    Output,
-}
-
-impl Kind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Kind::Flow => "flow",
-            Kind::Anti => "anti",
-            Kind::Output => "output",
-        }
-    }
-}
+pub use crate::view::picture::Kind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct AccessId {

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::order::Time;
-use super::referee::{kind, shared_element};
+use super::referee::shared_element;
 use super::scene::{Point, Scene};
 use super::shape::{extreme, iterators};
 use crate::deps::{self, AccessId, Dependence};
@@ -42,13 +42,8 @@ pub fn ends(scene: &Scene, cursor: &Point, picture: &mut Picture) -> Vec<End> {
         if let Some(element) =
             (sink == cursor).then(|| shared_element(scene, &source, &sink, witness.kind, witness.array))
         {
-            let end = |element| End {
-                kind: kind(witness.kind),
-                incoming: true,
-                other: source,
-                array: witness.array,
-                element,
-            };
+            let end =
+                |element| End { kind: witness.kind, incoming: true, other: source, array: witness.array, element };
             ends.extend(element.map(end));
         }
     }
@@ -76,7 +71,7 @@ fn nearest(scene: &Scene, all: &[Dependence], cursor: &Instance) -> Result<Vec<E
         };
         if let Some((other, time)) = closest {
             let access = theirs.of(scene.scop);
-            let end = End { kind: kind(dependence.kind), incoming, other, array: dependence.array, element };
+            let end = End { kind: dependence.kind, incoming, other, array: dependence.array, element };
             let overwrites = access.kind == AccessKind::Write && access.certain && own.of(scene.scop).certain;
             found.push((end, time, overwrites));
         }

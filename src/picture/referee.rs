@@ -8,14 +8,6 @@ use crate::schedule::Mode;
 use crate::scop::{Access, AccessKind};
 use crate::view::picture::{Instance, Kind};
 
-pub fn kind(kind: deps::Kind) -> Kind {
-    match kind {
-        deps::Kind::Flow => Kind::Flow,
-        deps::Kind::Anti => Kind::Anti,
-        deps::Kind::Output => Kind::Output,
-    }
-}
-
 fn kind_between(source: &Access, sink: &Access) -> Option<Kind> {
     match (source.kind, sink.kind) {
         (AccessKind::Write, AccessKind::Read) => Some(Kind::Flow),
@@ -41,15 +33,8 @@ fn conflicts<'a>(
 }
 
 /// The element of `array` on which `sink` has a dependence of this kind on `source`.
-pub fn shared_element(
-    scene: &Scene,
-    source: &Instance,
-    sink: &Instance,
-    of: deps::Kind,
-    array: usize,
-) -> Option<String> {
-    let (_, access) =
-        conflicts(scene, source, sink).find(|(found, access)| (*found, access.array) == (kind(of), array))?;
+pub fn shared_element(scene: &Scene, source: &Instance, sink: &Instance, of: Kind, array: usize) -> Option<String> {
+    let (_, access) = conflicts(scene, source, sink).find(|(found, access)| (*found, access.array) == (of, array))?;
     scene.element_text(access, &sink.iterators)
 }
 

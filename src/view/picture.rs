@@ -152,11 +152,26 @@ pub struct Cursor {
     pub links: Vec<Link>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// Of a dependence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Kind {
+    /// A write, then a read.
     Flow,
+    /// A read, then a write.
     Anti,
+    /// Two writes.
     Output,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Kind::Flow => "flow",
+            Kind::Anti => "anti",
+            Kind::Output => "output",
+        }
+    }
 }
 
 /// A dependence between the cursor and the nearest instance at its other end.
@@ -302,16 +317,6 @@ pub enum Element {
     /// The cursor uses it now.
     Hit,
     Miss,
-}
-
-impl Kind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Kind::Flow => "flow",
-            Kind::Anti => "anti",
-            Kind::Output => "output",
-        }
-    }
 }
 
 impl Element {
