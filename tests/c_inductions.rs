@@ -84,7 +84,8 @@ fn random_programs_keep_their_output() {
         let program = Program::new(&file);
         if !program.is_legal("") {
             let message = program.run(&["emit", "c"], "").fails(2);
-            assert!(message.contains("points is not known"), "{message}\n{text}");
+            let is_expected = message.contains("points is not known") || message.contains("cannot all hold");
+            assert!(is_expected, "{message}\n{text}");
             continue;
         }
         let scripts = ["reverse i", "reverse j", "interchange i j", "vectorize i 4", "vectorize j 2", "distribute i"];
@@ -92,7 +93,7 @@ fn random_programs_keep_their_output() {
         let script = rng.choice(&legal).copied().unwrap_or("");
         assert_eq!(program.agrees(script, &[]), [true; 2], "seed {seed}, `{script}`:\n{text}");
         let verified = program.run(&["verify"], script);
-        assert_ne!(verified.status, Some(1), "seed {seed}, `{script}`: {verified:?}\n{text}");
+        assert_eq!(verified.status, Some(0), "seed {seed}, `{script}`: {verified:?}\n{text}");
         (opened, reordered) = (opened + 1, reordered + u64::from(!script.is_empty()));
     }
     eprintln!("{opened} of {count} opened, and {reordered} were reordered");

@@ -139,3 +139,53 @@ fn markdown_and_measurements_carry_the_fix() {
     );
     assert!(scopex(&["report", "dot", "--measure", "-p", "n=1000"]).ok().contains("measured: the region"));
 }
+
+const FILE: &str = "#include <math.h>
+void roots(int n, float *restrict a) {
+  for (int i = 0; i < n; i++)
+    a[i] = sqrtf(a[i]);
+}
+void stops(int n, float *a) { for (int i = 0; i < n; i++) if (a[i] < 0) break; }
+int count(int n, const int *a) { int c = 0; for (int i = 0; i < n; i++) if (a[i] > 9) c++; return c; }
+";
+
+fn report_on_file(options: &[&str]) -> common::Run {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("f.c"), FILE).unwrap();
+    common::scopex_in(folder.path(), &[&["report", "f.c"], options].concat())
+}
+
+#[test]
+fn a_whole_file_is_reviewed_with_what_is_left_out() {
+    let all = report_on_file(&["--all", "--json"]).json();
+    let [roots, count] = [0, 1].map(|at| &all["regions"][at]["loops"][0]);
+    assert_eq!((&roots["loop_line"], &roots["line"]), (&3.into(), &4.into()));
+    assert_eq!(count["llvm"], "vectorized");
+    assert_eq!((&all["left_out"][0]["function"], &all["left_out"][0]["line"]), (&"stops".into(), &6.into()));
+    assert!(report_on_file(&["--all", "--markdown"]).ok().contains("| 6 | `stops` | left out | `break`"));
+    assert!(report_on_file(&["--all", "-e", "reverse i"]).fails(2).contains("take no script"));
+}
+
+#[test]
+fn clang_is_asked_about_the_source_with_the_users_flags() {
+    let said = |flag: &str| {
+        report_on_file(&["--function", "roots", "--json", flag]).json()["loops"][0]["clang_remarks"][0].to_string()
+    };
+    assert!(said("--clang").contains("not vectorized"));
+    assert!(said("--clang=-fno-math-errno").contains("vectorized loop"));
+    assert!(report_on_file(&["--clang=-fno-such-flag"]).fails(2).contains("-fno-such-flag"));
+}
+
+#[test]
+fn the_reason_names_what_really_changes() {
+    let reason = |loops: &str| fixed(VECTORS, loops, "reduction", "fastmath on")["reason"].to_string();
+    assert!(reason("for (int i = 0; i < n; i++) if (a[i] > b[0]) b[0] = a[i];").contains("NaN"));
+    let copy = innermost(&Region::new(VECTORS, "for (int i = 0; i < n; i++) a[i] = b[i];"), "");
+    assert_eq!(copy["llvm"], "replaced by a library call");
+    fixed(
+        "int n, const int *a, _Bool *restrict f",
+        "for (int i = 0; i < n; i++) *f |= a[i] < 0;",
+        "vectorizable",
+        "vectorize i",
+    );
+}

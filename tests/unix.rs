@@ -184,3 +184,9 @@ fn inputs_past_the_limits_are_refused_under_a_cap() {
     }
     assert!(capped(folder.path(), &["info", "."]).fails(2).contains("directory"));
 }
+
+#[test]
+fn a_misspelt_or_misplaced_command_is_named() {
+    assert!(scopex(&["inf", "matmul"]).fails(2).contains("did you mean `info`"));
+    assert!(scopex(&["matmul", "info"]).fails(2).contains("the command comes first"));
+}

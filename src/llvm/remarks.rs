@@ -16,13 +16,14 @@ pub struct Remark {
 }
 
 /// The C API does not say which pass spoke, so the loop passes are known by their words.
-const OF_LOOPS: [&str; 6] = [
+const OF_LOOPS: [&str; 7] = [
     "vectorized loop",
     "loop not vectorized",
     "interleaved loop",
     "the cost-model indicates that vectorization",
     "completely unrolled loop",
     "Transformed loop-strided store",
+    "Formed a call to",
 ];
 
 thread_local! {

@@ -69,7 +69,8 @@ pub fn choose(session: &Session, state: &State, view: &View) -> Result<Vec<i64>>
             break;
         }
     }
-    Ok(best.map_or(&candidates[0], |(_, sizes)| sizes).clone())
+    let free = (0..suggested.len()).filter(|&at| chosen(&scop.params[at].name).is_none() && suggested[at] >= PLAIN);
+    Ok(scop.roomier(best.map_or(&candidates[0], |(_, sizes)| sizes).clone(), free))
 }
 
 /// Whether the region's model holds at these sizes.

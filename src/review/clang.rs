@@ -54,6 +54,9 @@ impl ClangRemarks {
         for (place, remark) in said.lines().filter_map(|line| line.split_once(": remark: ")) {
             let (text, pass) = remark.rsplit_once(" [-Rpass").unwrap_or((remark, "-analysis"));
             let text = without_advice(text).to_owned();
+            if text.starts_with("unrolled loop by") {
+                continue;
+            }
             if pass.starts_with("-analysis") || text.starts_with("the cost-model") {
                 causes.push(text);
                 continue;

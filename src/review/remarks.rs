@@ -56,12 +56,13 @@ impl Remarks {
     pub fn on(&self, id: usize, innermost: bool) -> (&'static str, Vec<String>) {
         let Some(said) = &self.said else { return ("unknown", Vec::new()) };
         let mut texts = said.get(&id).cloned().unwrap_or_default();
+        let is_call = |text: &str| text.starts_with("Transformed") || text.starts_with("Formed a call");
         // An outer loop gets one for its copy in which the inner loop has no trips.
-        texts.retain(|text| innermost || !text.starts_with("Transformed"));
+        texts.retain(|text| innermost || !is_call(text));
         let any = |start: &str| texts.iter().any(|text| text.starts_with(start));
         let outcome = match () {
             () if any("vectorized loop") => "vectorized",
-            () if any("Transformed") => "replaced by a library call",
+            () if texts.iter().any(|text| is_call(text)) => "replaced by a library call",
             () if innermost && any("completely unrolled") && !any("loop not vectorized") => "unrolled",
             () => "not vectorized",
         };

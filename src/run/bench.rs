@@ -13,6 +13,8 @@ use crate::formats::Origin;
 
 /// Without a number of repeats, one is chosen that takes about this many seconds.
 const USUAL_SECONDS: f64 = 4.0;
+/// All sides together are too quick to say much below this.
+const BRIEF_SECONDS: f64 = 1e-6;
 /// A first run this long needs no warm-up, and counts.
 const LONG_SECONDS: f64 = 0.5;
 /// Times closer than this ratio are called the same, even if they never vary.
@@ -112,6 +114,10 @@ pub fn bench(
         notes.push("The schedule runs on threads and is timed by the clock; the others run on one.".to_owned());
     }
     notes.extend(watch.caveat().map(String::from));
+    if let (Some(param), true) = (session.opened().scop.params.first(), round < BRIEF_SECONDS) {
+        notes
+            .push(format!("A call this short is mostly overhead; a size such as -p {}=… makes it longer.", param.name));
+    }
     let flops = watch.flops()?;
     let timings: Vec<Timing> = sides.into_iter().map(|side| side.timing(flops)).collect();
     Ok(Bench {

@@ -153,6 +153,22 @@ impl Scop {
             || self.final_counters.iter().any(|counter| counter.array == array)
     }
 
+    /// `sizes`, with one of those at `free` doubled if that gives room to a loop such as `i < n - taps`.
+    pub fn roomier(&self, sizes: Vec<i64>, free: impl Iterator<Item = usize>) -> Vec<i64> {
+        const ROOM: i64 = 4;
+        let Some(deepest) = self.statements.iter().max_by_key(|statement| statement.iterators.len()) else {
+            return sizes;
+        };
+        let cramped = |sizes: &[i64]| {
+            let domain = deepest.domain.intersect_params(&self.context).fix_params(sizes);
+            let trips = |at: usize| domain.dim_max_val(at).ok()??.checked_sub(domain.dim_min_val(at).ok()??);
+            (0..deepest.iterators.len()).filter(|&at| trips(at).is_none_or(|span| span < ROOM - 1)).count()
+        };
+        let before = if sizes.len() > 1 { cramped(&sizes) } else { 0 };
+        let doubled = |at: usize| [&sizes[..at], &[sizes[at].saturating_mul(2)], &sizes[at + 1..]].concat();
+        free.filter(|_| before > 0).map(doubled).find(|larger| cramped(larger) < before).unwrap_or(sizes)
+    }
+
     /// Names that no loop or new array may take.
     pub fn reserved_names(&self) -> Vec<String> {
         let is_counter = |id: usize| self.final_counters.iter().any(|counter| counter.array == id);

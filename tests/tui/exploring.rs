@@ -156,3 +156,26 @@ fn a_lesson_checks_its_goal_and_leads_to_the_next() {
     terminal.see("Lessons").press("\r").see("Domains and schedules").see("Esc close").press("\r").see("○ ");
     terminal.press(":interchange i j\r").see("Reached").press("\r").lose("Domains and schedules").see("Esc close");
 }
+
+#[test]
+fn another_function_of_the_file_is_chosen_from_a_list() {
+    let home = Home::new();
+    let lines = [
+        "void fir(int n, int taps, float *y, float *x) {",
+        "  for (int i = 0; i <= n - taps; i++) for (int k = 0; k < taps; k++) y[i] += x[i + k]; }",
+        "void clear(int count, float *to) { while (count--) *to++ = 0; }",
+        "void stops(int n, float *a) { for (int i = 0; i < n; i++) if (a[i]) break; }",
+    ];
+    home.write("f.c", &lines.join("\n"));
+    let mut terminal = home.open(LARGE, &["f.c"]);
+    terminal.see("Source fir").see("n=16 taps=8").press("F").see("cannot be opened");
+    terminal.press("stops\r").see("f.c:4:").press(ESC).see("clear").press("clear\r").see("Source clear");
+}
+
+#[test]
+fn assembly_gets_an_estimate_and_ir_an_explanation() {
+    let home = Home::new();
+    let mut terminal = home.open(LARGE, &["matmul"]);
+    terminal.see("fmul double").press("6/fmul\r").press("e").see("Multiplies two floating-point numbers");
+    terminal.press("eoo").see("cycles for a trip of the hot loop");
+}

@@ -29,9 +29,17 @@ pub fn suggest(model: &mut Model, site: &Site, source: &Source) -> Result<()> {
             (open, param.default) = (fixed, Some(wanted));
         }
     }
-    for (position, param) in scop.params.iter_mut().enumerate().filter(|(_, param)| param.default.is_none()) {
-        param.default = allowed(&open, position)?;
-        open = param.default.map_or(open.clone(), |value| open.fix_val(Dim::Out, position, value));
+    let free: Vec<usize> = (0..count).filter(|&at| scop.params[at].default.is_none()).collect();
+    for &position in &free {
+        let value = allowed(&open, position)?;
+        scop.params[position].default = value;
+        open = value.map_or(open.clone(), |value| open.fix_val(Dim::Out, position, value));
+    }
+    if let Some(sizes) =
+        scop.params.iter().map(|param| param.default).collect::<Option<Vec<_>>>().filter(|_| !free.is_empty())
+    {
+        let sizes = scop.roomier(sizes, free.into_iter());
+        scop.params.iter_mut().zip(sizes).for_each(|(param, size)| param.default = Some(size));
     }
     Ok(())
 }
