@@ -223,3 +223,16 @@ fn a_clang_without_polly_says_what_to_install() {
     assert!(with_clang("./clang").contains("apt install clang-"));
     assert!(with_clang("./absent").contains("not a program"));
 }
+
+#[test]
+fn a_scop_that_polly_gives_up_on_says_so() {
+    let source = "struct m { unsigned long rows, columns; double *v; };
+void product(const struct m *a, const struct m *b, struct m *c) {
+  for (unsigned long i = 0; i < a->rows; i++) for (unsigned long j = 0; j < b->columns; j++)
+    for (unsigned long k = 0; k < a->columns; k++)
+      c->v[i * c->columns + j] += a->v[i * a->columns + k] * b->v[k * b->columns + j];
+}";
+    let folder = folder_with("k.c", source);
+    let message = scopex_in(folder.path(), &["polly", "k.c", "-e", "interchange j k", "-o", "out"]).fails(2);
+    assert!(message.contains("Polly finds no SCoP") && message.contains("remark:"), "{message}");
+}

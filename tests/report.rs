@@ -189,3 +189,11 @@ fn the_reason_names_what_really_changes() {
         "vectorize i",
     );
 }
+
+#[test]
+fn fastmath_is_advised_only_where_it_makes_the_schedule_legal() {
+    let advises =
+        |kernel, script| scopex(&["emit", "c", kernel, "-e", script]).fails(1).contains("`fastmath on` allows");
+    assert!(advises("dot", "vectorize i"));
+    assert!(!advises("prefix-sum", "vectorize j 4") && !advises("dot", "parallelize i"));
+}

@@ -23,7 +23,7 @@ use crate::diag::Result;
 use crate::poly::budget;
 use crate::schedule::{Mode, Schedule};
 use crate::scop::Scop;
-use check::{Checked, as_in_original, check};
+use check::{Cause, Checked, as_in_original, check};
 use expand::Web;
 
 /// How many broken dependences are turned into concrete instances.
@@ -70,7 +70,13 @@ pub struct Judgement {
     /// The vector and jammed loops that may carry a dependence, with the dependences to keep.
     pub carrying: BTreeSet<usize>,
     pub dependences: Rc<[Dependence]>,
+    /// It is illegal, and would be legal under `fastmath on`.
+    pub needs_fastmath: bool,
 }
+
+/// What to say of a schedule that [`Judgement::needs_fastmath`].
+const FASTMATH_ADVICE: &str =
+    "only a floating-point reduction is reordered: `fastmath on` allows that, and other results";
 
 impl Judgement {
     pub fn is_legal(&self) -> bool {
@@ -94,6 +100,7 @@ impl Judgement {
             accumulators: HashMap::new(),
             carrying: BTreeSet::new(),
             dependences: Rc::new([]),
+            needs_fastmath: false,
         }
     }
 }
@@ -196,7 +203,14 @@ impl Analysis {
             {
                 violations.push(Violation::of(&self.scop, schedule, breach)?);
             }
-            return Ok(Judgement::plain(Verdict::Illegal(violations), &self.scop));
+            let in_lanes = breaches.iter().all(|breach| matches!(breach.cause, Cause::Lockstep(_)));
+            let needs_fastmath = in_lanes && fastmath != FastMath::ALL && self.is_legal(schedule, FastMath::ALL);
+            let notes = needs_fastmath.then(|| FASTMATH_ADVICE.to_owned()).into_iter().collect();
+            return Ok(Judgement {
+                needs_fastmath,
+                notes,
+                ..Judgement::plain(Verdict::Illegal(violations), &self.scop)
+            });
         }
         let mut judgement = Judgement {
             expanded: basis.scop.clone(),

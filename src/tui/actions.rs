@@ -154,7 +154,8 @@ impl App {
     fn accept(&mut self) -> Result<()> {
         let document = &self.document;
         let elsewhere = document.selected_step().filter(|script| script != document.history.current());
-        let repair = document.repair.current().cloned().flatten().filter(|_| document.is_illegal());
+        let repair =
+            document.repair.current().cloned().flatten().filter(|_| document.is_illegal() && !document.goals_are_met());
         let fix = document.selected_review().and_then(|reviewed| reviewed.fix.clone());
         match (self.focus(), elsewhere, repair) {
             (Pane::Review, _, None) => self.take_fix(fix),

@@ -48,6 +48,8 @@ pub struct Outline {
     pub statements: Vec<Statement>,
     pub arrays: Vec<String>,
     pub verdict: Verdict,
+    /// It is illegal, and would be legal under `fastmath on`.
+    pub needs_fastmath: bool,
     /// What the last step did, and what the verdict rests on.
     pub notes: Vec<String>,
     /// The script as it should be saved.

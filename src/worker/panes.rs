@@ -68,6 +68,7 @@ pub fn outcome(session: &Session, script: &[Command]) -> Result<Outcome> {
             deps::Verdict::Illegal(violations) => Verdict::Illegal(violations.iter().map(violation).collect()),
             deps::Verdict::Unknown(reason) => Verdict::Unknown(reason.clone()),
         },
+        needs_fastmath: judgement.needs_fastmath,
         notes,
         script: state.script(),
     })))

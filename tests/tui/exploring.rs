@@ -179,3 +179,18 @@ fn assembly_gets_an_estimate_and_ir_an_explanation() {
     terminal.see("fmul double").press("6/fmul\r").press("e").see("Multiplies two floating-point numbers");
     terminal.press("eoo").see("cycles for a trip of the hot loop");
 }
+
+#[test]
+fn a_lesson_whose_goal_is_an_illegal_step_goes_on_instead_of_repairing() {
+    let home = Home::new();
+    let mut terminal = Terminal::run(LARGE, home.scopex(&["learn", "dependences"]));
+    terminal.see("Goal").press(ESC).lose("Esc close").press(":interchange i j\r").see("Reached");
+    terminal.see("parallel");
+    terminal.press("\r").see("Parallel loops");
+}
+
+#[test]
+fn a_vectorized_sum_points_to_fastmath() {
+    let home = Home::new();
+    home.open(SMALL, &["dot"]).press("v\r").see("It is a reduction");
+}

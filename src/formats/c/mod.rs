@@ -12,6 +12,7 @@ mod choose;
 mod clang;
 mod constant;
 mod inspect;
+mod kinds;
 mod layout;
 mod lower;
 mod members;

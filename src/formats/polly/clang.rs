@@ -152,8 +152,12 @@ impl Build {
     pub fn export(&self) -> Result<Export> {
         let folder = scratch()?;
         let dump = folder.path().join("before.ll");
-        let more = ["-gline-tables-only".to_owned(), "-Rpass-missed=polly".to_owned()];
-        let more = [more, mllvm(format!("-polly-dump-before-file={}", dump.display()))].concat();
+        let more = [
+            "-gline-tables-only".to_owned(),
+            "-Rpass-missed=polly".to_owned(),
+            "-Rpass-analysis=polly-scops".to_owned(),
+        ];
+        let more = [more.as_slice(), &mllvm(format!("-polly-dump-before-file={}", dump.display()))].concat();
         let (succeeded, _, messages) = self.compile("export", folder.path(), &more)?;
         if !succeeded {
             let errors = messages.lines().filter(|line| !line.contains("remark:")).take(LINES_QUOTED);
@@ -167,12 +171,15 @@ impl Build {
         let mut names: Vec<String> = names.filter(|name| name.ends_with(".jscop")).collect();
         names.sort();
         let read = |name: String| Ok(File { text: files::read_text(&folder.path().join(&name))?, name });
-        let says_why =
-            |line: &&str| line.contains("remark:") && !line.contains("following errors") && !line.contains("ends here");
+        let says_why = |line: &&str| match line.contains("-Rpass-analysis") {
+            // The others describe SCoPs that Polly keeps.
+            true => line.contains("was dismissed") || line.contains("assumption:") && line.contains(": false }"),
+            false => line.contains("remark:") && !line.contains("following errors") && !line.contains("ends here"),
+        };
         let mut remarks: Vec<String> = messages
             .lines()
             .filter(says_why)
-            .map(|line| line.split(" [-R").next().unwrap_or(line).to_owned())
+            .map(|line| line.split(" [-R").next().unwrap_or(line).replace('\t', " "))
             .collect();
         remarks.dedup();
         remarks.truncate(LINES_QUOTED);

@@ -100,7 +100,8 @@ fn content(app: &App) -> Option<Content> {
             let mut content = Content::new(title, Some(Rating::Bad), "");
             let texts = || violations.iter().map(|violation| violation.text.clone());
             (content.paragraphs, content.asides) = (texts().take(1).collect(), texts().skip(1).collect());
-            content.offer = (!document.is_previewing()).then(|| repair(app));
+            // Once a lesson's goal is met, Enter goes on to the next.
+            content.offer = (!document.is_previewing() && !document.goals_are_met()).then(|| repair(app));
             content
         }
     };
@@ -159,6 +160,9 @@ fn repair(app: &App) -> Spans {
                 prose(theme, &format!("repairs it: {how} `{steps}` (checked legal)")),
             ]
             .concat()
+        }
+        _ if document.outline.as_ref().is_some_and(|outline| outline.needs_fastmath) => {
+            prose(theme, "It is a reduction: `fastmath on` allows this, and other rounding.")
         }
         None if !document.repair.fresh => vec![tinted("Looking for a repair…", theme.dim)],
         _ => vec![

@@ -3,6 +3,7 @@
 mod address;
 mod assign;
 mod control;
+mod extents;
 mod index;
 mod induction;
 mod inline;
@@ -17,8 +18,9 @@ pub use loops::counts_on_from;
 
 use super::NESTING;
 use super::assume::Assumption;
+use super::kinds::{BIT_FIELD, IN_UNION, IN_UNNAMED, PACKED};
 use super::polynomial::Polynomial;
-use super::read::{self, BIT_FIELD, IN_UNION, IN_UNNAMED, PACKED, TOO_DEEP};
+use super::read::{self, TOO_DEEP};
 use super::site::{Alias, Site};
 use super::source::Source;
 use super::syntax::{Kind, Node, Program, Ty, Variable};
