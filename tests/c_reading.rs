@@ -59,6 +59,10 @@ fn refusals_name_the_column_and_the_cause() {
         ("for (i = 0; i < n; i++) a[i] = b[i] ? k++ : 0;", "39: error: `k++` has a side effect"),
         ("for (i = 0; i < n; i++) if (b[i]) *a++ = 0;", "36: error: where the pointer `a` points is not known here"),
         ("for (i = 0; i < n; i++) { *a = 0; a += i; }", "28: error: where the pointer `a` points is not known here"),
+        (
+            "for (i = 0; i < n; i++) for (k = 0; k < 9999; k++) *a = 0, a += 1L << 39;",
+            "53: error: where the pointer `a`",
+        ),
         ("for (i = 0; i < n; i++) *p->v++ = 0;", "26: error: the pointer `p->v` changes inside the region, and may"),
         ("for (i = 0; i < n; i++) rows[i][0] = 0;", "25: error: `rows` is an array of pointers"),
         ("for (i = 0; i < n; i++) a[i] = *port;", "32: error: `port` is volatile"),

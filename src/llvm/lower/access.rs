@@ -51,8 +51,9 @@ impl Element<'_> {
 
 /// `A[i][j - 1]` becomes `A.i.jm1`.
 fn value_name(text: &str) -> String {
+    let text = text.replace("->", ".");
     let spelled = text.chars().filter_map(|c| match c {
-        '[' => Some('.'),
+        '[' | '.' => Some('.'),
         '+' => Some('p'),
         '-' => Some('m'),
         c => (c.is_ascii_alphanumeric() || c == '_').then_some(c),

@@ -29,6 +29,10 @@ impl Address {
         element
     }
 
+    pub fn is_modest(&self) -> bool {
+        self.indices.iter().all(|index| matches!(index, Index::Polynomial(value) if value.is_modest()))
+    }
+
     pub fn rank(&self) -> usize {
         self.indices.len()
     }

@@ -94,6 +94,7 @@ impl Lowerer<'_> {
         match value {
             Value::Integer(value) if !value.value.is_modest() => {}
             Value::Integer(value) => drop(self.known.insert(variable, value)),
+            Value::Pointer(address) if !address.is_modest() => {}
             Value::Pointer(address) => drop(self.pointers.insert(variable, address)),
         }
     }
