@@ -142,3 +142,15 @@ fn a_parallel_object_links_with_and_without_openmp() {
     assert!(output(&["caller.c", "region.o"]) == (false, expected.clone()));
     assert!(output(&["caller.c", "region.o", "-fopenmp"]) == (true, expected));
 }
+
+#[test]
+fn threads_get_no_leave_to_store_a_scalar_that_only_one_of_them_sets() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = "double last;\nvoid f(int n, double *restrict a) { for (int i = 0; i < n; i++) last = a[i]; }";
+    std::fs::write(folder.path().join("f.c"), source).unwrap();
+    let ir = common::scopex_in(folder.path(), &["emit", "ir", "f.c", "-e", "parallelize i"]).ok();
+    let is_writable = |name: &str| {
+        ir.lines().find(|line| line.starts_with("define") && line.contains(name)).unwrap().contains("writable")
+    };
+    assert!(is_writable("@scopex_f(") && !is_writable(".share("));
+}

@@ -108,3 +108,16 @@ fn opaque_bodies_are_checked_by_a_labelled_hash() {
     assert!(run.status == Some(1) && run.stdout.starts_with("Different"), "{run:?}");
     assert!(scopex(&["bench", &file]).fails(2).contains("nothing to time"));
 }
+
+#[test]
+fn a_strided_loop_in_pieces_runs_no_point_outside_them() {
+    let loops = "for (int i = 0; i < m; i += 3) A[2 * i + 42][i + 40] += A[i + 40][i + 42] - A[40][i + 39];
+for (int i = m; i >= 1; i--)
+  for (int j = m - 1; j >= 0; j -= 2) {
+    u[j + 42] = v[2 * j + 39] + B[i + 40][j + 42];
+    v[i + 41] *= A[i + 40][m - j + 39] + B[40][m - j + 42];
+  }";
+    let region = Region::new("int m, double A[80][80], double B[80][80], double *u, double *v", loops);
+    let script = "auto; distribute i; peel c0 1; interchange j c0_p";
+    assert_eq!(region.run(&["verify", "--json"], script).json()["equal"], true);
+}

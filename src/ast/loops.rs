@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::buffers::Program;
 use super::tree::{Call, For, Kind, Node};
-use crate::diag::Result;
+use crate::diag::{Result, bail};
 use crate::poly::{Affine, Compare, Cond, Dim, IslNode, Set, Tree, Var};
 use crate::schedule::{self, Mode, Schedule, Site};
 use crate::scop::{Body, ExprKind, Scop, numbered, statement_name};
@@ -21,17 +21,21 @@ const MOST_SEPARATED: usize = 5;
 pub struct NestCache(RefCell<VecDeque<(String, Rc<[IslNode]>)>>);
 
 impl NestCache {
-    fn generate(&self, tree: &Tree, context: &Set) -> Result<Rc<[IslNode]>> {
+    /// None if isl's loops are not right.
+    fn generate(&self, tree: &Tree, context: &Set) -> Result<Option<Rc<[IslNode]>>> {
         let key = format!("{tree:?}{context:?}");
         let known = self.0.borrow().iter().position(|(known, _)| *known == key);
         let entry = match known.and_then(|at| self.0.borrow_mut().remove(at)) {
             Some(entry) => entry,
-            None => (key, tree.generate(context)?.into()),
+            None => match tree.generate(context)? {
+                nodes if tree.is_run_by(&nodes, context)? => (key, nodes.into()),
+                _ => return Ok(None),
+            },
         };
         let mut entries = self.0.borrow_mut();
         entries.push_front(entry);
         entries.truncate(NESTS_KEPT);
-        Ok(entries[0].1.clone())
+        Ok(Some(entries[0].1.clone()))
     }
 }
 
@@ -95,8 +99,13 @@ pub fn generate(program: &Program, cache: &NestCache) -> Result<Vec<Node>> {
         }
         let tuple = |leaf: usize| format!("L{}", leaf - nest.leaves().start);
         let mark = |site: &Site| ids.iter().position(|id| *id == schedule.at(site).id).unwrap_or_default().to_string();
-        let generated =
-            cache.generate(&tree(&schedule, &nest, &tuple, &mark, &|site| is_atomic(&schedule, site)), &context)?;
+        let ways: [&dyn Fn(&Site) -> bool; 3] = [&|site| is_atomic(&schedule, site), &|_| false, &|_| true];
+        let attempt = |atomic| cache.generate(&tree(&schedule, &nest, &tuple, &mark, atomic), &context).transpose();
+        let Some(generated) = ways.into_iter().find_map(attempt).transpose()? else {
+            bail!(
+                "isl's loops for this schedule do not run exactly its instances; a schedule in fewer pieces may work"
+            );
+        };
         let mut reader = Reader { program, leaves, ids: &ids, reserved: &reserved, path: Vec::new() };
         nodes.extend(reader.nodes(&generated, None));
     }

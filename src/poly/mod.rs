@@ -4,6 +4,7 @@
 //! error through further operations, and the first query (`is_empty`, `text`, …) returns it.
 
 mod affine;
+mod audit;
 pub mod constraints;
 mod context;
 mod convert;

@@ -104,7 +104,7 @@ pub fn define<'c>(context: &'c Context, module: &Module<'c>, ast: &Ast, cpu: &Cp
             Argument::Value(array) => lower.scope.arrays[array] = Home::Value(value),
             Argument::Pointer(array) => {
                 lower.scope.arrays[array] = Home::Memory(value);
-                lower.state_facts(position, array);
+                lower.state_facts(position, array, false);
             }
         }
     }
@@ -163,15 +163,15 @@ impl<'a, 'c> Unit<'a, 'c> {
 
 impl<'a, 'c> Lower<'a, 'c> {
     /// Tells LLVM what is known about the parameter at `position`, which points to `array`.
-    fn state_facts(&self, position: usize, id: usize) {
+    fn state_facts(&self, position: usize, id: usize, on_threads: bool) {
         let array = &self.unit.scop.arrays[id];
         let facts = [
             ("noalias", 0, true),
             ("readonly", 0, !self.unit.scop.is_written(id)),
             ("align", array.align, array.align.is_power_of_two()),
             ("dereferenceable", array.element.bytes(), array.dims.is_empty()),
-            // Without it, a scalar that is written under a condition cannot stay in a register.
-            ("writable", 0, array.dims.is_empty()),
+            // It lets LLVM keep a scalar in a register and always store it, which would race between threads.
+            ("writable", 0, array.dims.is_empty() && !on_threads),
         ];
         for (name, value, _) in facts.into_iter().filter(|(.., holds)| *holds) {
             let fact = attribute(self.unit.context, name, value.into());

@@ -85,7 +85,7 @@ impl<'a, 'c> Lower<'a, 'c> {
         for (position, (value, array)) in scope.values().into_iter().enumerate() {
             params[position].set_name(&share.b.name(&name_of(*value)));
             *value = params[position];
-            array.into_iter().for_each(|array| share.state_facts(position, array));
+            array.into_iter().for_each(|array| share.state_facts(position, array, true));
         }
         share.scope = scope;
         let (thread, threads) = (params[captured.len()], params[captured.len() + 1]);
