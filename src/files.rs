@@ -58,3 +58,8 @@ fn replace(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
     draft.as_file_mut().write_all(bytes)?;
     draft.persist(&path).map(drop).map_err(|error| error.error)
 }
+
+/// A temporary folder, which is removed when it is dropped.
+pub fn scratch() -> Result<tempfile::TempDir> {
+    tempfile::tempdir().map_err(|error| Diagnostic::new(format!("cannot make a temporary folder: {error}")))
+}

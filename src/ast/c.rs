@@ -14,7 +14,8 @@ pub struct CCode {
     pub loops: String,
 }
 
-const MACROS: [(&str, &str); 4] = [
+/// What affine expressions need in C: each name, and the rest of its definition.
+pub const MACROS: [(&str, &str); 4] = [
     ("SCOPEX_MIN", "(a, b) ((a) < (b) ? (a) : (b))"),
     ("SCOPEX_MAX", "(a, b) ((a) > (b) ? (a) : (b))"),
     ("SCOPEX_FLOORD", "(a, b) ((a) / (b) - ((a) % (b) < 0))"),

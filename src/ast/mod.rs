@@ -17,7 +17,7 @@ mod validate;
 
 use std::rc::Rc;
 
-pub use c::c_code;
+pub use c::{MACROS, c_code};
 pub use listing::Listing;
 pub use loops::{NestCache, schedule_yaml};
 pub use rewrite::{any, calls};

@@ -93,8 +93,7 @@ fn polly() -> Result<String> {
 }
 
 fn compile_sample(compiler: &Path, flags: &[&str]) -> Result<()> {
-    let folder =
-        tempfile::tempdir().map_err(|error| Diagnostic::new(format!("cannot make a temporary folder: {error}")))?;
+    let folder = crate::files::scratch()?;
     crate::files::write(&folder.path().join("sample.c"), b"#include <math.h>\nint main(void) { return 0; }\n")?;
     let mut command = Command::new(compiler);
     toolchain::output(command.current_dir(folder.path()).arg("sample.c").args(flags), COMPILE_TIME).map(drop)

@@ -3,7 +3,7 @@
 use super::bodies::Reference;
 use super::described::from_instances;
 use crate::diag::{Result, bail};
-use crate::poly::{Affine, Atom, Compare, Cond, Dim, Map, Set, Var};
+use crate::poly::{Affine, Compare, Cond, Dim, Map, Set, Var};
 use crate::scop::{Access, AccessKind, Array, Expr, ExprKind, Scop, Statement, Storage, Subscript, Type};
 
 /// An access as a file lists it.
@@ -149,8 +149,7 @@ pub fn link(
 /// matters: Polly folds some subscripts so that they run on into the next row. Its code tests
 /// for this part at run time, although its file and its own dependences are for all parameters.
 pub fn within_rows(scop: &Scop, declared: &dyn Fn(usize) -> bool) -> Result<Option<Set>> {
-    let subscripts = scop.accesses().filter_map(Access::affine_subscripts).flatten();
-    if subscripts.into_iter().all(|value| value.terms().iter().all(|(atom, _)| matches!(atom, Atom::Var(_)))) {
+    if scop.accesses().filter_map(Access::affine_subscripts).flatten().all(|value| value.is_linear()) {
         return Ok(None);
     }
     let mut context = scop.context.clone();

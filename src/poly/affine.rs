@@ -151,6 +151,11 @@ impl Affine {
         self.terms.is_empty().then_some(self.constant)
     }
 
+    /// Whether it is a sum of multiples of variables, with no division, minimum, maximum or choice.
+    pub fn is_linear(&self) -> bool {
+        self.terms.iter().all(|(atom, _)| matches!(atom, Atom::Var(_)))
+    }
+
     pub fn as_atom(&self) -> Option<&Atom> {
         match self.terms.as_slice() {
             [(atom, 1)] if self.constant == 0 => Some(atom),

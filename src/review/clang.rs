@@ -29,8 +29,7 @@ impl ClangRemarks {
         let Origin::C(region) = &opened.origin else {
             bail!("--clang compiles the source, and {} is not opened as C", opened.name);
         };
-        let folder =
-            tempfile::tempdir().map_err(|error| Diagnostic::new(format!("cannot make a temporary folder: {error}")))?;
+        let folder = files::scratch()?;
         let mut file = Path::new(".").join(&session.input().name);
         if !file.is_file() {
             file = folder.path().join(&opened.name);

@@ -40,8 +40,6 @@ pub fn review_file(input: &Input, clang: Option<&str>, progress: &mut dyn FnMut(
         match session.and_then(|session| review(&session, &[])) {
             Ok(mut found) => {
                 remarks.iter().for_each(|remarks| remarks.add_to(&mut found));
-                // They say how the region was chosen.
-                found.region_notes.clear();
                 all.regions.push(found);
             }
             Err(error) => {

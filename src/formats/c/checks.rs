@@ -12,7 +12,7 @@ use super::model::Model;
 use super::overlap::{self, Object};
 use super::site::Site;
 use crate::diag::Result;
-use crate::poly::{Affine, Atom, Compare, Cond, Dim, Set, Syntax, Var};
+use crate::poly::{Affine, Compare, Cond, Dim, Set, Syntax, Var};
 use crate::scop::{Scop, Subscript};
 
 pub struct Checks {
@@ -163,8 +163,7 @@ impl Checks {
             return ends(&line);
         }
         let (loose, exact) = (ends(&loose)?, (!loose.is_equal(&line)?).then(|| ends(&line)).transpose()?);
-        let is_plain = |end: &Affine| end.terms().iter().all(|(atom, _)| matches!(atom, Atom::Var(_)));
-        Ok(exact.filter(|exact| exact.iter().all(is_plain)).unwrap_or(loose))
+        Ok(exact.filter(|exact| exact.iter().all(Affine::is_linear)).unwrap_or(loose))
     }
 
     /// The addresses that an object's accesses lie between, in whole rows.

@@ -11,16 +11,10 @@ use super::site::Site;
 use super::source::Source;
 use super::syntax::{Home, Kind, Node};
 use super::{Region, checks, members};
+use crate::ast::MACROS;
 use crate::diag::Result;
 use crate::poly::{self, Syntax, Var};
 use crate::scop::{Argument, Scop};
-
-const MACROS: [(&str, &str); 4] = [
-    ("SCOPEX_MIN", "(a, b) ((a) < (b) ? (a) : (b))"),
-    ("SCOPEX_MAX", "(a, b) ((a) > (b) ? (a) : (b))"),
-    ("SCOPEX_FLOORD", "(a, b) ((a) / (b) - ((a) % (b) < 0))"),
-    ("SCOPEX_MOD", "(a, b) (((a) % (b) + (b)) % (b))"),
-];
 
 /// Linkers drop the OpenMP runtime unless something refers to it strongly, and the module does not.
 const KEEP_OPENMP: &str = "#ifdef _OPENMP

@@ -4,8 +4,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use tempfile::TempDir;
-
 use crate::diag::{Diagnostic, Result, Severity};
 use crate::files;
 use crate::input::Input;
@@ -64,10 +62,6 @@ pub struct Export {
     pub ir: String,
     /// Why Polly left loops out.
     pub remarks: Vec<String>,
-}
-
-fn scratch() -> Result<TempDir> {
-    tempfile::tempdir().map_err(|error| Diagnostic::new(format!("cannot make a temporary folder: {error}")))
 }
 
 fn mllvm(option: impl Into<String>) -> [String; 2] {
@@ -150,7 +144,7 @@ impl Build {
     }
 
     pub fn export(&self) -> Result<Export> {
-        let folder = scratch()?;
+        let folder = files::scratch()?;
         let dump = folder.path().join("before.ll");
         let more = [
             "-gline-tables-only".to_owned(),
@@ -189,7 +183,7 @@ impl Build {
 
     /// Compiles with these files as the user will, and returns the AST that Polly makes, if `with_ast`.
     pub fn try_import(&self, jscops: &[File], with_ast: bool) -> Result<Option<String>> {
-        let scratch = scratch()?;
+        let scratch = files::scratch()?;
         let folder = scratch.path();
         jscops.iter().try_for_each(|file| files::write(&folder.join(&file.name), file.text.as_bytes()))?;
         let (before, after) = (folder.join("before.ll"), folder.join("after.ll"));

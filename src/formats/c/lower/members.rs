@@ -47,27 +47,28 @@ fn resolved(program: &Program, varying: &BTreeSet<usize>, node: &Node) -> Node {
 impl Lowerer<'_> {
     /// Where the member `node` of an element of an array of structs starts.
     pub(super) fn member(&mut self, node: &Node, field: &Field, products: bool) -> Lowering<Address> {
-        let refusal = |cause: &str| Refusal::new(node.range.start, format!("{} {cause}", self.program.quote(node)));
-        let (unplaced, odd) = (
-            refusal("is in a struct that changes or is no element of an array"),
-            refusal("is neither a number nor a row of numbers, and its struct is one of many"),
-        );
+        let program = self.program;
+        let refusal =
+            |cause: &str| Refusal::new(node.range.start, format!("{} {cause}", program.quote(node))).note(COPY_IT);
+        let unplaced = || refusal("is in a struct that changes or is no element of an array");
         let (mut outermost, mut offset, mut base) = (field, field.offset, &node.children[0]);
         while let (Kind::Member(outer), false) = (&base.kind, outermost.is_arrow) {
             (outermost, offset, base) = (outer, offset + outer.offset, &base.children[0]);
         }
-        let Some(element) = field.element else { return Err(odd.note(COPY_IT)) };
+        let Some(element) = field.element else {
+            return Err(refusal("is neither a number nor a row of numbers, and its struct is one of many"));
+        };
         let address = match base.kind {
             _ if outermost.is_arrow => self.pointer(base, products)?,
             Kind::Subscript | Kind::Dereference => self.lvalue(base, products)?,
             Kind::Other(_) => return Err(self.unsupported(base)),
-            _ => return Err(unplaced.note(COPY_IT)),
+            _ => return Err(unplaced()),
         };
-        let Symbol::Variable(id) = address.array else { return Err(unplaced.note(COPY_IT)) };
+        let Symbol::Variable(id) = address.array else { return Err(unplaced()) };
         let (variable, bytes) = (self.variable(id), i64::from(element.bytes()));
         let is_whole = variable.record == Some(outermost.record) && address.rank() == variable.extents.len();
         if !is_whole || self.site.declares(id) || outermost.record % bytes != 0 || offset % bytes != 0 {
-            return Err(unplaced.note(COPY_IT));
+            return Err(unplaced());
         }
         let members = outermost.record / bytes;
         match self.out.records.insert(id, element) {
