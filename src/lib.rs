@@ -1,31 +1,28 @@
 //! An interactive polyhedral schedule explorer.
 
-mod ast;
+mod base;
 mod cli;
-mod command;
+mod codegen;
 mod deps;
-mod diag;
+mod emit;
+mod exchange;
 mod explore;
 mod export;
-mod files;
-mod formats;
-mod input;
-mod kernels;
+mod front;
+mod legality;
 mod lessons;
-mod limits;
-mod llvm;
+mod model;
 mod picture;
+mod polly;
 mod poly;
 #[cfg(test)]
 mod proof;
 mod review;
 mod run;
-mod schedule;
-mod scop;
-mod toolchain;
+mod script;
+mod storage;
 mod transform;
 mod tui;
-mod tune;
 mod view;
 mod worker;
 

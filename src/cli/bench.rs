@@ -4,11 +4,11 @@ use std::path::Path;
 
 use super::verify::{seconds, with_progress};
 use super::{Answer, Options, print, print_json, say};
-use crate::command::{Command, parse_script};
-use crate::diag::{Diagnostic, Result};
+use crate::base::diag::{Diagnostic, Result};
+use crate::base::{files, kernels};
 use crate::explore::Session;
 use crate::run::{self, Bench, BenchOptions, Rival, Suite};
-use crate::{files, kernels};
+use crate::script::{Command, parse_script};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::Answer;
-use crate::diag::{Diagnostic, Result};
+use crate::base::diag::{Diagnostic, Result};
+use crate::base::input::Input;
+use crate::base::kernels;
+use crate::base::toolchain::{self, COMPILE_TIME, LLVM_VERSION};
+use crate::emit::llvm;
 use crate::explore::Session;
-use crate::input::Input;
-use crate::toolchain::{self, COMPILE_TIME, LLVM_VERSION};
-use crate::{kernels, llvm, poly};
+use crate::poly;
 
 #[derive(clap::Args)]
 pub struct Args {}
@@ -93,8 +95,8 @@ fn polly() -> Result<String> {
 }
 
 fn compile_sample(compiler: &Path, flags: &[&str]) -> Result<()> {
-    let folder = crate::files::scratch()?;
-    crate::files::write(&folder.path().join("sample.c"), b"#include <math.h>\nint main(void) { return 0; }\n")?;
+    let folder = crate::base::files::scratch()?;
+    crate::base::files::write(&folder.path().join("sample.c"), b"#include <math.h>\nint main(void) { return 0; }\n")?;
     let mut command = Command::new(compiler);
     toolchain::output(command.current_dir(folder.path()).arg("sample.c").args(flags), COMPILE_TIME).map(drop)
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Answer, Common};
-use crate::diag::Result;
+use crate::base::diag::Result;
 use crate::view::picture::{Arrows, Request, Space, View};
 use crate::{export, picture};
 

@@ -4,9 +4,9 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use super::{Answer, Common, output, print, say};
-use crate::diag::{Result, bail};
+use crate::base::diag::{Result, bail};
+use crate::emit::llvm::{self, Level};
 use crate::explore::What;
-use crate::llvm::{self, Level};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,7 +1,7 @@
 //! `scopex grade`
 
 use super::{Answer, Options};
-use crate::diag::Result;
+use crate::base::diag::Result;
 use crate::lessons;
 
 #[derive(clap::Args)]
@@ -16,7 +16,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Answer> {
-    let lesson = lessons::find(&args.lesson, crate::tui::folders::config().as_deref())?;
+    let lesson = lessons::find(&args.lesson, crate::base::folders::config().as_deref())?;
     let loaded = args.options.load(&lesson.kernel)?;
     let state = if args.solution { loaded.session.state(&lesson.solution)? } else { loaded.state };
     let progress = lessons::check(&lesson, &loaded.session, &state)?;

@@ -1,7 +1,7 @@
 //! `scopex info`
 
 use super::{Answer, Common, print, print_json};
-use crate::diag::Result;
+use crate::base::diag::Result;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,9 +1,9 @@
 //! `scopex kernels`
 
 use super::{Answer, print};
-use crate::command::suggest;
-use crate::diag::{Diagnostic, Result};
-use crate::kernels::{self, Kernel};
+use crate::base::diag::{Diagnostic, Result};
+use crate::base::kernels::{self, Kernel};
+use crate::script::suggest;
 
 #[derive(clap::Args)]
 pub struct Args {

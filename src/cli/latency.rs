@@ -5,12 +5,13 @@ use std::process;
 use std::time::{Duration, Instant};
 
 use super::{Answer, Options, print, say};
-use crate::command::{Command, LoopRef, one_line};
-use crate::diag::{Diagnostic, Result};
+use crate::base::diag::{Diagnostic, Result};
+use crate::base::input::Input;
+use crate::base::{files, toolchain};
 use crate::explore::Session;
-use crate::input::Input;
+use crate::script::{Command, LoopRef, one_line};
 use crate::tui::{Probe, STAGES};
-use crate::{files, toolchain, worker};
+use crate::worker;
 
 const TILE: i64 = 32;
 

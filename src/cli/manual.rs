@@ -8,8 +8,8 @@ use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, italic, roman};
 
 use super::{Answer, Cli};
-use crate::command::COMMANDS;
-use crate::diag::{Diagnostic, Result};
+use crate::base::diag::{Diagnostic, Result};
+use crate::script::COMMANDS;
 
 #[derive(clap::Args)]
 pub struct Args {

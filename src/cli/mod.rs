@@ -22,8 +22,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::command::suggest;
-use crate::diag::{Diagnostic, Result, Severity, printable};
+use crate::base::diag::{Diagnostic, Result, Severity, printable};
+use crate::script::suggest;
 use options::{Common, Options};
 
 /// An interactive polyhedral schedule explorer.
@@ -151,7 +151,7 @@ fn say(message: &str) {
 /// Writes a result to `file`, whole or not at all, or else to stdout.
 fn output(file: Option<&Path>, bytes: &[u8]) -> Result<()> {
     if let Some(file) = file.filter(|file| *file != Path::new("-")) {
-        return crate::files::write(file, bytes);
+        return crate::base::files::write(file, bytes);
     }
     let mut stdout = std::io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {

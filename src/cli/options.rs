@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use crate::command::{Command, one_line, parse_script};
-use crate::diag::{Diagnostic, Result};
+use crate::base::diag::{Diagnostic, Result};
+use crate::base::files;
+use crate::base::input::Input;
 use crate::explore::{Session, State};
-use crate::files;
-use crate::input::Input;
+use crate::script::{Command, one_line, parse_script};
 
 #[derive(clap::Args)]
 pub struct Common {

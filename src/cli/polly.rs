@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::{Answer, Common, print, say};
-use crate::diag::Result;
-use crate::formats::polly::{self, Request};
+use crate::base::diag::Result;
+use crate::polly::{self, Request};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,6 +26,7 @@ pub fn run(args: Args) -> Result<Answer> {
     let request = Request {
         input: session.input(),
         opened: session.opened(),
+        via: session.via(),
         scop: state.scop(),
         schedule: state.schedule(),
         script: &state.script(),

@@ -2,7 +2,7 @@
 
 use super::verify::with_progress;
 use super::{Answer, Common, print, print_json};
-use crate::diag::{Result, bail};
+use crate::base::diag::{Result, bail};
 use crate::review::{self, ClangRemarks};
 
 #[derive(clap::Args)]

@@ -1,8 +1,8 @@
 //! `scopex`, `scopex INPUT` and `scopex learn`: the terminal interface.
 
 use super::{Answer, Options};
-use crate::diag::{Result, bail};
-use crate::input::Input;
+use crate::base::diag::{Result, bail};
+use crate::base::input::Input;
 use crate::tui::{self, Colours, Settings, Start};
 
 #[derive(clap::Args)]

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::verify::with_progress;
 use super::{Answer, Common, output, say};
-use crate::diag::Result;
-use crate::tune;
+use crate::base::diag::Result;
+use crate::run::tune;
 
 /// A day.
 const LONGEST_BUDGET: f64 = 86_400.0;

@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, Write};
 
 use super::{Answer, Common, print, print_json};
-use crate::diag::{Result, printable};
+use crate::base::diag::{Result, printable};
 use crate::run::{self, Progress, VerifyOptions};
 
 #[derive(clap::Args)]

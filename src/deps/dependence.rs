@@ -4,11 +4,31 @@ use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use crate::diag::Result;
+use crate::base::diag::Result;
+use crate::model::{Access, AccessKind, Leaf, Loop, Scop, statement_name};
 use crate::poly::{Affine, Compare, Cond, Dim, Map, Set, Var};
-use crate::schedule::{Leaf, Loop};
-use crate::scop::{Access, AccessKind, Scop, statement_name};
-pub use crate::view::picture::Kind;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DependenceKind {
+    /// A write, then a read.
+    Flow,
+    /// A read, then a write.
+    Anti,
+    /// Two writes.
+    Output,
+}
+
+impl DependenceKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            DependenceKind::Flow => "flow",
+            DependenceKind::Anti => "anti",
+            DependenceKind::Output => "output",
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct AccessId {
@@ -25,7 +45,7 @@ impl AccessId {
 /// The pairs of instances that touch one element through two accesses, at least one a write.
 #[derive(Clone, Debug)]
 pub struct Dependence {
-    pub kind: Kind,
+    pub kind: DependenceKind,
     pub array: usize,
     pub source: AccessId,
     pub sink: AccessId,
@@ -33,7 +53,7 @@ pub struct Dependence {
     pub relation: Map,
     /// Equal for dependences whose relations differ at most in their statements' names. Large nests
     /// repeat a few patterns, so work is done once for each.
-    pub(super) class: usize,
+    pub class: usize,
 }
 
 /// Numbers distinct values in the order in which they are met.
@@ -57,9 +77,9 @@ pub fn dependences(scop: &Scop, wanted: &dyn Fn(usize) -> bool) -> Result<Vec<De
     for (array, accesses) in by_array.iter().enumerate() {
         for (&(source, from), &(sink, to)) in accesses.iter().flat_map(|a| accesses.iter().map(move |b| (a, b))) {
             let kind = match (source.of(scop).kind, sink.of(scop).kind) {
-                (AccessKind::Write, AccessKind::Read) => Kind::Flow,
-                (AccessKind::Read, AccessKind::Write) => Kind::Anti,
-                (AccessKind::Write, AccessKind::Write) => Kind::Output,
+                (AccessKind::Write, AccessKind::Read) => DependenceKind::Flow,
+                (AccessKind::Read, AccessKind::Write) => DependenceKind::Anti,
+                (AccessKind::Write, AccessKind::Write) => DependenceKind::Output,
                 (AccessKind::Read, AccessKind::Read) => continue,
             };
             let statements = (source.statement, sink.statement);
@@ -180,7 +200,7 @@ impl Dependence {
     }
 
     /// Dependences with equal keys run the same way through the loops of `leaves`.
-    pub(super) fn key<'a>(&self, leaves: &'a [Leaf]) -> (usize, Standing<'a>) {
+    pub fn key<'a>(&self, leaves: &'a [Leaf]) -> (usize, Standing<'a>) {
         (self.class, Standing::of(leaves, self.statements()))
     }
 

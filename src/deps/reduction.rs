@@ -1,11 +1,12 @@
 //! Finds reductions: `x = x op e` on an element that is fixed across a loop and not otherwise touched in it.
 
 use super::dependence::{AccessId, Dependence};
-use crate::command::FastMath;
-use crate::diag::Result;
+use crate::base::diag::Result;
+use crate::model::{
+    AccessKind, Action, Binary, Body, Expr, ExprKind, Reduction, Schedule, Scop, Site, Statement, Type,
+};
 use crate::poly::{Compare, Map};
-use crate::schedule::{Schedule, Site};
-use crate::scop::{AccessKind, Action, Binary, Body, Expr, ExprKind, Reduction, Scop, Statement, Type};
+use crate::script::FastMath;
 
 #[derive(Clone, Debug)]
 pub struct Accumulator {
@@ -104,7 +105,7 @@ fn updates(statement: &Statement) -> Vec<(Reduction, Vec<usize>)> {
             .accesses
             .iter()
             .flat_map(|access| &access.subscripts)
-            .any(|subscript| matches!(subscript, crate::scop::Subscript::Data(expr) if matcher.reads(expr)));
+            .any(|subscript| matches!(subscript, crate::model::Subscript::Data(expr) if matcher.reads(expr)));
         if !in_subscript
             && matcher.actions(actions, &mut operations)
             && operations.iter().all(|op| *op == operations[0])

@@ -1,11 +1,9 @@
-//! Turns a broken dependence into two concrete instances and an explanation.
+//! Turns a dependence into two concrete instances.
 
-use super::check::{Breach, Cause};
-use super::dependence::{AccessId, Dependence, Kind, Pairs};
-use crate::diag::{Result, bail};
-use crate::poly::{Dim, Set, Var};
-use crate::schedule::{Mode, Schedule};
-use crate::scop::{AccessKind, Scop};
+use super::dependence::{AccessId, Dependence, DependenceKind, Pairs};
+use crate::base::diag::{Result, bail};
+use crate::model::{AccessKind, Scop};
+use crate::poly::{Dim, Set};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Instance {
@@ -17,7 +15,7 @@ pub struct Instance {
 /// Two instances that touch one element; the original order runs `source` first.
 #[derive(Clone, Debug)]
 pub struct Witness {
-    pub kind: Kind,
+    pub kind: DependenceKind,
     /// An array of the input, never a copy that expansion made.
     pub array: usize,
     pub source: Instance,
@@ -27,15 +25,6 @@ pub struct Witness {
     pub params: Vec<i64>,
     /// Both accesses are sure to happen; otherwise that depends on data.
     pub certain: bool,
-}
-
-#[derive(Clone, Debug)]
-pub struct Violation {
-    pub witness: Witness,
-    /// The loop to blame; none if it is the order of statements.
-    pub loop_id: Option<usize>,
-    /// What the schedule does to the pair, such as "loop i now runs the read at i=1 and the write at i=2".
-    pub consequence: String,
 }
 
 impl Instance {
@@ -77,7 +66,8 @@ impl Witness {
             [dependence.source, dependence.sink].into_iter().all(|id| original(id).is_none_or(|access| access.certain));
         // An added access stands for its statement's write of the scalar.
         let reads = |id: AccessId| original(id).is_some_and(|access| access.kind == AccessKind::Read);
-        let kind = if !reads(dependence.source) && !reads(dependence.sink) { Kind::Output } else { dependence.kind };
+        let kind =
+            if !reads(dependence.source) && !reads(dependence.sink) { DependenceKind::Output } else { dependence.kind };
         Ok(Witness { kind, array, source, sink, element, params: point, certain })
     }
 
@@ -92,7 +82,7 @@ impl Witness {
         let values = values.collect::<Vec<_>>().join(", ");
         let article = match (self.certain, self.kind) {
             (false, _) => "a possible",
-            (true, Kind::Flow) => "a",
+            (true, DependenceKind::Flow) => "a",
             (true, _) => "an",
         };
         let sizes = if values.is_empty() { values } else { format!(" (with {values})") };
@@ -102,9 +92,9 @@ impl Witness {
     /// `S0(i=2) writes B[2] and S1(i=1) must read it afterwards`
     pub fn sentence(&self, scop: &Scop) -> String {
         let (first, second) = match self.kind {
-            Kind::Flow => ("write", "read"),
-            Kind::Anti => ("read", "overwrite"),
-            Kind::Output => ("write", "overwrite"),
+            DependenceKind::Flow => ("write", "read"),
+            DependenceKind::Anti => ("read", "overwrite"),
+            DependenceKind::Output => ("write", "overwrite"),
         };
         let first = if self.certain { format!("{first}s") } else { format!("may {first}") };
         let (source, sink) = (self.source.named(scop), self.sink.named(scop));
@@ -129,58 +119,4 @@ fn smallest(set: &Set, params: usize) -> Result<Vec<i64>> {
         point.push(value);
     }
     Ok(point)
-}
-
-impl Violation {
-    pub(super) fn of(scop: &Scop, schedule: &Schedule, breach: &Breach) -> Result<Violation> {
-        let witness = Witness::of(scop, &breach.dependence, &breach.pairs)?;
-        let (source, sink) = match witness.kind {
-            Kind::Flow => (noun(AccessKind::Write), noun(AccessKind::Read)),
-            Kind::Anti => (noun(AccessKind::Read), noun(AccessKind::Write)),
-            Kind::Output => ("the first write", "the second write"),
-        };
-        let (a, b) = (&schedule.leaves[breach.leaves.0], &schedule.leaves[breach.leaves.1]);
-        let (Cause::Reversed(id) | Cause::Parallel(id) | Cause::Lockstep(id)) = breach.cause else {
-            let consequence = format!("S{} now comes before S{}", b.statement, a.statement);
-            return Ok(Violation { witness, loop_id: None, consequence });
-        };
-        let depth = a.loops.iter().position(|l| l.id == id).unwrap_or_default();
-        let (level, name) = (&a.loops[depth], &a.loops[depth].name);
-        let counter = |leaf: &crate::schedule::Leaf, instance: &Instance| {
-            leaf.loops[depth].counter().evaluate(&|var| match var {
-                Var::Iter(at) => instance.point[at],
-                Var::Param(at) => witness.params[at],
-                Var::Loop(_) | Var::Lane => 0,
-            })
-        };
-        let (from, to) = (counter(a, &witness.source), counter(b, &witness.sink));
-        let direction = if level.descending { " counts down and" } else { "" };
-        let consequence = match (breach.cause, level.mode) {
-            (Cause::Reversed(_), _) => {
-                format!("loop {name}{direction} now runs {sink} at {name}={to}, before {source} at {name}={from}")
-            }
-            (_, Mode::Vector(width)) => {
-                format!("{width} lanes run {name}={from} and {name}={to} together, so {sink} can come first")
-            }
-            (_, Mode::Jam(_)) => format!("jamming interleaves {name}={from} and {name}={to}, so {sink} can come first"),
-            _ => format!("{name}={from} and {name}={to} can run at the same time on different threads"),
-        };
-        Ok(Violation { witness, loop_id: Some(id), consequence })
-    }
-
-    /// Three lines: the dependence, the two instances, and what the schedule does to them.
-    pub fn explanation(&self, scop: &Scop) -> [String; 3] {
-        [
-            format!("breaks {}:", self.witness.headline(scop)),
-            format!("{},", self.witness.sentence(scop)),
-            format!("but {}.", self.consequence),
-        ]
-    }
-}
-
-fn noun(kind: AccessKind) -> &'static str {
-    match kind {
-        AccessKind::Read => "the read",
-        AccessKind::Write => "the write",
-    }
 }

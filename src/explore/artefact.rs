@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Session, State};
-use crate::command::script_text;
-use crate::diag::{Result, bail};
-use crate::formats::{self, Origin};
-use crate::{ast, llvm, poly};
+use crate::base::diag::{Result, bail};
+use crate::emit::llvm;
+use crate::exchange::{self, Origin};
+use crate::script::script_text;
+use crate::{codegen, poly};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 pub enum What {
@@ -53,7 +54,7 @@ impl Session {
         let bytes = match what {
             What::Ast => state.listing()?.text().into(),
             What::C => {
-                let (region, code) = (region()?, ast::c_code(&*state.ast()?)?);
+                let (region, code) = (region()?, crate::emit::source::c_code(&*state.ast()?)?);
                 region.with_loops(&code.prelude, &code.loops)?
             }
             // Expanding a scalar can leave it unwritten, and so passed by value.
@@ -61,10 +62,12 @@ impl Session {
             What::Ir => llvm::ir(&*state.ast()?, options)?.text.into(),
             What::Asm => llvm::assembly(&*state.ast()?, &optimised)?.text.into(),
             What::Obj => llvm::object(&*state.ast()?, &optimised)?,
-            What::Schedule => poly::budget("printing the schedule", || ast::schedule_yaml(state.schedule()))?.into(),
+            What::Schedule => {
+                poly::budget("printing the schedule", || codegen::schedule_yaml(state.schedule()))?.into()
+            }
             What::Script => script_text(&state.script()).into(),
             What::Jscop | What::Openscop => {
-                let write = if what == What::Jscop { formats::write_jscop } else { formats::write_openscop };
+                let write = if what == What::Jscop { exchange::write_jscop } else { exchange::write_openscop };
                 let judgement = state.judgement();
                 let written = write(opened, &judgement.expanded, state.schedule(), &state.script())?;
                 notes = written.lost;

@@ -5,11 +5,12 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{Session, State};
-use crate::command::Command;
-use crate::deps::{Kind, Nature, Verdict};
-use crate::diag::Result;
+use crate::base::diag::Result;
+use crate::deps::DependenceKind;
+use crate::legality::{Nature, Verdict};
+use crate::model::{AccessKind, statement_name};
 use crate::poly::budget;
-use crate::scop::{AccessKind, statement_name};
+use crate::script::Command;
 
 #[derive(Serialize)]
 pub struct Info {
@@ -69,7 +70,7 @@ struct LoopInfo {
 
 #[derive(Serialize)]
 struct DependenceInfo {
-    kind: Kind,
+    kind: DependenceKind,
     array: String,
     source: String,
     sink: String,
@@ -78,7 +79,7 @@ struct DependenceInfo {
 
 #[derive(Serialize)]
 struct ViolationInfo {
-    kind: Kind,
+    kind: DependenceKind,
     array: String,
     source: String,
     sink: String,
@@ -112,7 +113,7 @@ impl Session {
         let dependences = dependences(&state).map_err(|error| notes.push(error.message)).unwrap_or_default();
         let loops = loops(&state, &mut notes);
         notes.dedup();
-        let array = |(id, array): (usize, &crate::scop::Array)| ArrayInfo {
+        let array = |(id, array): (usize, &crate::model::Array)| ArrayInfo {
             name: array.name.clone(),
             r#type: array.element.c_name(),
             sizes: array
@@ -139,7 +140,7 @@ impl Session {
             loops,
             dependences,
             violations: violations(&state),
-            repair: self.repair(script)?.map(|script| crate::command::one_line(&script)),
+            repair: self.repair(script)?.map(|script| crate::script::one_line(&script)),
             assumptions: scop.assumptions.clone(),
             steps: (1..=script.len()).map(step).collect::<Result<_>>()?,
             notes,
@@ -171,7 +172,7 @@ fn statements(state: &State) -> Result<Vec<StatementInfo>> {
 fn loops(state: &State, notes: &mut Vec<String>) -> Vec<LoopInfo> {
     let (scop, schedule) = (state.scop(), state.schedule());
     let facts = state.facts().map_err(|error| notes.push(error.message)).ok();
-    let describe = |(id, site): (usize, &crate::schedule::Site)| {
+    let describe = |(id, site): (usize, &crate::model::Site)| {
         let (level, facts) = (schedule.at(site), facts.as_ref().map(|facts| &facts[id]));
         let leaves = &schedule.leaves[site.leaves.clone()];
         let mut distances: Vec<String> = Vec::new();
@@ -218,7 +219,7 @@ fn dependences(state: &State) -> Result<Vec<DependenceInfo>> {
 
 fn violations(state: &State) -> Vec<ViolationInfo> {
     let scop = state.scop();
-    let describe = |violation: &crate::deps::Violation| {
+    let describe = |violation: &crate::legality::Violation| {
         let witness = &violation.witness;
         ViolationInfo {
             kind: witness.kind,

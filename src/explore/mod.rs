@@ -12,12 +12,15 @@ use std::rc::Rc;
 pub use artefact::What;
 pub use state::State;
 
-use crate::command::{Command, suggest};
-use crate::deps::{Analysis, Verdict};
-use crate::diag::{Diagnostic, Result};
-use crate::formats::{self, Opened};
-use crate::input::Input;
+use crate::base::diag::{Diagnostic, Result};
+use crate::base::files;
+use crate::base::input::Input;
+use crate::exchange::described::Source;
+use crate::exchange::{self, Opened};
+use crate::legality::{Analysis, Verdict};
+use crate::polly::{self, Via};
 use crate::poly::budget_of;
+use crate::script::{Command, suggest};
 use crate::transform::{Plan, Step, repairs};
 
 /// How many states are remembered, beside those that they were reached through.
@@ -30,6 +33,7 @@ const FALLBACK_SIZE: i64 = 200;
 pub struct Session {
     input: Input,
     opened: Opened,
+    via: Option<Via>,
     root: Rc<State>,
     /// Most recently used first.
     states: RefCell<VecDeque<Rc<State>>>,
@@ -37,7 +41,14 @@ pub struct Session {
 
 impl Session {
     pub fn open(input: &Input) -> Result<Session> {
-        Session::of(input, formats::open(input)?)
+        let (name, bytes) = exchange::load(&input.name)?;
+        let text = files::text(Path::new(&name), &bytes)?;
+        let source = Source { name: &name, text: &text };
+        if input.via_polly && exchange::is_c(source)? {
+            let (opened, via) = polly::open(input, source)?;
+            return Ok(Session { via: Some(via), ..Session::of(input, opened)? });
+        }
+        Session::of(input, exchange::open_bytes(input, &name, &bytes)?)
     }
 
     pub fn of(input: &Input, opened: Opened) -> Result<Session> {
@@ -46,12 +57,12 @@ impl Session {
             let error = Diagnostic::new(format!("-p {unknown}: the region has no such parameter"));
             return Err(error.note(suggest(unknown, "parameters", &names)));
         }
-        let mut plan = Plan::new(opened.scop.clone(), crate::llvm::host_vector_bits());
+        let mut plan = Plan::new(opened.scop.clone(), crate::emit::llvm::host_vector_bits());
         if let Some(start) = &opened.start {
             plan.schedule = start.clone();
         }
         let root = Rc::new(State::root(plan, opened.no_code.clone()));
-        Ok(Session { input: input.clone(), opened, root, states: RefCell::default() })
+        Ok(Session { input: input.clone(), opened, via: None, root, states: RefCell::default() })
     }
 
     pub fn input(&self) -> &Input {
@@ -62,9 +73,14 @@ impl Session {
         &self.opened
     }
 
+    /// Polly's export, for a region that was opened from one.
+    pub fn via(&self) -> Option<&Via> {
+        self.via.as_ref()
+    }
+
     /// A value for each parameter: from `-p`, or else what the input suggests.
     pub fn sizes(&self) -> Vec<i64> {
-        let value = |param: &crate::scop::Param| {
+        let value = |param: &crate::model::Param| {
             let given = self.input.params.iter().rev().find(|(name, _)| *name == param.name);
             given.map(|(_, value)| *value).or(param.default).unwrap_or(FALLBACK_SIZE)
         };
@@ -95,7 +111,7 @@ impl Session {
 
     fn apply(&self, plan: &Plan, command: &Command) -> Result<Step> {
         let Command::Import(file) = command else { return plan.apply(command) };
-        let imported = formats::import(&self.opened, plan.scop(), Path::new(file))?;
+        let imported = exchange::import(&self.opened, plan.scop(), Path::new(file))?;
         let plan =
             Plan { analysis: Analysis::new(Rc::new(imported.scop)), schedule: imported.schedule, ..plan.clone() };
         Ok(Step { plan, notes: imported.notes, recorded: None })

@@ -3,13 +3,13 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use crate::ast::{self, Ast, Listing, NestCache};
-use crate::command::{Command, FastMath};
-use crate::deps::{self, Dependence, Judgement, Lanes, LoopFacts, Verdict};
-use crate::diag::{Diagnostic, Result, Severity};
+use crate::base::diag::{Diagnostic, Result, Severity};
+use crate::codegen::{self, Ast, Listing, NestCache};
+use crate::deps::Dependence;
+use crate::legality::{self, Judgement, Lanes, LoopFacts, Verdict};
+use crate::model::{Schedule, Scop};
 use crate::poly::budget;
-use crate::schedule::Schedule;
-use crate::scop::Scop;
+use crate::script::{Command, FastMath};
 use crate::transform::{Plan, Step};
 
 pub struct State {
@@ -122,7 +122,7 @@ impl State {
     pub fn facts(&self) -> Result<Rc<Vec<LoopFacts>>> {
         let compute = || {
             self.dependences()?;
-            budget("studying the loops", || deps::facts(&self.plan().analysis, self.schedule())).map(Rc::new)
+            budget("studying the loops", || legality::facts(&self.plan().analysis, self.schedule())).map(Rc::new)
         };
         self.facts.get_or_init(compute).clone()
     }
@@ -130,7 +130,7 @@ impl State {
     /// How wide the loop `id` can be vectorized under `fastmath`, and what forbids more.
     pub fn lanes(&self, id: usize, fastmath: FastMath) -> Result<Lanes> {
         self.dependences()?;
-        budget("studying the loops", || deps::lanes(&self.plan().analysis, self.schedule(), id, fastmath))
+        budget("studying the loops", || legality::lanes(&self.plan().analysis, self.schedule(), id, fastmath))
     }
 
     pub fn ast(&self) -> Result<Rc<Ast>> {
@@ -148,7 +148,7 @@ impl State {
             }
             let judgement = self.judgement();
             let (ast, listing) =
-                budget("generating the loops", || ast::generate(self.plan(), &judgement, &self.nests))?;
+                budget("generating the loops", || codegen::generate(self.plan(), &judgement, &self.nests))?;
             Ok((Rc::new(ast), Rc::new(listing)))
         };
         self.generated.get_or_init(generate).clone()

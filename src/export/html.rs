@@ -3,12 +3,13 @@
 use similar::{Algorithm, DiffTag};
 
 use super::{escaped, svg};
-use crate::command::{Command, script_text};
-use crate::deps::Verdict;
-use crate::diag::Result;
+use crate::base::diag::Result;
+use crate::emit::llvm;
 use crate::explore::{Session, State};
+use crate::legality::Verdict;
+use crate::picture;
+use crate::script::{Command, script_text};
 use crate::view::picture::{Request, View};
-use crate::{llvm, picture};
 
 /// The room for each picture, in the character cells that the Domain pane counts.
 const ROOM: (u16, u16) = (56, 19);
@@ -125,7 +126,7 @@ fn source(session: &Session) -> String {
             .filter(|&line| line > 0)
     };
     let text: String = match (&opened.origin, lines().min().zip(lines().max())) {
-        (crate::formats::Origin::C(_), Some((first, last))) => {
+        (crate::exchange::Origin::C(_), Some((first, last))) => {
             let shown = (1..).zip(opened.text.lines()).filter(|(line, _)| first <= line + CONTEXT && *line <= last + 2);
             let starts = |line: usize| statements.iter().position(|statement| statement.span.line as usize == line);
             shown

@@ -10,7 +10,7 @@ pub use svg::svg;
 /// Text that stays text in XML and HTML, in content and in quoted attributes.
 fn escaped(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
-    for c in crate::diag::printable(&text.replace("\r\n", "\n")).chars() {
+    for c in crate::base::diag::printable(&text.replace("\r\n", "\n")).chars() {
         match c {
             '&' => safe += "&amp;",
             '<' => safe += "&lt;",

@@ -1,7 +1,7 @@
 //! A picture as SVG, in colours that print well and suit colour-blind readers.
 
 use super::sheet::{CHARACTER, LINE, MARGIN, Position, RADIUS, Sheet, Stroke};
-use crate::view::picture::{Arrow, Body, Dot, Element, Kind, Memory, Phase, Picture, Plot, assignments};
+use crate::view::picture::{Arrow, Body, DependenceKind, Dot, Element, Memory, Phase, Picture, Plot, assignments};
 
 const INK: &str = "#1f2430";
 const FAINT: &str = "#6b7280";
@@ -15,11 +15,11 @@ const SLOT: f64 = 15.0;
 const ELEMENT: f64 = 13.0;
 const LINKS_LISTED: usize = 6;
 
-fn stroke(kind: Kind, broken: bool) -> Stroke {
+fn stroke(kind: DependenceKind, broken: bool) -> Stroke {
     let (colour, dashes) = match kind {
-        Kind::Flow => (INK, "none"),
-        Kind::Anti => ("#007a5a", "5 3"),
-        Kind::Output => ("#7b3fa0", "1.5 3"),
+        DependenceKind::Flow => (INK, "none"),
+        DependenceKind::Anti => ("#007a5a", "5 3"),
+        DependenceKind::Output => ("#7b3fa0", "1.5 3"),
     };
     let (colour, width) = if broken { (BROKEN, 2.6) } else { (colour, 1.6) };
     Stroke { colour, width, dashes, opacity: 1.0 }
@@ -148,7 +148,12 @@ impl<'a> Grid<'a> {
             let start = label(sheet, 2.0 * RADIUS, &format!("S{statement}"));
             sheet.point((start + RADIUS, y - 4.5), plot.shape(statement), statement_colour(statement), true);
         }
-        for (kind, broken) in [(Kind::Flow, false), (Kind::Anti, false), (Kind::Output, false), (Kind::Flow, true)] {
+        for (kind, broken) in [
+            (DependenceKind::Flow, false),
+            (DependenceKind::Anti, false),
+            (DependenceKind::Output, false),
+            (DependenceKind::Flow, true),
+        ] {
             if plot.arrows.iter().any(|arrow| arrow.broken == broken && (broken || arrow.kind == kind)) {
                 let start = label(sheet, 26.0, if broken { "broken" } else { kind.name() });
                 sheet.arrow((start - 8.0, y - 4.5), (start + 34.0, y - 4.5), false, stroke(kind, broken));

@@ -2,13 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::ast::{self, Kind, Stride};
-use crate::command::parse_script;
-use crate::diag::{Result, bail};
+use crate::base::diag::{Result, bail};
+use crate::codegen::{self, NodeKind, Stride};
 use crate::explore::{Session, State, What};
+use crate::model::{Leaf, Mode, Scop, statement_name};
 use crate::poly::{Affine, Atom, Var, budget};
-use crate::schedule::{Leaf, Mode};
-use crate::scop::{Scop, statement_name};
+use crate::script::parse_script;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "is", rename_all = "kebab-case", deny_unknown_fields)]
@@ -143,20 +142,24 @@ fn is_fused(state: &State, names: &[String]) -> Result<bool> {
 
 /// Judges the generated code, where skews and eliminated loops are already worked into the subscripts.
 fn is_contiguous(state: &State, wanted: &[usize]) -> Result<bool> {
-    fn walk(code: &ast::Ast, nodes: &[ast::Node], depth: usize, wanted: &[usize]) -> bool {
+    fn walk(code: &codegen::Ast, nodes: &[codegen::Node], depth: usize, wanted: &[usize]) -> bool {
         nodes.iter().all(|node| match &node.kind {
-            Kind::For(level) => [&level.body, &level.remainder].iter().all(|body| walk(code, body, depth + 1, wanted)),
-            Kind::If { then, otherwise, .. } => [then, otherwise].iter().all(|body| walk(code, body, depth, wanted)),
-            Kind::Vector(vector) => walk(code, &vector.body, depth, wanted),
-            Kind::Call(call) if depth > 0 && code.origins[call.statement].is_some_and(|s| wanted.contains(&s)) => {
+            NodeKind::For(level) => {
+                [&level.body, &level.remainder].iter().all(|body| walk(code, body, depth + 1, wanted))
+            }
+            NodeKind::If { then, otherwise, .. } => {
+                [then, otherwise].iter().all(|body| walk(code, body, depth, wanted))
+            }
+            NodeKind::Vector(vector) => walk(code, &vector.body, depth, wanted),
+            NodeKind::Call(call) if depth > 0 && code.origins[call.statement].is_some_and(|s| wanted.contains(&s)) => {
                 let statement = &code.scop.statements[call.statement];
                 statement.accesses.iter().all(|access| {
                     let array = &code.scop.arrays[access.array];
-                    let stride = ast::stride(statement, access, array, &call.args, Var::Loop(depth - 1));
+                    let stride = codegen::stride(statement, access, array, &call.args, Var::Loop(depth - 1));
                     matches!(stride, Stride::Zero | Stride::Unit | Stride::Reverse)
                 })
             }
-            Kind::Call(_) => true,
+            NodeKind::Call(_) => true,
         })
     }
     let code = state.ast()?;
@@ -167,9 +170,9 @@ fn is_contiguous(state: &State, wanted: &[usize]) -> Result<bool> {
 fn vectorized(state: &State, width: u32) -> Result<Vec<usize>> {
     let (code, mut found) = (state.ast()?, Vec::new());
     code.walk(&mut |node| {
-        if matches!(&node.kind, Kind::Vector(vector) if vector.width >= width) {
+        if matches!(&node.kind, NodeKind::Vector(vector) if vector.width >= width) {
             node.walk(&mut |inner| {
-                if let Kind::Call(call) = &inner.kind {
+                if let NodeKind::Call(call) = &inner.kind {
                     found.extend(code.origins[call.statement]);
                 }
             });

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use include_dir::{Dir, include_dir};
 use serde::{Deserialize, Serialize};
 
-use crate::command::{Command, parse_script, suggest};
-use crate::diag::{Diagnostic, Result, bail};
+use crate::base::diag::{Diagnostic, Result, bail};
+use crate::base::{files, kernels};
 use crate::explore::{Session, State};
-use crate::{files, kernels};
+use crate::script::{Command, parse_script, suggest};
 use goal::Check;
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/lessons");

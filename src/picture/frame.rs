@@ -1,7 +1,7 @@
 //! Which loops are the axes, and at which values the others are sliced.
 
 use super::scene::{Coordinate, Point, Scene};
-use crate::diag::Result;
+use crate::base::diag::Result;
 use crate::view::picture::{Space, View};
 
 /// The cursor, and the instance whose statement gives the picture its axes.

@@ -1,9 +1,9 @@
 //! Finds an instance in the generated code, to learn which iterations run together with it.
 
 use super::scene::{Point, Scene};
-use crate::ast::{Ast, Call, For, Kind, Node};
+use crate::codegen::{Ast, Call, For, Node, NodeKind};
+use crate::model::Mode;
 use crate::poly::Var;
-use crate::schedule::Mode;
 
 /// Iterations of the loop at `depth` that one trip of the generated loop covers, as values of the schedule.
 #[derive(Clone, Copy, Debug)]
@@ -41,13 +41,13 @@ impl Search<'_> {
 
     fn nodes(&mut self, nodes: &[Node], lanes: u32) -> bool {
         nodes.iter().any(|node| match &node.kind {
-            Kind::For(level) => self.enter(level, lanes),
-            Kind::If { cond, then, otherwise } => {
+            NodeKind::For(level) => self.enter(level, lanes),
+            NodeKind::If { cond, then, otherwise } => {
                 let branch = if cond.evaluate(&self.at(0)) { then } else { otherwise };
                 self.nodes(branch, lanes)
             }
-            Kind::Vector(vector) => self.nodes(&vector.body, vector.width),
-            Kind::Call(call) => (0..lanes).any(|lane| self.is_the_point(call, lane.into())),
+            NodeKind::Vector(vector) => self.nodes(&vector.body, vector.width),
+            NodeKind::Call(call) => (0..lanes).any(|lane| self.is_the_point(call, lane.into())),
         })
     }
 

@@ -6,15 +6,15 @@ use super::order::Time;
 use super::referee::shared_element;
 use super::scene::{Point, Scene};
 use super::shape::{extreme, iterators};
+use crate::base::diag::Result;
 use crate::deps::{self, AccessId, Dependence};
-use crate::diag::Result;
+use crate::model::{Access, AccessKind};
 use crate::poly::{Affine, Dim, Set, Var, budget};
-use crate::scop::{Access, AccessKind};
-use crate::view::picture::{Arrows, Instance, Kind, Picture, Space};
+use crate::view::picture::{Arrows, DependenceKind, Instance, Picture, Space};
 
 /// The other end of one of the cursor's dependences.
 pub struct End {
-    pub kind: Kind,
+    pub kind: DependenceKind,
     pub incoming: bool,
     pub other: Instance,
     pub array: usize,
@@ -189,13 +189,13 @@ fn closest_in_source_order(scene: &Scene, statement: usize, set: &Set, first: bo
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::input::Input;
     use crate::explore::Session;
-    use crate::input::Input;
 
     #[test]
     fn the_shortcut_agrees_with_isl_on_every_kernel() {
         let (mut random, mut taken) = (fastrand::Rng::with_seed(3), 0);
-        for kernel in crate::kernels::all() {
+        for kernel in crate::base::kernels::all() {
             let state = Session::open(&Input::named(kernel.name)).unwrap().state(&[]).unwrap();
             let scene = Scene::new(&state, vec![6; state.scop().params.len()]);
             let dependences = state.dependences().unwrap();

@@ -8,10 +8,10 @@ use std::rc::Rc;
 use super::cache::{COLD, reuse_distances};
 use super::scene::{Point, Scene};
 use super::trace::{Address, Trace, extents};
-use crate::ast::Ast;
-use crate::diag::{Result, bail};
+use crate::base::diag::{Result, bail};
+use crate::codegen::Ast;
 use crate::explore::Session;
-use crate::scop::Array;
+use crate::model::Array;
 use crate::view::picture::{ArrayWindow, Element, Memory, Misses, Picture};
 
 /// Lines and caches are scaled down with the arrays, which must be small enough to draw.

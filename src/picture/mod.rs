@@ -20,7 +20,7 @@ mod tests;
 mod trace;
 mod window;
 
-use crate::diag::Result;
+use crate::base::diag::Result;
 use crate::explore::{Session, State};
 use crate::poly::budget;
 use crate::view::picture::{Body, Picture, Request};

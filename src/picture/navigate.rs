@@ -6,7 +6,7 @@ use super::referee::shared_element;
 use super::scene::{Point, Scene};
 use super::shape::{extent, fixed};
 use super::sizes;
-use crate::diag::Result;
+use crate::base::diag::Result;
 use crate::explore::{Session, State};
 use crate::poly::{Dim, budget};
 use crate::view::picture::{Arrows, Instance, Move, Space, View};

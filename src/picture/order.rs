@@ -6,9 +6,9 @@ use std::ops::Range;
 use super::lanes::{Group, groups};
 use super::scene::{Point, Scene};
 use super::shape::{Domain, fixed};
-use crate::diag::Result;
+use crate::base::diag::Result;
+use crate::model::{Loop, Mode, Schedule};
 use crate::poly::Dim;
-use crate::schedule::{Loop, Mode, Schedule};
 use crate::view::picture::Instance;
 
 /// When an instance runs.

@@ -10,7 +10,7 @@ use super::referee::Referee;
 use super::scene::{Point, Scene, tiling};
 use super::shape::{at, fixed};
 use super::window::{Layer, Span, Window};
-use crate::diag::Result;
+use crate::base::diag::Result;
 use crate::poly::Dim;
 use crate::view::picture::{Arrow, Arrows, Axis, Body, Dot, Link, Phase, Picture, Plot, Slice, Space, Tile};
 

@@ -3,16 +3,15 @@
 use std::rc::Rc;
 
 use super::scene::{Point, Scene};
-use crate::deps::{self, Violation};
-use crate::schedule::Mode;
-use crate::scop::{Access, AccessKind};
-use crate::view::picture::{Instance, Kind};
+use crate::legality::Violation;
+use crate::model::{Access, AccessKind, Mode};
+use crate::view::picture::{DependenceKind, Instance};
 
-fn kind_between(source: &Access, sink: &Access) -> Option<Kind> {
+fn kind_between(source: &Access, sink: &Access) -> Option<DependenceKind> {
     match (source.kind, sink.kind) {
-        (AccessKind::Write, AccessKind::Read) => Some(Kind::Flow),
-        (AccessKind::Read, AccessKind::Write) => Some(Kind::Anti),
-        (AccessKind::Write, AccessKind::Write) => Some(Kind::Output),
+        (AccessKind::Write, AccessKind::Read) => Some(DependenceKind::Flow),
+        (AccessKind::Read, AccessKind::Write) => Some(DependenceKind::Anti),
+        (AccessKind::Write, AccessKind::Write) => Some(DependenceKind::Output),
         (AccessKind::Read, AccessKind::Read) => None,
     }
 }
@@ -22,7 +21,7 @@ fn conflicts<'a>(
     scene: &'a Scene,
     source: &'a Instance,
     sink: &'a Instance,
-) -> impl Iterator<Item = (Kind, &'a Access)> + 'a {
+) -> impl Iterator<Item = (DependenceKind, &'a Access)> + 'a {
     let accesses = |instance: &Instance| scene.scop.statements[instance.statement].accesses.iter();
     let pairs = accesses(source).flat_map(move |a| accesses(sink).map(move |b| (a, b)));
     pairs.filter(|(a, b)| a.array == b.array).filter_map(move |(a, b)| {
@@ -33,7 +32,13 @@ fn conflicts<'a>(
 }
 
 /// The element of `array` on which `sink` has a dependence of this kind on `source`.
-pub fn shared_element(scene: &Scene, source: &Instance, sink: &Instance, of: Kind, array: usize) -> Option<String> {
+pub fn shared_element(
+    scene: &Scene,
+    source: &Instance,
+    sink: &Instance,
+    of: DependenceKind,
+    array: usize,
+) -> Option<String> {
     let (_, access) = conflicts(scene, source, sink).find(|(found, access)| (*found, access.array) == (of, array))?;
     scene.element_text(access, &sink.iterators)
 }
@@ -41,7 +46,7 @@ pub fn shared_element(scene: &Scene, source: &Instance, sink: &Instance, of: Kin
 /// Judges single pairs of instances. It never contradicts the verdict: under a legal schedule nothing is broken.
 pub struct Referee<'a> {
     scene: &'a Scene<'a>,
-    judgement: Rc<deps::Judgement>,
+    judgement: Rc<crate::legality::Judgement>,
 }
 
 impl<'a> Referee<'a> {
@@ -61,7 +66,7 @@ impl<'a> Referee<'a> {
         })
     }
 
-    pub fn is_broken(&self, source: &Point, sink: &Point, kind: Kind, array: usize) -> bool {
+    pub fn is_broken(&self, source: &Point, sink: &Point, kind: DependenceKind, array: usize) -> bool {
         let scene = self.scene;
         if !self.objects_to(array, (scene.statement(source.leaf), scene.statement(sink.leaf))) {
             return false;
@@ -84,11 +89,12 @@ impl<'a> Referee<'a> {
             }
         }
         // A vector loads all its lanes before it stores any; jammed copies keep their order.
-        sink.leaf < source.leaf || (sink.leaf == source.leaf && in_lockstep && in_vector && kind == Kind::Flow)
+        sink.leaf < source.leaf
+            || (sink.leaf == source.leaf && in_lockstep && in_vector && kind == DependenceKind::Flow)
     }
 
     /// The most telling dependence between two instances: whether `a` is its source, its kind, and if it is broken.
-    pub fn between(&self, a: &Point, b: &Point) -> Option<(bool, Kind, bool)> {
+    pub fn between(&self, a: &Point, b: &Point) -> Option<(bool, DependenceKind, bool)> {
         let scene = self.scene;
         let (first, second) = (scene.instance(a), scene.instance(b));
         conflicts(scene, &first, &second).next()?;

@@ -4,12 +4,11 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use super::shape::{Domain, Shape, at};
-use crate::ast::Ast;
-use crate::diag::Result;
+use crate::base::diag::Result;
+use crate::codegen::Ast;
 use crate::explore::State;
+use crate::model::{Access, AccessKind, Loop, Mode, Schedule, Scop, Subscript};
 use crate::poly::{Affine, Atom, Var};
-use crate::schedule::{Loop, Mode, Schedule};
-use crate::scop::{Access, AccessKind, Scop, Subscript};
 use crate::view::picture::{Cursor, Instance, Space};
 
 pub struct Scene<'a> {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::rc::Rc;
 
-use crate::diag::{Diagnostic, Result};
+use crate::base::diag::{Diagnostic, Result};
 use crate::poly::{Affine, Cond, Dim, Set, Var};
 
 /// Remembers results by content, so that a new schedule or a reloaded file reuses what it shares with the last.

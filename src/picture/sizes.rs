@@ -1,10 +1,9 @@
 //! The parameter values at which a picture is drawn.
 
 use super::scene::tiling;
-use crate::diag::Result;
+use crate::base::diag::Result;
 use crate::explore::{Session, State};
-use crate::schedule::{Mode, Schedule};
-use crate::scop::Param;
+use crate::model::{Mode, Param, Schedule};
 use crate::view::picture::{Space, View};
 
 /// Small enough to see a whole domain in a small pane.

@@ -3,9 +3,9 @@ use std::rc::Rc;
 
 use super::trace::Trace;
 use super::*;
-use crate::command::parse_script;
-use crate::input::Input;
-use crate::view::picture::{Arrows, Element, Instance, Kind, Memory, Move, Phase, Plot, Space, View};
+use crate::base::input::Input;
+use crate::script::parse_script;
+use crate::view::picture::{Arrows, DependenceKind, Element, Instance, Memory, Move, Phase, Plot, Space, View};
 
 const ROOM: (u16, u16) = (120, 60);
 
@@ -236,7 +236,7 @@ fn the_witness_is_shown_as_a_broken_link() {
     for (kernel, script) in illegal {
         let picture = Case::new(kernel, script).sized(1).press(&[Move::Witness]);
         let link = &picture.cursor.unwrap().links[0];
-        assert!(link.broken && link.kind == Kind::Flow && link.dot.is_some(), "{kernel}: {link:?}");
+        assert!(link.broken && link.kind == DependenceKind::Flow && link.dot.is_some(), "{kernel}: {link:?}");
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::ops::ControlFlow;
 
-use crate::ast::{Ast, Call, For, Kind, Node};
+use crate::codegen::{Ast, Call, For, Node, NodeKind};
+use crate::model::{Access, Subscript};
 use crate::poly::{Affine, Var};
-use crate::scop::{Access, Subscript};
 
 /// The simulation stops after this many accesses and loop trips, to stay interactive.
 pub const MOST_STEPS: usize = 2_000_000;
@@ -97,13 +97,13 @@ impl Run<'_> {
 
     fn nodes(&mut self, nodes: &[Node], lanes: u32) -> ControlFlow<()> {
         nodes.iter().try_for_each(|node| match &node.kind {
-            Kind::For(level) => self.repeat(level, lanes),
-            Kind::If { cond, then, otherwise } => {
+            NodeKind::For(level) => self.repeat(level, lanes),
+            NodeKind::If { cond, then, otherwise } => {
                 let branch = if cond.evaluate(&self.at(0)) { then } else { otherwise };
                 self.nodes(branch, lanes)
             }
-            Kind::Vector(vector) => self.nodes(&vector.body, vector.width),
-            Kind::Call(call) => {
+            NodeKind::Vector(vector) => self.nodes(&vector.body, vector.width),
+            NodeKind::Call(call) => {
                 (0..lanes).for_each(|lane| self.call(call, lane.into()));
                 ControlFlow::Continue(())
             }

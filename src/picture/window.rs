@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::frame::{Frame, Place};
 use super::scene::{Coordinate, Scene};
 use super::shape::Shape;
-use crate::diag::Result;
+use crate::base::diag::Result;
 use crate::view::picture::{Arrows, Pitch, Row, Space, View};
 
 /// More statements than this cannot be told apart, so only those next to the cursor's are drawn.

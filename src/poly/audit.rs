@@ -6,7 +6,7 @@
 use super::affine::{Affine, Atom, Compare, Cond, Rounding, Var};
 use super::generate::{IslNode, Tree};
 use super::handle::Set;
-use crate::diag::Result;
+use crate::base::diag::Result;
 
 impl IslNode {
     fn any(&self, wanted: &dyn Fn(&IslNode) -> bool) -> bool {

@@ -10,7 +10,7 @@ use isl_rs::DimType;
 use super::context::with_context;
 use super::handle::{Map, Operand, Outcome, Printed, Set, Val, checked, forward};
 use super::ops::Dim;
-use crate::diag::{Diagnostic, Result, Severity, bail};
+use crate::base::diag::{Diagnostic, Result, Severity, bail};
 
 unsafe extern "C" {
     /// 0 warns on stderr, and 1 is silent.

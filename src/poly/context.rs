@@ -7,8 +7,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::diag::{Diagnostic, Result, Severity};
-use crate::limits;
+use crate::base::diag::{Diagnostic, Result, Severity};
+use crate::base::limits;
 
 unsafe extern "C" {
     safe fn isl_version() -> *const c_char;

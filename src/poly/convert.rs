@@ -10,7 +10,7 @@ use isl_rs::DimType;
 use super::affine::{Affine, Atom, Compare, Cond, Rounding, Var};
 use super::handle::{Map, Operand, Outcome, PwAff, Set, Val, checked};
 use super::ops::Dim;
-use crate::diag::{Diagnostic, Result, bail};
+use crate::base::diag::{Diagnostic, Result, bail};
 
 impl Set {
     /// The value of `expr` at every point of this set's space.

@@ -6,7 +6,7 @@ use super::affine::{Affine, Compare, Cond, Rounding, Var};
 use super::context::{check_deadline, failure, with_context};
 use super::handle::{Operand, Outcome, PwAff, Set, UnionSet, checked, owned_text};
 use super::ops::Dim;
-use crate::diag::{Result, bail};
+use crate::base::diag::{Result, bail};
 
 unsafe extern "C" {
     fn isl_ast_build_from_context(set: usize) -> usize;

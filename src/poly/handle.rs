@@ -7,7 +7,7 @@ use std::rc::Rc;
 use isl_rs::LibISLError;
 
 use super::context::{check_deadline, failure, with_context};
-use crate::diag::{Diagnostic, Result};
+use crate::base::diag::{Diagnostic, Result};
 
 /// A value that can be passed to isl-rs.
 pub(super) trait Operand {
@@ -167,7 +167,7 @@ macro_rules! forward {
                 let call = || checked(self.raw()?.$name($($arg.raw()?.into()),*));
                 Outcome::of(call())
             })*
-            $($(pub fn $query(&self, other: $other_type) -> $crate::diag::Result<bool> {
+            $($(pub fn $query(&self, other: $other_type) -> $crate::base::diag::Result<bool> {
                 use $crate::poly::handle::{Operand, checked};
                 checked(self.raw()?.$query(other.borrowed()?))
             })*)?

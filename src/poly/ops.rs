@@ -5,7 +5,7 @@ use isl_rs::DimType;
 use super::context::with_context;
 use super::handle::{Map, Operand, Outcome, Printed, PwAff, Set, Space, UnionMap, UnionSet};
 use super::handle::{checked, forward};
-use crate::diag::Result;
+use crate::base::diag::Result;
 
 /// A kind of dimension. A set's own dimensions are `Out`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! isl's two solvers: dataflow analysis and the scheduler.
 
 use super::handle::{Map, Operand, Outcome, Set, UnionMap, UnionSet, checked};
-use crate::diag::Result;
+use crate::base::diag::Result;
 
 /// For each read, the write that it gets its value from, as maps from writer to reader.
 /// `times` gives each instance a place in one common, lexicographically ordered space.

@@ -11,11 +11,12 @@ use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::targets::{CodeModel, FileType, RelocMode, Target, TargetMachine};
 
 use super::program::{EXTENT, Program, SOURCE_MARK};
-use crate::ast::Ast;
-use crate::diag::Result;
+use crate::base::diag::Result;
+use crate::base::toolchain;
+use crate::codegen::Ast;
+use crate::emit::llvm;
 use crate::explore::{Session, State, What};
-use crate::scop::Scop;
-use crate::{llvm, toolchain};
+use crate::model::Scop;
 
 /// One schedule in this many has its IR optimised; the others are compiled as emitted.
 const OPTIMISED_EVERY: usize = 5;

@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::program::{EXTENT, Element, Event, PREDICATE, Program, Sizes};
-use crate::deps::{Instance, Kind, Witness};
+use crate::deps::{DependenceKind, Instance, Witness};
+use crate::model::{Mode, Schedule, Scop};
 use crate::poly::{Dim, Var};
-use crate::schedule::{Mode, Schedule};
-use crate::scop::Scop;
 
 /// When an instance runs: its leaf, and the value of each loop around that.
 struct Time {
@@ -36,9 +35,9 @@ pub fn confirm(program: &Program, scop: &Scop, schedule: &Schedule, witness: &Wi
     }
     let (source, sink) = (&events[source], &events[sink]);
     let touched = match witness.kind {
-        Kind::Flow => [&source.writes, &sink.reads],
-        Kind::Anti => [&source.reads, &sink.writes],
-        Kind::Output => [&source.writes, &sink.writes],
+        DependenceKind::Flow => [&source.writes, &sink.reads],
+        DependenceKind::Anti => [&source.reads, &sink.writes],
+        DependenceKind::Output => [&source.writes, &sink.writes],
     };
     let name = &scop.arrays[witness.array].name;
     let position = witness.element.iter().fold(0, |row, index| row * program.row_length(&sizes) + index);
@@ -59,7 +58,7 @@ impl Order<'_> {
         let leaves: Vec<_> =
             self.schedule.leaves.iter().enumerate().filter(|(_, leaf)| leaf.statement == statement).collect();
         // Only isl knows where a statement was split, so it is asked which part has this one point.
-        let holds = |leaf: &crate::schedule::Leaf| {
+        let holds = |leaf: &crate::model::Leaf| {
             let fix = |set: crate::poly::Set, (at, &value)| set.fix_val(Dim::Out, at, value);
             point.iter().enumerate().fold(leaf.domain.fix_params(self.params), fix).is_empty() == Ok(false)
         };
@@ -73,12 +72,12 @@ impl Order<'_> {
     }
 
     /// From `depth` inward, `sink` is not sure to run after `source`.
-    fn breaks(&self, source: &Time, sink: &Time, depth: usize, kind: Kind) -> bool {
+    fn breaks(&self, source: &Time, sink: &Time, depth: usize, kind: DependenceKind) -> bool {
         let (a, b) = (&self.schedule.leaves[source.leaf], &self.schedule.leaves[sink.leaf]);
         let Some(depth) = (depth..a.shared_depth(b)).find(|&at| source.values[at] != sink.values[at]) else {
             // In lockstep, a statement loads for all lanes before it stores, but only within one assignment.
             let is_plain = !self.scop.statements[a.statement].text.starts_with("if");
-            return sink.leaf < source.leaf || sink.leaf == source.leaf && !(kind == Kind::Anti && is_plain);
+            return sink.leaf < source.leaf || sink.leaf == source.leaf && !(kind == DependenceKind::Anti && is_plain);
         };
         match a.loops[depth].mode {
             _ if sink.values[depth] < source.values[depth] => true,

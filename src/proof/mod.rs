@@ -13,13 +13,13 @@ use fastrand::Rng;
 
 use self::batch::Batch;
 use self::program::Program;
-use crate::command::{Command, one_line, parse_script, script_text};
-use crate::deps::Verdict;
-use crate::diag::{Diagnostic, Result, Severity};
+use crate::base::diag::{Diagnostic, Result, Severity};
+use crate::base::input::Input;
+use crate::exchange;
 use crate::explore::{Session, State};
-use crate::formats;
-use crate::input::Input;
-use crate::scop::Scop;
+use crate::legality::Verdict;
+use crate::model::Scop;
+use crate::script::{Command, one_line, parse_script, script_text};
 
 const SCRIPTS_PER_PROGRAM: usize = 24;
 const LONGEST_SCRIPT: usize = 6;
@@ -40,7 +40,7 @@ struct Tally {
 
 fn open(program: &Program) -> Result<Session> {
     let input = Input::named("random.c");
-    Session::of(&input, formats::open_bytes(&input, "random.c", program.text.as_bytes())?)
+    Session::of(&input, exchange::open_bytes(&input, "random.c", program.text.as_bytes())?)
 }
 
 fn parse(text: &str) -> Result<Vec<Command>> {
@@ -215,7 +215,7 @@ fn broken() -> impl Iterator<Item = (Program, Session, Vec<Command>)> {
         let session = open(&program).ok()?;
         let judgement = session.state(&script).ok()?.judgement();
         let witness = &judgement.violations().first()?.witness;
-        (witness.certain && witness.kind == crate::deps::Kind::Flow).then_some((program, session, script))
+        (witness.certain && witness.kind == crate::deps::DependenceKind::Flow).then_some((program, session, script))
     })
 }
 

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use fastrand::Rng;
 
-use crate::command::COMMANDS;
 use crate::explore::{Session, State, What};
+use crate::script::COMMANDS;
 
 /// Commands that change the most are drawn more often than the rest of the table.
 const FAVOURITES: [&str; 12] = [
@@ -88,7 +88,7 @@ pub fn command(rng: &mut Rng, session: &Session, state: &State, folder: &Path) -
 fn flat_schedule(rng: &mut Rng, state: &State) -> String {
     let statements = &state.scop().statements;
     let depth = statements.iter().map(|statement| statement.iterators.len()).max().unwrap_or(0);
-    let map = |(id, statement): (usize, &crate::scop::Statement)| {
+    let map = |(id, statement): (usize, &crate::model::Statement)| {
         let mut times: Vec<_> = (0..statement.iterators.len()).map(|at| format!("x{at}")).collect();
         let point = times.join(", ");
         if rng.bool() {

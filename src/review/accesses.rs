@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::{AccessReview, Built};
-use crate::ast::{Ast, For, Kind, Node, Stride, calls, stride};
-use crate::llvm;
+use crate::codegen::{Ast, For, Node, NodeKind, Stride, calls, stride};
+use crate::emit::llvm;
+use crate::model::{Access, AccessKind, Action, Body, Expr, ExprKind, Scop, Statement, Subscript, statement_name};
 use crate::poly::{Affine, Var};
-use crate::scop::{Access, AccessKind, Action, Body, Expr, ExprKind, Scop, Statement, Subscript, statement_name};
 
 /// One access of a statement of the input, as the lanes of a loop would make it.
 pub struct Moving<'a> {
@@ -21,13 +21,13 @@ fn copies_of(ast: &Ast, id: usize) -> Vec<(usize, &For)> {
     fn collect<'a>(nodes: &'a [Node], id: usize, depth: usize, into: &mut Vec<(usize, &'a For)>) {
         for node in nodes {
             match &node.kind {
-                Kind::For(nest) if nest.origin == Some(id) => into.push((depth, nest)),
-                Kind::For(nest) => collect(&nest.body, id, depth + 1, into),
-                Kind::If { then, otherwise, .. } => {
+                NodeKind::For(nest) if nest.origin == Some(id) => into.push((depth, nest)),
+                NodeKind::For(nest) => collect(&nest.body, id, depth + 1, into),
+                NodeKind::If { then, otherwise, .. } => {
                     [then, otherwise].iter().for_each(|arm| collect(arm, id, depth, into))
                 }
-                Kind::Vector(vector) => collect(&vector.body, id, depth, into),
-                Kind::Call(_) => {}
+                NodeKind::Vector(vector) => collect(&vector.body, id, depth, into),
+                NodeKind::Call(_) => {}
             }
         }
     }
@@ -40,7 +40,7 @@ fn copies_of(ast: &Ast, id: usize) -> Vec<(usize, &For)> {
 pub fn width_of(ast: &Ast, id: usize) -> Option<u32> {
     let mut width = None;
     ast.walk(&mut |node| match &node.kind {
-        Kind::Vector(vector) if vector.origin == Some(id) => width = Some(vector.width),
+        NodeKind::Vector(vector) if vector.origin == Some(id) => width = Some(vector.width),
         _ => {}
     });
     width
@@ -50,7 +50,7 @@ pub fn width_of(ast: &Ast, id: usize) -> Option<u32> {
 pub fn vectorized_statements(ast: &Ast) -> BTreeSet<usize> {
     let mut statements = BTreeSet::new();
     ast.walk(&mut |node| {
-        if let Kind::Vector(vector) = &node.kind {
+        if let NodeKind::Vector(vector) = &node.kind {
             statements.extend(calls(&vector.body).iter().filter_map(|call| ast.origins[call.statement]));
         }
     });

@@ -6,10 +6,10 @@ use std::process::Command;
 
 use super::Review;
 use super::remarks::without_advice;
-use crate::diag::{Diagnostic, Result, bail};
+use crate::base::diag::{Diagnostic, Result, bail};
+use crate::base::{files, toolchain};
+use crate::exchange::Origin;
 use crate::explore::Session;
-use crate::formats::Origin;
-use crate::{files, toolchain};
 
 const REMARKS: [&str; 5] = [
     "-Rpass=loop-vectorize|loop-idiom|loop-unroll",

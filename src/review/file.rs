@@ -5,10 +5,10 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{ClangRemarks, Review, review};
-use crate::diag::Result;
+use crate::base::diag::Result;
+use crate::base::input::Input;
+use crate::exchange;
 use crate::explore::Session;
-use crate::formats;
-use crate::input::Input;
 use crate::run::Progress;
 
 #[derive(Serialize)]
@@ -28,7 +28,7 @@ pub struct LeftOut {
 
 /// With `clang`, the flags for its own remarks.
 pub fn review_file(input: &Input, clang: Option<&str>, progress: &mut dyn FnMut(Progress)) -> Result<FileReview> {
-    let listed = formats::list(input)?;
+    let listed = exchange::list(input)?;
     let mut all = FileReview { input: input.name.clone(), regions: Vec::new(), left_out: Vec::new() };
     let mut remarks = None;
     for (done, region) in listed.iter().enumerate() {

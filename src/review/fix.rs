@@ -8,13 +8,13 @@ use std::time::{Duration, Instant};
 
 use super::accesses::{along, vectorized_statements, width_of};
 use super::{Alternative, Built, moves, statements_in};
-use crate::ast::{NestCache, Stride};
-use crate::command::{Command, FastMath};
-use crate::deps::{self, Lanes};
-use crate::diag::Result;
+use crate::base::diag::Result;
+use crate::codegen::{NestCache, Stride};
+use crate::legality;
+use crate::legality::Lanes;
+use crate::model::{Mode, Site, statement_name};
 use crate::poly::{Dim, budget};
-use crate::schedule::{Mode, Site};
-use crate::scop::statement_name;
+use crate::script::{Command, FastMath};
 use crate::transform::{Plan, reference};
 
 /// Scripts that are tried for one set of statements.
@@ -157,7 +157,7 @@ impl<'a> Search<'a> {
     fn lanes(&self, plan: &Plan, site: &Site) -> Result<Lanes> {
         plan.analysis.dependences()?;
         budget("studying the loops", || {
-            deps::lanes(&plan.analysis, &plan.schedule, plan.schedule.at(site).id, plan.fastmath)
+            legality::lanes(&plan.analysis, &plan.schedule, plan.schedule.at(site).id, plan.fastmath)
         })
     }
 

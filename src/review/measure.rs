@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use super::Review;
-use crate::command::{Command, parse_script};
-use crate::diag::{Result, bail};
+use crate::base::diag::{Result, bail};
 use crate::explore::Session;
 use crate::run::{Lap, Program, Progress, Stopwatch};
+use crate::script::{Command, parse_script};
 
 const ROUNDS: usize = 3;
 /// Seconds for one run.

@@ -18,14 +18,13 @@ pub use clang::ClangRemarks;
 pub use file::review_file;
 pub use measure::measure;
 
-use crate::ast::{self, Ast, NestCache};
-use crate::command::Command;
-use crate::deps::Judgement;
-use crate::diag::Result;
+use crate::base::diag::Result;
+use crate::codegen::{self, Ast, NestCache};
 use crate::explore::Session;
+use crate::legality::Judgement;
+use crate::model::{Schedule, Site, statement_name};
 use crate::poly::budget;
-use crate::schedule::{Schedule, Site};
-use crate::scop::statement_name;
+use crate::script::Command;
 use crate::transform::Plan;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -136,7 +135,7 @@ struct Built {
 
 impl Built {
     fn new(plan: Plan, judgement: Judgement, nests: &NestCache) -> Result<Built> {
-        let (ast, _) = budget("generating the loops", || ast::generate(&plan, &judgement, nests))?;
+        let (ast, _) = budget("generating the loops", || codegen::generate(&plan, &judgement, nests))?;
         Ok(Built { plan, judgement: Rc::new(judgement), ast: Rc::new(ast) })
     }
 }

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::statements_in;
-use crate::command::{Command, LoopRef};
-use crate::deps::{Dependence, Kind, Witness};
-use crate::diag::Result;
+use crate::base::diag::Result;
+use crate::deps::{Dependence, DependenceKind, Witness};
+use crate::model::{Schedule, Site};
 use crate::poly::{Dim, Syntax, Var, budget};
-use crate::schedule::{Schedule, Site};
+use crate::script::{Command, LoopRef};
 use crate::transform::{Plan, reference};
 
 const MOST_PRELOADS: usize = 4;
@@ -110,7 +110,7 @@ fn preloads(plan: &Plan, site: &Site) -> Vec<Vec<Command>> {
     let (scop, inside) = (plan.scop(), statements_in(&plan.schedule, site));
     let Ok(dependences) = plan.analysis.dependences() else { return Vec::new() };
     let mut reads = Vec::new();
-    for dependence in dependences.iter().filter(|dependence| dependence.kind == Kind::Anti) {
+    for dependence in dependences.iter().filter(|dependence| dependence.kind == DependenceKind::Anti) {
         let (reader, writer) = (dependence.source.statement, dependence.sink.statement);
         let access = dependence.source.of(scop);
         let read = (reader < writer, reader, access.text.replace(' ', ""));

@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 
 use super::Built;
-use crate::ast::{Kind, NestCache};
-use crate::diag::Result;
-use crate::llvm;
-use crate::schedule::Mode;
-use crate::scop::Body;
+use crate::base::diag::Result;
+use crate::codegen::{NestCache, NodeKind};
+use crate::emit::llvm;
+use crate::model::{Body, Mode};
 
 pub struct Remarks {
     /// By loop id; none if the bodies are not known.
@@ -36,7 +35,7 @@ impl Remarks {
         let mut loops = HashMap::new();
         // A remark may point at a statement. Inner loops come later, and take their lines over.
         ast.walk(&mut |node| {
-            if let Kind::For(nest) = &node.kind {
+            if let NodeKind::For(nest) = &node.kind {
                 node.walk(&mut |inner| loops.extend(nest.origin.map(|id| (inner.line, id))));
             }
         });

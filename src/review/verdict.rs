@@ -1,11 +1,11 @@
 //! Whether a loop's iterations can run in lanes, and why.
 
 use super::{Blocker, Built, Verdict};
-use crate::command::FastMath;
+use crate::base::diag::Result;
 use crate::deps::{Accumulator, Witness};
-use crate::diag::Result;
 use crate::explore::State;
-use crate::scop::{Reduction, Scop};
+use crate::model::{Reduction, Scop};
+use crate::script::FastMath;
 
 pub struct Assessment {
     pub verdict: Verdict,

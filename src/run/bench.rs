@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::stopwatch::{Lap, Program, Stopwatch};
 use super::{Progress, sizes};
-use crate::diag::{Diagnostic, Result, Severity};
+use crate::base::diag::{Diagnostic, Result, Severity};
+use crate::exchange::Origin;
 use crate::explore::{Session, State};
-use crate::formats::Origin;
 
 /// Without a number of repeats, one is chosen that takes about this many seconds.
 const USUAL_SECONDS: f64 = 4.0;

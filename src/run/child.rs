@@ -12,7 +12,7 @@ use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
 use super::data;
 use super::memory::Guarded;
 use super::protocol::{Difference, Ending, Finished, Job, Outputs, Reply, Request, Rounding, Setup};
-use crate::llvm::ENTRY;
+use crate::emit::llvm::ENTRY;
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::protocol::{Buffer, Census};
-use crate::scop::Type;
+use crate::model::Type;
 
 /// A kind of input. No one kind suits every kernel, so they are tried in turn on the source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::protocol::Buffer;
-use crate::diag::{Result, bail};
-use crate::llvm::Slot;
+use crate::base::diag::{Result, bail};
+use crate::emit::llvm::Slot;
+use crate::model::{Action, Argument, Body, Expr, ExprKind, Scop, Statement, Storage, Subscript, Type};
 use crate::poly::{Affine, Set, Var, budget};
-use crate::scop::{Action, Argument, Body, Expr, ExprKind, Scop, Statement, Storage, Subscript, Type};
 
 /// The most that the arrays of one run may take.
 pub const MEMORY_BYTES: i128 = 4 << 30;

@@ -11,6 +11,7 @@ mod sizes;
 mod source;
 mod stopwatch;
 mod synthetic;
+pub mod tune;
 mod verify;
 mod work;
 
@@ -20,7 +21,7 @@ pub use bench::{Bench, BenchOptions, Rival, Suite, bench};
 pub use stopwatch::{Lap, Program, Stopwatch};
 pub use verify::{VerifyOptions, verify};
 
-use crate::diag::{Diagnostic, Result};
+use crate::base::diag::{Diagnostic, Result};
 
 /// How far a long job has come.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

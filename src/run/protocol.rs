@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::data::Style;
-use crate::scop::Type;
+use crate::model::Type;
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use super::protocol::{Ending, Job, Library, Outputs, Reply, Request, Rounding, Setup};
-use crate::ast::{Ast, Kind};
-use crate::diag::{Diagnostic, Result, bail};
-use crate::llvm::{self, ENTRY, Slot};
-use crate::scop::{Argument, Scop};
-use crate::{files, toolchain};
+use crate::base::diag::{Diagnostic, Result, bail};
+use crate::base::{files, toolchain};
+use crate::codegen::{Ast, NodeKind};
+use crate::emit::llvm::{self, ENTRY, Slot};
+use crate::model::{Argument, Scop};
 
 pub struct Runner {
     child: Child,
@@ -85,7 +85,7 @@ impl Runner {
 
     pub fn generated(&mut self, ast: &Ast, llvm_vectorizers: bool) -> Result<Library> {
         let mut threads = false;
-        ast.walk(&mut |node| threads |= matches!(&node.kind, Kind::For(nest) if nest.parallel.is_some()));
+        ast.walk(&mut |node| threads |= matches!(&node.kind, NodeKind::For(nest) if nest.parallel.is_some()));
         let openmp = threads.then(toolchain::openmp).transpose()?;
         let (object, path) = (self.new_file("o"), self.new_file("so"));
         files::write(&object, &llvm::runnable(ast, llvm_vectorizers)?)?;

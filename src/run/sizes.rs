@@ -3,11 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::work;
-use crate::ast::{Ast, Kind};
-use crate::diag::{Result, bail};
+use crate::base::diag::{Result, bail};
+use crate::codegen::{Ast, NodeKind};
+use crate::model::{Schedule, Scop};
 use crate::poly::{Affine, Atom, Dim, Set, budget};
-use crate::schedule::Schedule;
-use crate::scop::Scop;
 
 /// Statement instances in one trial, unless the user asks for more.
 const WORK: f64 = 2e7;
@@ -28,7 +27,7 @@ fn periods(schedule: &Schedule, ast: &Ast) -> BTreeSet<i64> {
     let mut periods = BTreeSet::new();
     schedule.leaves.iter().flat_map(|leaf| &leaf.loops).for_each(|it| divisors(&it.value, &mut periods));
     ast.walk(&mut |node| match &node.kind {
-        Kind::For(nest) if nest.group > 1 => periods.extend([i64::from(nest.group)]),
+        NodeKind::For(nest) if nest.group > 1 => periods.extend([i64::from(nest.group)]),
         _ => {}
     });
     periods

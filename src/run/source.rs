@@ -5,13 +5,13 @@ use std::rc::Rc;
 
 use super::protocol::{Difference, Library, Setup};
 use super::runner::{Runner, entry};
-use crate::ast::{self, Ast, NestCache};
-use crate::command::FastMath;
-use crate::diag::{Diagnostic, Result};
+use crate::base::diag::{Diagnostic, Result};
+use crate::codegen::{self, Ast, NestCache};
+use crate::exchange::Origin;
 use crate::explore::Session;
-use crate::formats::Origin;
+use crate::model::{Body, Scop, Type};
 use crate::poly::budget;
-use crate::scop::{Body, Scop, Type};
+use crate::script::FastMath;
 use crate::transform::Plan;
 
 /// The region's loops in their original order, whatever schedule its file starts with.
@@ -19,9 +19,9 @@ pub fn original_order(session: &Session, scop: &Rc<Scop>) -> Result<Ast> {
     if let Some(reason) = &session.opened().no_code {
         return Err(Diagnostic::new(reason));
     }
-    let plan = Plan::new(scop.clone(), crate::llvm::host_vector_bits());
+    let plan = Plan::new(scop.clone(), crate::emit::llvm::host_vector_bits());
     let judgement = plan.analysis.judge(&plan.schedule, plan.fastmath);
-    Ok(budget("generating the loops", || ast::generate(&plan, &judgement, &NestCache::default()))?.0)
+    Ok(budget("generating the loops", || codegen::generate(&plan, &judgement, &NestCache::default()))?.0)
 }
 
 /// The source's own region built by clang with `flags`, for just `sizes` if given; none if the input is not C.
@@ -68,7 +68,7 @@ pub fn fast_flags(fastmath: FastMath) -> Vec<String> {
         ("arcp", "-freciprocal-math"),
     ];
     let granted = freedoms.iter().filter(|(name, _)| fastmath.has(name)).flat_map(|(_, flags)| flags.split(' '));
-    ["-O3", crate::toolchain::FOR_HOST, "-fno-math-errno", contract]
+    ["-O3", crate::base::toolchain::FOR_HOST, "-fno-math-errno", contract]
         .into_iter()
         .chain(granted)
         .map(String::from)

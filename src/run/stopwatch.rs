@@ -8,12 +8,12 @@ use super::layout::Layout;
 use super::protocol::{Census, Ending, Finished, Job, Library, Outputs, Placement, Setup};
 use super::runner::{Runner, entry};
 use super::{sizes, source, synthetic, work};
-use crate::ast::Ast;
-use crate::command::FastMath;
-use crate::diag::{Result, bail};
+use crate::base::diag::{Result, bail};
+use crate::base::files;
+use crate::codegen::Ast;
 use crate::explore::Session;
-use crate::files;
-use crate::scop::Scop;
+use crate::model::Scop;
+use crate::script::FastMath;
 
 /// A call shorter than this is repeated, after a warm-up, and the median taken.
 const LEAST_SECONDS: f64 = 0.02;

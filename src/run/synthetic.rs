@@ -3,9 +3,9 @@
 
 use std::rc::Rc;
 
-use crate::ast::Ast;
+use crate::codegen::Ast;
+use crate::model::{AccessKind, Action, Binary, Body, Expr, ExprKind, Scop, Statement, Type};
 use crate::poly::Var;
-use crate::scop::{AccessKind, Action, Binary, Body, Expr, ExprKind, Scop, Statement, Type};
 
 const HASH: Type = Type::Int { bits: 64, signed: false };
 /// An odd number with no pattern in its bits.

@@ -10,10 +10,10 @@ use super::protocol::{Census, Ending, Finished, Job, Library, Outputs, Placement
 use super::runner::Runner;
 use super::sizes::{self, Chooser};
 use super::{Progress, source, synthetic};
-use crate::deps::Verdict;
-use crate::diag::{Diagnostic, Result};
+use crate::base::diag::{Diagnostic, Result};
 use crate::explore::{Session, State};
-use crate::scop::Scop;
+use crate::legality::Verdict;
+use crate::model::Scop;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct VerifyOptions {

@@ -1,8 +1,8 @@
 //! How much a loop nest does at given sizes.
 
-use crate::ast::{Ast, For, Kind, Node, any};
+use crate::codegen::{Ast, For, Node, NodeKind, any};
+use crate::model::{Action, Binary, Body, Expr, ExprKind, Statement};
 use crate::poly::Var;
-use crate::scop::{Action, Binary, Body, Expr, ExprKind, Statement};
 
 /// About how many iterations one count may visit.
 const VISITS: f64 = 20_000.0;
@@ -40,8 +40,8 @@ struct Count<'a> {
 /// Whether a bound or condition in `nodes` mentions `var`.
 fn shaped_by(nodes: &[Node], var: Var) -> bool {
     any(nodes, &|kind| match kind {
-        Kind::For(nest) => nest.first.mentions(var) || nest.last.mentions(var),
-        Kind::If { cond, .. } => cond.uses(&|other| other == var),
+        NodeKind::For(nest) => nest.first.mentions(var) || nest.last.mentions(var),
+        NodeKind::If { cond, .. } => cond.uses(&|other| other == var),
         _ => false,
     })
 }
@@ -58,12 +58,12 @@ impl Count<'_> {
     fn nodes(&mut self, nodes: &[Node], weight: f64, visits: f64) {
         for node in nodes {
             match &node.kind {
-                Kind::For(nest) => self.repeat(nest, weight, visits),
-                Kind::If { cond, then, otherwise } => {
+                NodeKind::For(nest) => self.repeat(nest, weight, visits),
+                NodeKind::If { cond, then, otherwise } => {
                     self.nodes(if cond.evaluate(&|var| self.value(var)) { then } else { otherwise }, weight, visits);
                 }
-                Kind::Vector(vector) => self.nodes(&vector.body, weight * f64::from(vector.width), visits),
-                Kind::Call(call) => self.totals[call.statement] += weight,
+                NodeKind::Vector(vector) => self.nodes(&vector.body, weight * f64::from(vector.width), visits),
+                NodeKind::Call(call) => self.totals[call.statement] += weight,
             }
         }
     }

@@ -1,10 +1,10 @@
 //! `reverse`, `skew`, `shift` and `rename`: the commands that keep the shape of the tree.
 
 use super::Step;
-use crate::command::LoopRef;
-use crate::diag::{Result, bail};
+use crate::base::diag::{Result, bail};
+use crate::model::Loop;
 use crate::poly::Affine;
-use crate::schedule::Loop;
+use crate::script::LoopRef;
 
 /// Words that generated C could not use for a counter.
 const C_KEYWORDS: &str = "auto break case char const continue default do double else enum extern float for goto if \

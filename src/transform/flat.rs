@@ -1,12 +1,11 @@
 //! `schedule` and `auto`: the commands that replace the whole tree by a flat schedule.
 
 use super::Step;
-use crate::command::Command;
+use crate::base::diag::{Diagnostic, Result, Severity, bail};
 use crate::deps::distinct;
-use crate::diag::{Diagnostic, Result, Severity, bail};
+use crate::model::{Schedule, statement_name};
 use crate::poly::{Map, Set, auto_schedule};
-use crate::schedule::Schedule;
-use crate::scop::statement_name;
+use crate::script::Command;
 
 impl Step {
     pub(super) fn raw_schedule(&mut self, text: &str) -> Result<()> {
@@ -35,7 +34,7 @@ impl Step {
         });
         self.adopt(&found?)?;
         let loops =
-            |leaf: &crate::schedule::Leaf| leaf.loops.iter().map(|l| l.name.as_str()).collect::<Vec<_>>().join(" ");
+            |leaf: &crate::model::Leaf| leaf.loops.iter().map(|l| l.name.as_str()).collect::<Vec<_>>().join(" ");
         let nests = self.plan.schedule.leaves.iter().map(|leaf| format!("S{}: {}", leaf.statement, loops(leaf)));
         self.notes.push(format!("the loops are now {}", nests.collect::<Vec<_>>().join("; ")));
         self.recorded = Some(Command::Schedule(Map::union_text(&self.plan.schedule.flat_maps())?));
@@ -49,7 +48,7 @@ impl Step {
             let name = map.domain().tuple_name()?.unwrap_or_default();
             let Some(at) = (0..given.len()).find(|&at| statement_name(at) == name) else {
                 let all: Vec<String> = (0..given.len()).map(statement_name).collect();
-                return Err(Diagnostic::new(format!("there is no statement `{name}`")).note(crate::command::suggest(
+                return Err(Diagnostic::new(format!("there is no statement `{name}`")).note(crate::script::suggest(
                     &name,
                     "statements",
                     &all,

@@ -1,9 +1,9 @@
 //! `fuse`
 
 use super::Step;
-use crate::command::LoopRef;
-use crate::diag::{Diagnostic, Result};
-use crate::schedule::{Loop, Site};
+use crate::base::diag::{Diagnostic, Result};
+use crate::model::{Loop, Site};
+use crate::script::LoopRef;
 
 impl Step {
     pub(super) fn fuse(&mut self, a: &LoopRef, b: Option<&LoopRef>) -> Result<()> {

@@ -1,8 +1,8 @@
 //! `interchange`
 
 use super::Step;
-use crate::command::LoopRef;
-use crate::diag::Result;
+use crate::base::diag::Result;
+use crate::script::LoopRef;
 
 impl Step {
     pub(super) fn interchange(&mut self, a: &LoopRef, b: &LoopRef) -> Result<()> {

@@ -17,13 +17,12 @@ use std::rc::Rc;
 pub use repair::repairs;
 pub use select::reference;
 
-use crate::command::{Command, FastMath};
-use crate::deps::Analysis;
-use crate::diag::{Result, bail};
-use crate::limits;
+use crate::base::diag::{Result, bail};
+use crate::base::limits;
+use crate::legality::Analysis;
+use crate::model::{Mode, Schedule, Scop};
 use crate::poly::budget;
-use crate::schedule::{Mode, Schedule};
-use crate::scop::Scop;
+use crate::script::{Command, FastMath};
 use order::Cycles;
 
 /// Everything that the commands so far have decided.
@@ -122,7 +121,7 @@ impl Step {
                 schedule.leaves[site.leaves.clone()].iter().all(|leaf| leaf.loops[site.depth].descending);
             for leaf in &mut schedule.leaves[site.leaves] {
                 let value = std::mem::take(&mut leaf.loops[site.depth].value);
-                leaf.loops[site.depth] = crate::schedule::Loop { value, ..model.clone() };
+                leaf.loops[site.depth] = crate::model::Loop { value, ..model.clone() };
             }
         }
         if schedule.leaves.len() > limits::STATEMENTS {

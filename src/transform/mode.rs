@@ -1,10 +1,10 @@
 //! `vectorize`, `unroll`, `jam` and `parallelize`: the commands that say how a loop runs.
 
 use super::Step;
-use crate::command::LoopRef;
-use crate::deps::lanes;
-use crate::diag::Result;
-use crate::schedule::{Mode, Site};
+use crate::base::diag::Result;
+use crate::legality::lanes;
+use crate::model::{Mode, Site};
+use crate::script::LoopRef;
 
 impl Step {
     pub(super) fn set_mode(&mut self, target: &LoopRef, mode: Mode) -> Result<()> {

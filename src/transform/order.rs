@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::Step;
-use crate::command::LoopRef;
+use crate::base::diag::{Result, bail};
 use crate::deps::distinct;
-use crate::diag::{Result, bail};
-use crate::schedule::{Leaf, Node, Site};
+use crate::model::{Leaf, Node, Site};
+use crate::script::LoopRef;
 
 /// What to do with parts of a loop that depend on each other both ways.
 #[derive(Clone, Copy, PartialEq)]

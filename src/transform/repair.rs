@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::{Plan, Step, reference};
-use crate::command::{Command, LoopRef};
-use crate::deps::{Pairs, Violation, distinct};
-use crate::diag::Result;
+use crate::base::diag::Result;
+use crate::deps::{Pairs, distinct};
+use crate::legality::Violation;
+use crate::model::Site;
 use crate::poly::{Affine, budget};
-use crate::schedule::Site;
+use crate::script::{Command, LoopRef};
 
 /// The largest skew factor that is tried.
 const SKEW: i64 = 4;
@@ -202,7 +203,7 @@ fn longest_paths(edges: &[(usize, usize, i64)]) -> Option<Shifts> {
             shifts.insert(to, shifts[&to].max(shifts[&from].saturating_sub(distance)));
         }
         if shifts == before {
-            return shifts.values().all(|shift| *shift <= crate::limits::FACTOR).then_some(shifts);
+            return shifts.values().all(|shift| *shift <= crate::base::limits::FACTOR).then_some(shifts);
         }
     }
     None

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::Step;
-use crate::command::{LoopRef, suggest};
-use crate::diag::{Diagnostic, Result, bail};
-use crate::schedule::{Leaf, Loop, Node, Schedule, Site};
+use crate::base::diag::{Diagnostic, Result, bail};
+use crate::model::{Leaf, Loop, Node, Schedule, Site};
+use crate::script::{LoopRef, suggest};
 
 /// A subtree in which some statement has all the loops that a command names.
 pub struct Nest {
@@ -48,7 +48,7 @@ impl Step {
         match self.plan.scop().statements.len() {
             count if statement < count => Ok(()),
             count => {
-                let all: Vec<String> = (0..count).map(crate::scop::statement_name).collect();
+                let all: Vec<String> = (0..count).map(crate::model::statement_name).collect();
                 Err(Diagnostic::new(format!("there is no statement S{statement}")).note(suggest(
                     "?",
                     "statements",
@@ -152,7 +152,7 @@ impl Step {
         let reserved = self.plan.scop().reserved_names();
         let leaves = &self.plan.schedule.leaves[leaves];
         let free = |name: &String| !reserved.contains(name) && leaves.iter().all(|leaf| leaf.depth_of(name).is_none());
-        crate::scop::numbered(stem).find(free).unwrap_or_default()
+        crate::model::numbered(stem).find(free).unwrap_or_default()
     }
 
     /// What is directly inside the loop at `site`.

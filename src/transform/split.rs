@@ -1,10 +1,10 @@
 //! `peel` and `split`: index-set splitting, which cuts a loop in two and changes no order.
 
 use super::Step;
-use crate::command::LoopRef;
-use crate::diag::{Diagnostic, Result, bail};
+use crate::base::diag::{Diagnostic, Result, bail};
+use crate::model::{Leaf, Mode, Site};
 use crate::poly::{Affine, Compare, Dim, Map};
-use crate::schedule::{Leaf, Mode, Site};
+use crate::script::LoopRef;
 
 /// Which of the two loops is the new one.
 #[derive(Clone, Copy, PartialEq)]

@@ -6,11 +6,12 @@
 use std::rc::Rc;
 
 use super::Step;
-use crate::command::{LoopRef, suggest};
-use crate::deps::Analysis;
-use crate::diag::{Diagnostic, Result, Span, bail};
-use crate::schedule::{Leaf, Schedule};
-use crate::scop::{Access, AccessKind, Action, Array, Body, Expr, ExprKind, Scop, Statement, statement_name};
+use crate::base::diag::{Diagnostic, Result, Span, bail};
+use crate::legality::Analysis;
+use crate::model::{
+    Access, AccessKind, Action, Array, Body, Expr, ExprKind, Leaf, Schedule, Scop, Statement, statement_name,
+};
+use crate::script::{LoopRef, suggest};
 
 impl Step {
     pub(super) fn pack(&mut self, name: &str, at: &LoopRef) -> Result<()> {

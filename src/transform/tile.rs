@@ -1,10 +1,10 @@
 //! `tile` and `separate`
 
 use super::Step;
-use crate::command::LoopRef;
-use crate::diag::{Diagnostic, Result};
+use crate::base::diag::{Diagnostic, Result};
+use crate::model::Loop;
 use crate::poly::{Atom, Rounding};
-use crate::schedule::Loop;
+use crate::script::LoopRef;
 
 impl Step {
     pub(super) fn tile(&mut self, targets: &[LoopRef], levels: &[Vec<i64>]) -> Result<()> {

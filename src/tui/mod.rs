@@ -3,36 +3,15 @@
 //! One loop turns: events change the [`App`], `refresh` brings the panes up to date with the answers that have come
 //! and asks for the rest, and `draw` shows the result. Nothing in that loop waits for a worker.
 
-mod actions;
-mod answers;
-mod app;
-mod binding;
-mod completion;
-mod cursors;
-mod document;
 mod draw;
-mod events;
-pub mod folders;
-mod highlight;
-mod history;
 mod input;
 mod keys;
 mod layout;
-mod link;
-mod looks;
-mod opening;
-mod page;
-mod picker;
 mod picture;
 mod probe;
-mod prompt;
-mod recovery;
-mod refresh;
-mod steps;
+mod state;
+mod style;
 mod terminal;
-mod text_pane;
-mod theme;
-mod verbs;
 
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
@@ -41,19 +20,22 @@ use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGCONT, SIGINT, SIGQUIT, SIGTSTP};
 
-pub use looks::Colours;
 pub use probe::{Probe, STAGES};
+pub use style::looks::Colours;
 
-use crate::command::Command;
-use crate::diag::{Diagnostic, Result};
-use crate::input::Input;
+use crate::base::diag::{Diagnostic, Result};
+use crate::base::folders;
+use crate::base::input::Input;
 use crate::lessons;
-use app::{App, Effect, Mode};
-use events::Event;
-use opening::{Opening, OpeningKind};
-use picker::Picker;
-use terminal::Screen;
-use theme::Theme;
+use crate::script::Command;
+use state::app::{App, Effect, Mode};
+use state::opening::{Opening, OpeningKind};
+use state::picker::Picker;
+use style::looks;
+use style::theme::Theme;
+use terminal::events;
+use terminal::events::Event;
+use terminal::screen::Screen;
 
 /// How long a file must be left alone before it is read again.
 const SAVE_TIME: Duration = Duration::from_millis(80);

@@ -9,14 +9,15 @@ use ratatui::backend::CrosstermBackend;
 use ratatui::layout::Rect;
 use ratatui::{Terminal, TerminalOptions, Viewport};
 
-use super::app::{App, Effect};
-use super::events::Event;
-use super::looks::Colours;
-use super::opening::{Opening, OpeningKind};
-use super::recovery::Recovery;
-use super::theme::Theme;
-use super::{draw, wait};
-use crate::diag::{Diagnostic, Result, bail};
+use super::wait;
+use crate::base::diag::{Diagnostic, Result, bail};
+use crate::tui::draw;
+use crate::tui::state::app::{App, Effect};
+use crate::tui::state::opening::{Opening, OpeningKind};
+use crate::tui::state::recovery::Recovery;
+use crate::tui::style::looks::Colours;
+use crate::tui::style::theme::Theme;
+use crate::tui::terminal::events::Event;
 
 /// What is on screen, in the order in which it arrives.
 pub const STAGES: [&str; 5] = ["echo", "verdict", "AST", "IR", "domain"];
@@ -34,7 +35,7 @@ fn failed(error: io::Error) -> Diagnostic {
 
 impl Probe {
     /// Returns once the input is open and the interface is idle.
-    pub fn open(input: &crate::input::Input) -> Result<Probe> {
+    pub fn open(input: &crate::base::input::Input) -> Result<Probe> {
         let (sender, events) = mpsc::channel();
         let mut app = App::new(sender, Theme::default(), Colours::Full);
         app.open(Opening::new(input.clone(), OpeningKind::Argument));

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::command::Command;
-use crate::diag::{Diagnostic, Span};
+use crate::base::diag::{Diagnostic, Span};
+use crate::script::Command;
 
 /// What is known of the input before any step.
 #[derive(Clone, Debug, Serialize, Deserialize)]

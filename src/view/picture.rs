@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::deps::DependenceKind;
+
 /// A view, and the keys pressed since it was drawn. Only the worker knows where a key leads, so keys
 /// pile up here until a picture answers them; a request that is dropped for a newer one loses nothing.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -152,32 +154,10 @@ pub struct Cursor {
     pub links: Vec<Link>,
 }
 
-/// Of a dependence.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    /// A write, then a read.
-    Flow,
-    /// A read, then a write.
-    Anti,
-    /// Two writes.
-    Output,
-}
-
-impl Kind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Kind::Flow => "flow",
-            Kind::Anti => "anti",
-            Kind::Output => "output",
-        }
-    }
-}
-
 /// A dependence between the cursor and the nearest instance at its other end.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Link {
-    pub kind: Kind,
+    pub kind: DependenceKind,
     /// The other instance must run first.
     pub incoming: bool,
     pub other: String,
@@ -273,7 +253,7 @@ pub enum Phase {
 pub struct Arrow {
     pub from: usize,
     pub to: usize,
-    pub kind: Kind,
+    pub kind: DependenceKind,
     pub broken: bool,
 }
 

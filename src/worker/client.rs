@@ -10,7 +10,7 @@ use std::thread;
 use tempfile::TempDir;
 
 use super::{Message, Query};
-use crate::diag::{Diagnostic, Result};
+use crate::base::diag::{Diagnostic, Result};
 
 /// How many of a dead worker's last lines on stderr are repeated.
 const LAST_WORDS: usize = 6;

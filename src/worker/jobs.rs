@@ -8,14 +8,16 @@ use std::time::Duration;
 use clap::ValueEnum;
 
 use super::{Job, Reply, panes};
-use crate::command::Command;
-use crate::diag::{Diagnostic, Result};
+use crate::base::diag::{Diagnostic, Result};
+use crate::base::files;
+use crate::base::input::Input;
+use crate::emit::llvm;
 use crate::explore::{Session, State, What};
-use crate::formats::{self, polly};
-use crate::input::Input;
+use crate::run::{self, tune};
+use crate::script::Command;
 use crate::view::picture::Request;
 use crate::view::{Progress, Rating, Report, Target, Timing};
-use crate::{export, files, llvm, picture, run, tune};
+use crate::{exchange, export, picture, polly};
 
 pub struct Setting<'a> {
     pub session: &'a Session,
@@ -34,7 +36,7 @@ fn report(rating: Rating, text: &str) -> Report {
 pub fn export_to_polly(session: &Session, state: &State, folder: &Path) -> Result<polly::Exported> {
     let (input, opened, script) = (session.input(), session.opened(), &state.script());
     polly::export(
-        &polly::Request { input, opened, scop: state.scop(), schedule: state.schedule(), script },
+        &polly::Request { input, opened, via: session.via(), scop: state.scop(), schedule: state.schedule(), script },
         folder,
         false,
     )
@@ -52,7 +54,7 @@ impl Setting<'_> {
         let done = match job {
             Job::Regions => {
                 let file = Input { function: None, ..self.session.input().clone() };
-                return Ok(Reply::Regions(Arc::new(formats::list(&file)?)));
+                return Ok(Reply::Regions(Arc::new(exchange::list(&file)?)));
             }
             Job::Verify => {
                 let result = run::verify(self.session, &self.state, &run::VerifyOptions::default(), progress)?;

@@ -13,10 +13,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::command::Command;
-use crate::diag::Result;
-use crate::input::{Input, Listed};
+use crate::base::diag::Result;
+use crate::base::input::{Input, Listed};
 use crate::lessons::Lesson;
+use crate::script::Command;
 use crate::view::picture::{Picture, Request};
 use crate::view::{Facts, Listing, Outcome, Progress, Region, Report, ReviewedLoop, Target};
 

@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::command::{Command, parse_script};
-use crate::deps::{self, Nature};
-use crate::diag::Result;
+use crate::base::diag::Result;
+use crate::emit::llvm;
+use crate::exchange::Origin;
 use crate::explore::{Session, State};
-use crate::formats::Origin;
-use crate::llvm;
+use crate::legality;
+use crate::legality::Nature;
+use crate::model::{Body, Mode, Node, Scop, Site};
 use crate::review::{self, LoopReview};
-use crate::schedule::{Mode, Node, Site};
-use crate::scop::{Body, Scop};
+use crate::script::{Command, parse_script};
 use crate::view::{
     CodeLine, Facts, Fix, Form, Listing, Loop, LoopFacts, Outcome, Outline, Rating, Region, ReviewedLoop, Row,
     Statement, Target, Verdict, Violation,
@@ -50,7 +50,7 @@ pub fn outcome(session: &Session, script: &[Command]) -> Result<Outcome> {
         }
     };
     let (scop, judgement) = (state.scop(), state.judgement());
-    let violation = |violation: &deps::Violation| Violation {
+    let violation = |violation: &legality::Violation| Violation {
         text: format!("It {}", violation.explanation(scop).join(" ")),
         statements: [violation.witness.source.statement, violation.witness.sink.statement],
         loop_id: violation.loop_id,
@@ -64,9 +64,9 @@ pub fn outcome(session: &Session, script: &[Command]) -> Result<Outcome> {
         statements: (0..scop.statements.len()).map(|number| statement(&state, number)).collect::<Result<_>>()?,
         arrays: scop.arrays.iter().filter(|array| !array.dims.is_empty()).map(|array| array.name.clone()).collect(),
         verdict: match &judgement.verdict {
-            deps::Verdict::Legal => Verdict::Legal,
-            deps::Verdict::Illegal(violations) => Verdict::Illegal(violations.iter().map(violation).collect()),
-            deps::Verdict::Unknown(reason) => Verdict::Unknown(reason.clone()),
+            legality::Verdict::Legal => Verdict::Legal,
+            legality::Verdict::Illegal(violations) => Verdict::Illegal(violations.iter().map(violation).collect()),
+            legality::Verdict::Unknown(reason) => Verdict::Unknown(reason.clone()),
         },
         needs_fastmath: judgement.needs_fastmath,
         notes,
@@ -179,7 +179,7 @@ pub fn explanation(line: &str) -> String {
 
 pub fn facts(state: &State) -> Result<Facts> {
     let (scop, schedule, all) = (state.scop(), state.schedule(), state.dependences()?);
-    let of_loop = |(facts, site): (&deps::LoopFacts, Site)| LoopFacts {
+    let of_loop = |(facts, site): (&legality::LoopFacts, Site)| LoopFacts {
         rating: match facts.nature {
             Nature::Parallel => Rating::Good,
             Nature::Reduction => Rating::Mixed,
@@ -199,7 +199,7 @@ pub fn facts(state: &State) -> Result<Facts> {
     Ok(Facts { loops: state.facts()?.iter().zip(schedule.sites()).map(of_loop).collect(), dependences })
 }
 
-fn loop_details(scop: &Scop, name: &str, is_innermost: bool, facts: &deps::LoopFacts) -> String {
+fn loop_details(scop: &Scop, name: &str, is_innermost: bool, facts: &legality::LoopFacts) -> String {
     // Kinds that share an array and a distance are said together.
     let mut groups: Vec<(Vec<&str>, String)> = Vec::new();
     for carried in &facts.carried {

@@ -7,7 +7,7 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 
 use super::{Message, Query, Reply, Source, Task, jobs, panes};
-use crate::diag::{Diagnostic, Result};
+use crate::base::diag::{Diagnostic, Result};
 use crate::explore::Session;
 use crate::{lessons, picture};
 

@@ -8,13 +8,13 @@ use ratatui::widgets::{Clear, Widget};
 use unicode_width::UnicodeWidthStr;
 
 use super::text::{Spans, after, bar, colour, hints, put, put_right, sign, tinted, width};
-use crate::command::COMMANDS;
-use crate::tui::app::{App, Mode, Question};
+use crate::script::COMMANDS;
+use crate::tui::input::verbs::VERBS;
 use crate::tui::keys::{Action, EDITING, Hint, hint, hint_of};
 use crate::tui::layout::Pane;
 use crate::tui::picture;
-use crate::tui::prompt::Prompt;
-use crate::tui::verbs::VERBS;
+use crate::tui::state::app::{App, Mode, Question};
+use crate::tui::state::prompt::Prompt;
 use crate::view::{Rating, Verdict};
 
 const PROGRESS_CELLS: usize = 12;

@@ -7,12 +7,12 @@ use unicode_width::UnicodeWidthStr;
 
 use super::text::{Spans, after, padded, put, put_right, tinted};
 use super::{frame, gutter, scrollbar, verdict};
-use crate::command::Command;
-use crate::tui::app::App;
-use crate::tui::highlight::Language;
+use crate::script::Command;
 use crate::tui::layout::Pane;
-use crate::tui::text_pane::{TextPane, indent, matches};
-use crate::tui::theme::blend;
+use crate::tui::state::app::App;
+use crate::tui::state::text_pane::{TextPane, indent, matches};
+use crate::tui::style::highlight::Language;
+use crate::tui::style::theme::blend;
 use crate::view::{Form, Verdict};
 
 /// How far back the start of a block comment is looked for.

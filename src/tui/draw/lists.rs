@@ -7,9 +7,9 @@ use ratatui::text::Span;
 
 use super::text::{Spans, after, bar, colour, padded, put, put_lines, put_right, sign, tinted, width};
 use super::{gutter, popups, verdict};
-use crate::tui::app::App;
 use crate::tui::layout::Pane;
-use crate::tui::page::review_parts;
+use crate::tui::state::app::App;
+use crate::tui::state::page::review_parts;
 use crate::view::{Rating, Row, Timing, Verdict};
 
 /// Draws `right` at the end of a row, and `left` in what room remains.

@@ -16,11 +16,11 @@ use ratatui::widgets::{Block, BorderType, Widget};
 
 pub use popups::{page_room, picker_list};
 
-use super::app::{App, DIM_AFTER};
-use super::highlight::Language;
-use super::layout::{Pane, inside};
-use super::looks;
-use super::theme::blend;
+use crate::tui::layout::{Pane, inside};
+use crate::tui::state::app::{App, DIM_AFTER};
+use crate::tui::style::highlight::Language;
+use crate::tui::style::looks;
+use crate::tui::style::theme::blend;
 use crate::view::Form;
 use text::{Spans, padded, put, put_lines, put_right, tinted, width, wrap};
 

@@ -9,13 +9,13 @@ use unicode_width::UnicodeWidthStr;
 
 use super::text::{Spans, after, padded, prose, put, put_lines, sign, tinted, wrap};
 use super::{fade, frame, scrollbar};
-use crate::tui::app::{App, Mode};
 use crate::tui::keys::MENU;
 use crate::tui::layout::{Areas, inside};
-use crate::tui::page::{Page, Part};
-use crate::tui::picker::Picker;
-use crate::tui::prompt::Prompt;
-use crate::tui::text_pane::clean;
+use crate::tui::state::app::{App, Mode};
+use crate::tui::state::page::{Page, Part};
+use crate::tui::state::picker::Picker;
+use crate::tui::state::prompt::Prompt;
+use crate::tui::state::text_pane::clean;
 
 const PAGE_WIDTH: u16 = 100;
 const PICKER_WIDTH: u16 = 116;

@@ -7,8 +7,8 @@ use ratatui::text::Span;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::tui::keys::Hint;
-use crate::tui::text_pane::clean;
-use crate::tui::theme::Theme;
+use crate::tui::state::text_pane::clean;
+use crate::tui::style::theme::Theme;
 use crate::view::Rating;
 
 pub type Spans = Vec<Span<'static>>;

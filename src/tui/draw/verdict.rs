@@ -7,11 +7,11 @@ use ratatui::text::Span;
 
 use super::text::{Spans, colour, hints, padded, prose, put_lines, sign, tinted, wrap};
 use super::{footnote, frame};
-use crate::command::one_line;
-use crate::diag::Diagnostic;
-use crate::tui::app::{App, Notice};
+use crate::base::diag::Diagnostic;
+use crate::script::one_line;
 use crate::tui::keys::{Action, hint};
 use crate::tui::layout::{Pane, inside};
+use crate::tui::state::app::{App, Notice};
 use crate::view::{Rating, Verdict};
 
 struct Content {

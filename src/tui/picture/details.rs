@@ -7,8 +7,8 @@ use ratatui::text::{Line, Span};
 
 use super::plot::{Mark, kind_colour, link_marks, shape};
 use super::{glyph, memory};
-use crate::diag::printable;
-use crate::tui::theme::Theme;
+use crate::base::diag::printable;
+use crate::tui::style::theme::Theme;
 use crate::view::picture::{Body, Cursor, Element, Memory, Misses, Phase, Picture, Plot, Space, assignments};
 
 /// Which lines a small pane keeps, the first before the others.

@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::{Canvas, glyph};
-use crate::tui::theme::{Theme, blend};
+use crate::tui::style::theme::{Theme, blend};
 use crate::view::picture::{ArrayWindow, Element, Memory};
 
 const GAP: u16 = 2;

@@ -13,8 +13,8 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::widgets::{Paragraph, Widget, Wrap};
 
-use super::binding::{Binding, bind};
-use super::theme::Theme;
+use crate::tui::keys::binding::{Binding, bind};
+use crate::tui::style::theme::Theme;
 use crate::view::picture::{Body, Move, Picture, Request, View};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,8 +7,8 @@ use ratatui::layout::Rect;
 use ratatui::style::{Color, Style};
 
 use super::{Canvas, glyph};
-use crate::tui::theme::{Theme, blend};
-use crate::view::picture::{Arrow, Dot, Kind, Link, Phase, Picture, Plot};
+use crate::tui::style::theme::{Theme, blend};
+use crate::view::picture::{Arrow, DependenceKind, Dot, Link, Phase, Picture, Plot};
 
 /// For each statement, a point that has run and one that has not: in Unicode, then in ASCII.
 const SHAPES: [[&str; 4]; 6] = [
@@ -29,12 +29,12 @@ pub fn shape(theme: &Theme, plot: &Plot, statement: usize, phase: Phase) -> &'st
     }
 }
 
-pub fn kind_colour(theme: &Theme, kind: Kind, broken: bool) -> Color {
+pub fn kind_colour(theme: &Theme, kind: DependenceKind, broken: bool) -> Color {
     match kind {
         _ if broken => theme.bad,
-        Kind::Flow => theme.flow,
-        Kind::Anti => theme.anti,
-        Kind::Output => theme.output,
+        DependenceKind::Flow => theme.flow,
+        DependenceKind::Anti => theme.anti,
+        DependenceKind::Output => theme.output,
     }
 }
 

@@ -1,10 +1,10 @@
 use std::rc::Rc;
 
 use super::*;
-use crate::command::parse_script;
+use crate::base::input::Input;
 use crate::explore::{Session, State};
-use crate::input::Input;
-use crate::tui::binding::lookup;
+use crate::script::parse_script;
+use crate::tui::keys::binding::lookup;
 
 /// A pane with the worker's part played in this process.
 struct Bench {

@@ -1,0 +1,46 @@
+//! The sizes past which scopex refuses. `docs/limits.md` lists them, and a test keeps it in step.
+
+pub const FILE_BYTES: u64 = 16 << 20;
+pub const STATEMENTS: usize = 256;
+/// Loops around one statement in the input.
+pub const SOURCE_DEPTH: usize = 12;
+/// Loops around one statement after tiling.
+pub const SCHEDULE_DEPTH: usize = 36;
+pub const PARAMETERS: usize = 32;
+/// Copies of one statement that `unroll` and `jam` make together.
+pub const UNROLLED_COPIES: i64 = 256;
+pub const VECTOR_WIDTH: i64 = 64;
+/// The size of a tile, a skew factor or a shift.
+pub const FACTOR: i64 = 1 << 20;
+/// A coefficient in a schedule, small enough that generated 64-bit bounds cannot overflow.
+pub const COEFFICIENT: i64 = 1 << 24;
+/// isl's own count of its work, for one stage.
+pub const ISL_OPERATIONS: u64 = 40_000_000;
+pub const ISL_SECONDS: u64 = 8;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_manual_states_each_limit() {
+        let rows = [
+            ("Size of a file", format!("{} MiB", FILE_BYTES >> 20)),
+            ("Statements, counting the pieces of split ones", STATEMENTS.to_string()),
+            ("Loops around a statement in the input", SOURCE_DEPTH.to_string()),
+            ("Loops around a statement after tiling", SCHEDULE_DEPTH.to_string()),
+            ("Parameters", PARAMETERS.to_string()),
+            ("Copies of a statement from `unroll` and `jam` together", UNROLLED_COPIES.to_string()),
+            ("Vector width", VECTOR_WIDTH.to_string()),
+            ("A tile size, skew factor, shift or peel count", FACTOR.to_string()),
+            ("A coefficient of a schedule", COEFFICIENT.to_string()),
+            (
+                "isl's work for one stage",
+                format!("{} million operations or {ISL_SECONDS} s", ISL_OPERATIONS / 1_000_000),
+            ),
+        ];
+        for (what, limit) in rows {
+            assert!(include_str!("../../docs/limits.md").contains(&format!("| {what} | {limit} |")), "{what}: {limit}");
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! A sentence for each line of the listing.
+
+use super::tree::For;
+use crate::model::Statement;
+use crate::poly::{Affine, Atom, Rounding, Var};
+
+pub fn bounds(plain: &For, show: &dyn Fn(&Affine) -> String) -> String {
+    let (low, high) = if plain.step > 0 { (&plain.first, &plain.last) } else { (&plain.last, &plain.first) };
+    let (lows, highs) = (low.operands_of_max(), high.operands_of_min());
+    let name = &plain.name;
+    let role = |bound: &Affine, others: &[Affine]| {
+        let sized = others.iter().any(|other| (bound.clone() - other.clone()).as_constant().is_some());
+        let source = match bound.uses(&|var| matches!(var, Var::Loop(_))) {
+            true if sized => "the tile's edge",
+            true => "the domain's edge, which moves with the outer loops",
+            false => "the domain's edge",
+        };
+        format!("{} ({source})", show(bound))
+    };
+    let list = |bounds: &[Affine], others: &[Affine]| {
+        bounds.iter().map(|bound| role(bound, others)).collect::<Vec<_>>().join(" and ")
+    };
+    let direction = if plain.step > 0 { "up" } else { "down" };
+    let mut text = format!("{name} counts {direction} from {} to {}.", show(&plain.first), show(&plain.last));
+    if lows.len() > 1 {
+        text += &format!(" The max keeps it at or above {}.", list(&lows, &highs));
+    }
+    if highs.len() > 1 {
+        text += &format!(
+            " The min keeps it at or below {}, so a tile that sticks out of the domain is cut short.",
+            list(&highs, &lows)
+        );
+    }
+    let mut divisions = lows.iter().chain(&highs).flat_map(Affine::terms).filter_map(|(atom, _)| match atom {
+        Atom::Div(_, by, rounding) => Some((*by, *rounding)),
+        _ => None,
+    });
+    text += &match divisions.next() {
+        Some((by, Rounding::Floor)) => {
+            format!(" floord counts whole blocks of {by}, and rounds down even below zero, where C's / would round up.")
+        }
+        Some((by, _)) => {
+            format!(" The division counts whole blocks of {by}; isl knows the dividend's sign, so C's / is enough.")
+        }
+        None => String::new(),
+    };
+    if plain.group > 1 {
+        text += &format!(" Each trip covers {} iterations, and runs only if all of them exist.", plain.group);
+    }
+    if plain.parallel.is_some() {
+        text += " Its iterations are shared among threads.";
+    }
+    text
+}
+
+pub fn remainder(group: u32) -> String {
+    format!("Runs the up to {} iterations that do not fill a group of {group}, one at a time.", group - 1)
+}
+
+pub fn condition(has_else: bool) -> String {
+    match has_else {
+        true => "Picks between two versions of the code; each instance runs in exactly one of them.",
+        false => "The loops around it also cover points where the code below has no instance; this skips them.",
+    }
+    .to_owned()
+}
+
+pub fn call(statement: &Statement, origin: Option<usize>, width: u32, masked: bool) -> String {
+    let Some(origin) = origin else { return format!("Added by pack or transpose: {}.", statement.text) };
+    let mut text = format!("Runs S{origin}, `{}`, with these values for its source iterators.", statement.text);
+    if width > 1 {
+        text += &format!(" first:last gives them for {width} lanes that run together.");
+    }
+    if masked {
+        text += " Lanes that fail the where-condition are masked off.";
+    }
+    text
+}

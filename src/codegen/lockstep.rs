@@ -1,0 +1,289 @@
+//! Applies the loops' modes: vector lanes, jammed and unrolled copies, and threads.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::rewrite::{advance, any, calls, change, each_call, substitute};
+use super::tree::{Cell, For, Node, NodeKind, Vector};
+use super::validate;
+use crate::base::diag::Result;
+use crate::legality::Judgement;
+use crate::model::Mode;
+use crate::poly::{Affine, Cond, Var};
+use crate::storage::Program;
+
+/// Returns the loops that stay serial everywhere although they have a mode, with the reason.
+pub fn apply_modes(program: &Program, judgement: &Judgement, body: &mut Vec<Node>) -> Result<Vec<(usize, String)>> {
+    let mut pass = Pass {
+        program,
+        judgement,
+        known: Vec::new(),
+        outer: Vec::new(),
+        applied: BTreeSet::new(),
+        refused: BTreeMap::new(),
+    };
+    *body = masks_as_ifs(pass.nodes(std::mem::take(body))?);
+    let claimed = program.loops.iter().filter(|level| level.mode != Mode::Serial && !pass.applied.contains(&level.id));
+    let explained = claimed.map(|level| {
+        let reason = pass.refused.get(&level.id).map_or("it runs at most once, so there is no loop", String::as_str);
+        (level.id, format!("{} is not {}: {reason}", level.name, level.mode.participle()))
+    });
+    Ok(explained.collect())
+}
+
+struct Pass<'a> {
+    program: &'a Program,
+    judgement: &'a Judgement,
+    /// What holds of the counters at this point.
+    known: Vec<Cond>,
+    /// The enclosing loops, each with its id and the mode that it was given.
+    outer: Vec<(Option<usize>, Mode)>,
+    applied: BTreeSet<usize>,
+    refused: BTreeMap<usize, String>,
+}
+
+impl Pass<'_> {
+    fn nodes(&mut self, nodes: Vec<Node>) -> Result<Vec<Node>> {
+        let mut done = Vec::new();
+        for node in nodes {
+            match node.kind {
+                NodeKind::For(plain) => done.extend(self.for_loop(plain)?),
+                NodeKind::If { cond, then, otherwise } => {
+                    let (then, otherwise) = (self.under(cond.clone(), then)?, self.under(cond.negated(), otherwise)?);
+                    done.push(Node::new(NodeKind::If { cond, then, otherwise }));
+                }
+                _ => done.push(node),
+            }
+        }
+        Ok(done)
+    }
+
+    fn under(&mut self, cond: Cond, nodes: Vec<Node>) -> Result<Vec<Node>> {
+        self.known.push(cond);
+        let nodes = self.nodes(nodes);
+        self.known.pop();
+        nodes
+    }
+
+    fn for_loop(&mut self, mut plain: For) -> Result<Vec<Node>> {
+        let depth = self.outer.len();
+        let mut mode = plain.origin.map_or(Mode::Serial, |id| self.program.loops[id].mode);
+        let mut cells = Vec::new();
+        if let Some(id) = plain.origin.filter(|_| mode != Mode::Serial) {
+            match self.admit(&plain, id, mode)? {
+                Ok(reductions) => {
+                    cells = reductions;
+                    self.applied.insert(id);
+                }
+                Err(reason) => {
+                    mode = Mode::Serial;
+                    self.refused.entry(id).or_insert(reason);
+                }
+            }
+        }
+        self.outer.push((plain.origin, mode));
+        let body = std::mem::take(&mut plain.body);
+        plain.body = self.under(plain.range(depth), body)?;
+        self.outer.pop();
+
+        let private = plain.origin.and_then(|id| self.program.private.get(&id)).cloned().unwrap_or_default();
+        plain.origin = plain.origin.filter(|id| *id < self.program.planned);
+        let grouped = match mode {
+            Mode::Serial | Mode::Parallel => {
+                plain.parallel = (mode == Mode::Parallel).then_some(private);
+                return Ok(vec![Node::new(NodeKind::For(plain))]);
+            }
+            Mode::Unroll(count) => {
+                (0..count).flat_map(|copy| copied(plain.body.clone(), depth, plain.step, copy, count)).collect()
+            }
+            Mode::Jam(count) => jammed(ifs_as_masks(plain.body.clone(), Var::Loop(depth)), depth, plain.step, count),
+            Mode::Vector(width) => {
+                let mut body = ifs_as_masks(plain.body.clone(), Var::Loop(depth));
+                advance(&mut body, depth, &(Affine::from(Var::Lane) * plain.step));
+                vec![Node::new(NodeKind::Vector(Vector { width, origin: plain.origin, private, body }))]
+            }
+        };
+        Ok(in_groups(plain, depth, mode.group(), grouped, cells))
+    }
+
+    /// The reduction cells that the mode needs, or why this loop cannot have the mode.
+    fn admit(&self, plain: &For, id: usize, mode: Mode) -> Result<std::result::Result<Vec<Cell>, String>> {
+        let inside = |test: fn(Mode) -> bool| self.outer.iter().any(|(_, mode)| test(*mode));
+        let counter = Var::Loop(self.outer.len());
+        let varies = |kind: &NodeKind| matches!(kind, NodeKind::For(inner) if inner.first.mentions(counter) || inner.last.mentions(counter));
+        let refusal = match mode {
+            Mode::Parallel if inside(|mode| matches!(mode, Mode::Parallel | Mode::Vector(_) | Mode::Jam(_))) => {
+                "it is inside a parallel, vector or jammed loop".to_owned()
+            }
+            Mode::Parallel | Mode::Serial => return Ok(Ok(Vec::new())),
+            _ if plain.trips().is_some_and(|trips| trips < mode.group().into()) => {
+                format!("it has fewer than {} iterations", mode.group())
+            }
+            Mode::Unroll(_) => return Ok(Ok(Vec::new())),
+            Mode::Vector(_) if inside(|mode| matches!(mode, Mode::Vector(_))) => {
+                "it is inside another vector loop".to_owned()
+            }
+            _ if any(&plain.body, &varies) => format!("the bounds of a loop inside it depend on {}", plain.name),
+            _ if self.judgement.carrying.contains(&id)
+                && !validate::keeps_dependences(
+                    self.program,
+                    self.judgement,
+                    &self.known,
+                    self.outer.len(),
+                    plain,
+                )? =>
+            {
+                "the generated loops group its iterations differently from the schedule, which would break a dependence"
+                    .to_owned()
+            }
+            _ => return Ok(self.reduction_cells(plain, id, mode)),
+        };
+        Ok(Err(refusal))
+    }
+
+    fn reduction_cells(&self, plain: &For, id: usize, mode: Mode) -> std::result::Result<Vec<Cell>, String> {
+        let scop = &self.program.scop;
+        let mut cells = Vec::new();
+        for accumulator in self.judgement.accumulators.get(&id).into_iter().flatten() {
+            let mut uses = Vec::new();
+            for call in calls(&plain.body) {
+                let direct = plain
+                    .body
+                    .iter()
+                    .any(|node| matches!(&node.kind, NodeKind::Call(other) if std::ptr::eq(other, call)));
+                for made in accumulator
+                    .accesses
+                    .iter()
+                    .filter(|made| self.program.origins[call.statement] == Some(made.statement))
+                {
+                    let access = &scop.statements[call.statement].accesses[made.access];
+                    let subscripts = access
+                        .affine_subscripts()
+                        .unwrap_or_default()
+                        .iter()
+                        .map(|value| value.at(&call.args))
+                        .collect();
+                    let cell = Cell {
+                        array: access.array,
+                        subscripts,
+                        width: mode.group(),
+                        reduction: Some(accumulator.operation),
+                    };
+                    uses.push((cell, direct && access.certain));
+                }
+            }
+            let Some((cell, _)) = uses.first() else { continue };
+            let name = &scop.arrays[cell.array].name;
+            let moves =
+                |value: &Affine| value.uses(&|var| matches!(var, Var::Loop(depth) if depth >= self.outer.len()));
+            let shared = self.outer.iter().any(|(id, mode)| {
+                matches!(mode, Mode::Jam(_)) && id.is_some_and(|id| self.judgement.carrying.contains(&id))
+            });
+            if shared || cell.subscripts.iter().any(moves) || uses.iter().any(|(other, _)| other != cell) {
+                return Err(format!("the reduction into {name} cannot be kept in one register"));
+            }
+            if !cell.subscripts.is_empty() && !uses.iter().any(|(_, sure)| *sure) {
+                return Err(format!("the element of {name} that it reduces into may not exist; reduce into a scalar"));
+            }
+            cells.push(cell.clone());
+        }
+        Ok(cells)
+    }
+}
+
+/// The loop with `grouped` as its body, and a remainder unless the trip count is a known multiple.
+fn in_groups(mut plain: For, depth: usize, group: u32, mut grouped: Vec<Node>, cells: Vec<Cell>) -> Vec<Node> {
+    if plain.trips() == Some(group.into()) && cells.is_empty() {
+        substitute(&mut grouped, &|var| match var {
+            Var::Loop(at) if at == depth => Some(plain.first.clone()),
+            Var::Loop(at) if at > depth => Some(Var::Loop(at - 1).into()),
+            _ => None,
+        });
+        return grouped;
+    }
+    let single = std::mem::replace(&mut plain.body, grouped);
+    if plain.trips().is_none_or(|trips| trips % i64::from(group) != 0) {
+        plain.remainder = single;
+    }
+    vec![Node::new(NodeKind::For(For { group, cells, ..plain }))]
+}
+
+/// Copy number `copy` of `count`, that many iterations further on.
+fn copied(mut nodes: Vec<Node>, depth: usize, step: i64, copy: u32, count: u32) -> Vec<Node> {
+    advance(&mut nodes, depth, &(i64::from(copy) * step).into());
+    each_call(&mut nodes, &mut |call| call.copy = call.copy * count + copy);
+    nodes
+}
+
+/// Replaces each statement, however deep, by its copies for `count` iterations.
+fn jammed(nodes: Vec<Node>, depth: usize, step: i64, count: u32) -> Vec<Node> {
+    let mut done = Vec::new();
+    for mut node in nodes {
+        if let NodeKind::Call(_) = node.kind {
+            done.extend((0..count).flat_map(|copy| copied(vec![node.clone()], depth, step, copy, count)));
+            continue;
+        }
+        if let NodeKind::For(inner) = &mut node.kind {
+            for (cell, copy) in
+                std::mem::take(&mut inner.cells).iter().flat_map(|cell| (0..count).map(move |copy| (cell, copy)))
+            {
+                let further = |var: Var| (var == Var::Loop(depth)).then(|| Affine::from(var) + i64::from(copy) * step);
+                let cell = Cell {
+                    subscripts: cell.subscripts.iter().map(|value| value.substitute(&further)).collect(),
+                    ..cell.clone()
+                };
+                if !inner.cells.contains(&cell) {
+                    inner.cells.push(cell);
+                }
+            }
+        }
+        for nodes in node.children() {
+            *nodes = jammed(std::mem::take(nodes), depth, step, count);
+        }
+        done.push(node);
+    }
+    done
+}
+
+/// Moves the conditions that depend on `counter` down to the statements that they guard.
+fn ifs_as_masks(nodes: Vec<Node>, counter: Var) -> Vec<Node> {
+    let mut done = Vec::new();
+    for mut node in nodes {
+        for nodes in node.children() {
+            *nodes = ifs_as_masks(std::mem::take(nodes), counter);
+        }
+        match node.kind {
+            NodeKind::If { cond, then, otherwise } if cond.uses(&|var| var == counter) => {
+                for (cond, mut branch) in [(cond.floored(), then), (cond.floored().negated(), otherwise)] {
+                    // What isl knew of signs under the condition no longer holds where it is evaluated.
+                    change(&mut branch, &Affine::floored, &Cond::floored);
+                    each_call(&mut branch, &mut |call| {
+                        call.mask = Some(Cond::all([cond.clone()].into_iter().chain(call.mask.take())))
+                    });
+                    done.extend(branch);
+                }
+            }
+            _ => done.push(node),
+        }
+    }
+    done
+}
+
+/// Turns the masks that all lanes agree on back into conditions.
+fn masks_as_ifs(nodes: Vec<Node>) -> Vec<Node> {
+    let mut done = Vec::new();
+    for mut node in nodes {
+        for nodes in node.children() {
+            *nodes = masks_as_ifs(std::mem::take(nodes));
+        }
+        let uniform = match &mut node.kind {
+            NodeKind::Call(call) => call.mask.take_if(|mask| !mask.uses(&|var| var == Var::Lane)),
+            _ => None,
+        };
+        match uniform.map(|cond| (cond.as_constant(), cond)) {
+            None | Some((Some(true), _)) => done.push(node),
+            Some((Some(false), _)) => {}
+            Some((None, cond)) => done.push(Node::new(NodeKind::If { cond, then: vec![node], otherwise: Vec::new() })),
+        }
+    }
+    done
+}

@@ -1,0 +1,126 @@
+//! From the generated loop nest to LLVM IR, assembly and objects. The only user of inkwell.
+
+mod build;
+mod debug;
+mod explain;
+mod listing;
+mod lower;
+mod mca;
+mod remarks;
+mod target;
+
+use inkwell::context::Context;
+use inkwell::module::Module;
+use inkwell::targets::FileType;
+use serde::{Deserialize, Serialize};
+
+pub use explain::explain;
+pub use listing::{Code, Line};
+pub use lower::{ENTRY, Slot, has_vector_form, lowering};
+pub use mca::throughput;
+pub use remarks::Remark;
+pub use target::host_vector_bits;
+
+use crate::base::diag::{Diagnostic, Result};
+use crate::codegen::Ast;
+use target::Cpu;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Level {
+    #[default]
+    Emitted,
+    O3,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Options {
+    /// For IR; assembly and objects are always optimised.
+    pub level: Level,
+    /// An LLVM processor name, or `avx2`, `avx512` or `neon`; without one, the host.
+    pub cpu: Option<String>,
+    pub debug_info: bool,
+    /// LLVM's own loop and SLP vectorizers. Without them, vector code comes from `vectorize` alone.
+    pub llvm_vectorizers: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { level: Level::Emitted, cpu: None, debug_info: true, llvm_vectorizers: true }
+    }
+}
+
+pub fn ir(ast: &Ast, options: &Options) -> Result<Code> {
+    with_module(ast, options, false, |module, cpu| {
+        match options.level {
+            Level::O3 => cpu.optimise(module, options.llvm_vectorizers)?,
+            // Emitted IR stays portable unless a processor was asked for.
+            Level::Emitted if options.cpu.is_some() => cpu.select_for(module),
+            Level::Emitted => {}
+        }
+        let mut code = listing::of_ir(module.to_string());
+        if !options.debug_info {
+            module.strip_debug_info();
+            code.text = module.to_string();
+        }
+        Ok(code)
+    })
+}
+
+pub fn assembly(ast: &Ast, options: &Options) -> Result<Code> {
+    with_module(ast, options, false, |module, cpu| {
+        cpu.optimise(module, options.llvm_vectorizers)?;
+        let text = cpu.compile(module, FileType::Assembly)?;
+        Ok(listing::of_assembly(String::from_utf8_lossy(&text).into_owned(), options.debug_info))
+    })
+}
+
+pub fn object(ast: &Ast, options: &Options) -> Result<Vec<u8>> {
+    machine_code(ast, options, false)
+}
+
+/// An object for the host that also defines [`ENTRY`], so that it can be called whatever its arguments.
+pub fn runnable(ast: &Ast, llvm_vectorizers: bool) -> Result<Vec<u8>> {
+    machine_code(ast, &Options { llvm_vectorizers, debug_info: false, ..Options::default() }, true)
+}
+
+/// What LLVM's loop passes say about this nest at -O3.
+pub fn remarks(ast: &Ast, options: &Options) -> Result<Vec<Remark>> {
+    remarks::enable();
+    with_module(ast, options, false, |module, cpu| {
+        remarks::take();
+        cpu.optimise(module, true)?;
+        Ok(remarks::take())
+    })
+}
+
+fn machine_code(ast: &Ast, options: &Options, entry: bool) -> Result<Vec<u8>> {
+    with_module(ast, options, entry, |module, cpu| {
+        if !options.debug_info {
+            module.strip_debug_info();
+        }
+        cpu.optimise(module, options.llvm_vectorizers)?;
+        cpu.compile(module, FileType::Object)
+    })
+}
+
+/// Builds and verifies the module, and hands it to `finish`.
+fn with_module<T>(
+    ast: &Ast,
+    options: &Options,
+    entry: bool,
+    finish: impl FnOnce(&Module, &Cpu) -> Result<T>,
+) -> Result<T> {
+    let cpu = Cpu::named(options.cpu.as_deref())?;
+    let context = Context::create();
+    remarks::listen(&context);
+    let module = context.create_module(&ast.scop.name);
+    cpu.describe(&module);
+    lower::define(&context, &module, ast, &cpu, entry);
+    let invalid = |error| Diagnostic::new(format!("internal error: the generated IR is not valid: {error}"));
+    module.verify().map_err(invalid)?;
+    // Cells and scalar temporaries are built as stack slots; this turns them into phi nodes.
+    cpu.run_passes(&module, "mem2reg", false)?;
+    debug::locate_the_rest(&module);
+    module.verify().map_err(invalid)?;
+    finish(&module, &cpu)
+}

@@ -1,0 +1,219 @@
+//! Writes JSCOP: a new file, or the opened one with only what changed replaced.
+
+use std::rc::Rc;
+
+use serde_json::{Value, json};
+
+use super::read::readable;
+use crate::base::diag::{Diagnostic, Result, Severity, bail};
+use crate::exchange::described::Links;
+use crate::exchange::extras::{self, Extras, Spelled};
+use crate::exchange::order::{Standing, lost_modes, plan_lanes, same_schedule, standing, strip_mined};
+use crate::exchange::{Opened, Origin, Written, same_access};
+use crate::legality::Analysis;
+use crate::model::{Access, AccessKind, Array, Schedule, Scop, Type, statement_name};
+use crate::poly::{Affine, Dim, Set};
+
+/// Said of a file that is right, but that Polly imports only with its own check switched off.
+pub const NEEDS_CHECK_OFF: &str = "Polly needs -mllvm -disable-polly-legality for this file";
+pub const REUSES_SCALAR: &str = "forbids reordering iterations that reuse a scalar, though each read keeps its value";
+pub const WILL_REJECT: &str = "Polly is likely to reject this file";
+
+fn type_name(ty: Type) -> String {
+    if ty.is_float() { ty.c_name().to_owned() } else { format!("i{}", 8 * ty.bytes()) }
+}
+
+pub fn text_of(json: &Value) -> String {
+    format!("{json:#}\n")
+}
+
+fn relation_text(
+    spelled: &Spelled,
+    access: &Access,
+    (number, statement): (usize, &str),
+    array: &str,
+) -> Result<String> {
+    let domain = &spelled.scop.statements[number].domain;
+    let whole = access.affine_subscripts().filter(|_| domain.is_subset(&access.relation.domain()).unwrap_or(false));
+    let relation = match whole {
+        Some(subscripts) => domain.universe().map_to(&subscripts),
+        None => access.relation.gist_domain(domain).coalesce(),
+    };
+    spelled.map(&relation, number, statement).set_tuple_name(Dim::Out, array).text()
+}
+
+pub fn write(opened: &Opened, scop: &Scop, schedule: &Schedule, script: &[String]) -> Result<Written> {
+    let (json, lost) = match (&opened.origin, &opened.links) {
+        (Origin::Jscop(json), Some(links)) if opened.is_pollys() => rewrite(json, links, &opened.scop, scop, schedule)?,
+        (origin, _) => {
+            let (mut json, lost) = fresh(scop, schedule, script)?;
+            if let Origin::Jscop(old) = origin {
+                keep_unknown_keys(old, &mut json);
+            }
+            (json, lost)
+        }
+    };
+    Ok(Written { text: text_of(&json), lost })
+}
+
+fn keep_unknown_keys(old: &Value, new: &mut Value) {
+    match (old, new) {
+        (Value::Object(old), Value::Object(new)) => {
+            for (key, value) in old.iter().filter(|(key, _)| *key != extras::KEY) {
+                keep_unknown_keys(value, new.entry(key).or_insert_with(|| value.clone()));
+            }
+        }
+        (Value::Array(old), Value::Array(new)) => {
+            old.iter().zip(new).for_each(|(old, new)| keep_unknown_keys(old, new))
+        }
+        _ => {}
+    }
+}
+
+/// A file of our own, which records bodies and names too, and what it loses.
+fn fresh(scop: &Scop, schedule: &Schedule, script: &[String]) -> Result<(Value, Vec<String>)> {
+    let plan = plan_lanes(&Analysis::new(Rc::new(scop.clone())), schedule, &|_, _| true)?;
+    let spelled = Spelled::new(scop);
+    let arrays = spelled.scop.arrays.iter().filter(|array| !array.dims.is_empty());
+    let arrays = arrays
+        .map(|array| json!({"name": array.name, "sizes": spelled.sizes(array), "type": type_name(array.element)}));
+    let mut statements = Vec::new();
+    for (number, (statement, times)) in
+        scop.statements.iter().zip(strip_mined(schedule, &plan)?.flat_maps()).enumerate()
+    {
+        let name = statement_name(number);
+        let access = |access: &Access| {
+            let kind = if access.kind == AccessKind::Read { "read" } else { "write" };
+            let relation = relation_text(&spelled, access, (number, &name), &spelled.scop.arrays[access.array].name)?;
+            Ok(json!({"kind": kind, "relation": relation}))
+        };
+        statements.push(json!({
+            "accesses": statement.accesses.iter().map(access).collect::<Result<Vec<_>>>()?,
+            "domain": spelled.map(&statement.domain.map_to([]), number, &name).domain().text()?,
+            "name": name,
+            "schedule": spelled.map(&times, number, &name).text()?,
+        }));
+    }
+    let json = json!({
+        "arrays": arrays.collect::<Vec<_>>(),
+        "context": spelled.context().text()?,
+        "name": scop.name,
+        "statements": statements,
+        extras::KEY: Extras::of(&spelled, schedule, &plan, script, true)?,
+    });
+    Ok((json, lost_modes(scop, schedule, &plan, &|_| false)))
+}
+
+/// Polly's file for `before`, with the schedule, accesses and new arrays of `scop`, and what it loses.
+fn rewrite(
+    original: &Value,
+    links: &Links,
+    before: &Scop,
+    scop: &Scop,
+    schedule: &Schedule,
+) -> Result<(Value, Vec<String>)> {
+    let counts = |scop: &Scop| scop.statements.iter().map(|statement| statement.accesses.len()).collect::<Vec<_>>();
+    if counts(scop) != counts(before) {
+        let error = Diagnostic::new(
+            "this schedule adds statements or accesses, and Polly takes back only those that it exported",
+        );
+        return Err(error.note("leave out `preload` and `transpose`"));
+    }
+    let mut json = original.clone();
+    let spelled = Spelled::new(scop);
+    let array_name = |id: usize| links.arrays.get(id).unwrap_or(&spelled.scop.arrays[id].name);
+    for (number, (old, new)) in before.statements.iter().zip(&scop.statements).enumerate() {
+        for ((old, new), position) in old.accesses.iter().zip(&new.accesses).zip(&links.accesses[number]) {
+            if let Some(position) = position.filter(|_| !same_access(old, new)) {
+                let text = relation_text(&spelled, new, (number, &links.statements[number]), array_name(new.array))?;
+                json["statements"][number]["accesses"][position]["relation"] = text.into();
+            }
+        }
+    }
+    for (id, array) in scop.arrays.iter().enumerate().skip(links.arrays.len()) {
+        let declaration = new_array(array, array_name(id), &spelled)?;
+        match json["arrays"].as_array_mut() {
+            Some(arrays) => arrays.push(declaration),
+            None => bail!("the new array {} cannot be declared: this older JSCOP file has no `arrays`", array.name),
+        }
+    }
+    let mut lost = Vec::new();
+    if !same_schedule(schedule, &before.original)? {
+        let analysis = Analysis::new(Rc::new(before.clone()));
+        let plan = plan_lanes(&analysis, schedule, &|_, _| true)?;
+        lost = lost_modes(scop, schedule, &plan, &|_| false);
+        let flat = strip_mined(schedule, &plan)?;
+        lost.extend(objection(&analysis, links.wide_context.as_ref(), &flat)?);
+        for (number, times) in flat.flat_maps().iter().enumerate() {
+            json["statements"][number]["schedule"] =
+                spelled.map(times, number, &links.statements[number]).text()?.into();
+        }
+    }
+    if json != *original && respell(&mut json) {
+        lost.push("names with a `-` now have a `_`, since Polly cannot read them back as it wrote them".to_owned());
+    }
+    Ok((json, lost))
+}
+
+/// What Polly's own check will say against `schedule`. It runs before any access is changed.
+fn objection(analysis: &Analysis, wide_context: Option<&Set>, schedule: &Schedule) -> Result<Option<String>> {
+    let overruled = |cause: &str| {
+        Some(format!(
+            "{NEEDS_CHECK_OFF}: its check {cause}. scopex has proved the schedule; export again if the source changes"
+        ))
+    };
+    let widened =
+        |context: &Set| Analysis::new(Rc::new(Scop { context: context.clone(), ..Scop::clone(&analysis.scop) }));
+    Ok(match standing(analysis, schedule)? {
+        Standing::Legal => match wide_context.map(|context| standing(&widened(context), schedule)) {
+            None | Some(Ok(Standing::Legal)) => None,
+            _ => overruled("covers sizes at which subscripts leave their rows, though its code never runs at those"),
+        },
+        Standing::Unknown => None,
+        Standing::ReusesScalars => overruled(REUSES_SCALAR),
+        Standing::Illegal(array) => Some(format!(
+            "{WILL_REJECT}: with its own accesses, the order breaks a dependence on {}",
+            analysis.scop.arrays[array].name
+        )),
+        Standing::NeedsExpansion => {
+            let message = "Polly would reject this schedule: it is legal only with scalars expanded into arrays";
+            let error = Diagnostic::with_severity(Severity::Refused, message);
+            return Err(error.note("`scopex emit c`, `ir` and `openscop` hold the expanded scalars"));
+        }
+    })
+}
+
+/// Makes the context and the access relations readable for isl. Returns whether any was not.
+fn respell(json: &mut Value) -> bool {
+    let each = |(key, value): (&String, &mut Value)| match value {
+        Value::String(text) if key == "context" || key == "relation" => {
+            std::mem::replace(text, readable(text)) != *text
+        }
+        Value::Array(items) if key == "statements" || key == "accesses" => {
+            items.iter_mut().map(respell).filter(|changed| *changed).count() > 0
+        }
+        _ => false,
+    };
+    json.as_object_mut().into_iter().flatten().map(each).filter(|changed| *changed).count() > 0
+}
+
+/// Polly allocates a new array itself, and only with constant sizes.
+fn new_array(array: &Array, name: &str, spelled: &Spelled) -> Result<Value> {
+    let constant = |size: &Option<Affine>| size.as_ref()?.as_constant().filter(|size| i32::try_from(*size).is_ok());
+    let Some(sizes) = array.dims.iter().map(constant).collect::<Option<Vec<i64>>>().filter(|sizes| !sizes.is_empty())
+    else {
+        let shape: String = spelled.sizes(array).iter().map(|size| format!("[{size}]")).collect();
+        let error = Diagnostic::new(format!(
+            "this schedule needs a new array {name}{shape}, and Polly can add only arrays of constant size"
+        ));
+        return Err(error.note("`scopex emit c` and `scopex emit ir` allocate it at run time"));
+    };
+    let bytes = sizes.iter().fold(i64::from(array.element.bytes()), |bytes, size| bytes.saturating_mul(*size));
+    let sizes: Vec<String> = sizes.iter().map(i64::to_string).collect();
+    let mut declaration = json!({"name": name, "sizes": sizes, "type": type_name(array.element)});
+    // Otherwise Polly puts it on the stack.
+    if bytes > 1 << 16 {
+        declaration["allocation"] = "heap".into();
+    }
+    Ok(declaration)
+}

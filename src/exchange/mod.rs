@@ -1,0 +1,296 @@
+//! The input and output formats.
+
+pub mod accesses;
+pub mod bodies;
+pub mod counters;
+pub mod described;
+mod extras;
+pub mod import;
+pub mod jscop;
+mod openscop;
+pub mod order;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+use std::rc::Rc;
+
+use self::bodies::Macros;
+
+use self::described::{Description, Links, Source};
+use crate::base::diag::{Diagnostic, Result, Span, bail};
+use crate::base::input::{Input, Listed};
+use crate::base::{files, kernels};
+use crate::model::{Access, Schedule, Scop};
+use crate::poly::budget;
+use crate::script::Command;
+
+/// A region, and what it was read from.
+pub struct Opened {
+    pub scop: Rc<Scop>,
+    /// The file's name as given; for a built-in kernel, `NAME.c`.
+    pub name: String,
+    /// The text that the statements' spans point into.
+    pub text: String,
+    pub origin: Origin,
+    pub notes: Vec<String>,
+    /// The original order with the loop modes that the file carries.
+    pub start: Option<Schedule>,
+    /// Why no code can be generated, for a file that is partial or has an endless loop.
+    pub no_code: Option<String>,
+    /// None for C.
+    links: Option<Links>,
+    /// For a file that scopex wrote, the commands that led to it.
+    script: Option<Vec<String>>,
+    /// Whether the statements are Polly's, and `text` is the C that it compiled.
+    pub via_polly: bool,
+}
+
+/// What a format needs in order to write the region back.
+pub enum Origin {
+    C(Box<crate::front::Region>),
+    Jscop(serde_json::Value),
+    OpenScop(openscop::Document),
+}
+
+/// A region with the storage and the order that another file gives it.
+pub struct Imported {
+    pub scop: Scop,
+    pub schedule: Schedule,
+    pub notes: Vec<String>,
+}
+
+pub struct Written {
+    pub text: String,
+    /// What the format cannot hold, one sentence each.
+    pub lost: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Format {
+    C,
+    Jscop,
+    OpenScop,
+}
+
+/// The extension decides only between a damaged file and C that has no loop.
+fn format_of(source: Source) -> Result<Format> {
+    let lines = || source.text.lines().map(str::trim);
+    if let Some((at, "SCoP")) = lines().enumerate().find(|(_, line)| !line.is_empty() && !line.starts_with('#')) {
+        let error = Diagnostic::new("this is the older ScopLib format, which scopex does not read");
+        return Err(error.note("Clan 0.7 and later write OpenScop").at(source.name, source.text, at as u32 + 1, 1));
+    }
+    let has_loop = ["for", "while"]
+        .iter()
+        .any(|word| source.text.split(word).skip(1).any(|after| after.trim_start().starts_with('(')));
+    let mut before_comment = lines().take_while(|line| line.starts_with('#') || !line.contains("/*"));
+    Ok(match Path::new(source.name).extension().and_then(|extension| extension.to_str()) {
+        _ if source.text.trim_start().starts_with('{') => Format::Jscop,
+        _ if before_comment.any(|line| line.starts_with(openscop::START)) => Format::OpenScop,
+        Some("jscop" | "json") if !has_loop => Format::Jscop,
+        Some("scop" | "osl" | "openscop") if !has_loop => Format::OpenScop,
+        _ => Format::C,
+    })
+}
+
+/// The name and content of a file, or of the built-in kernel of that name if there is no such file.
+pub fn load(name: &str) -> Result<(String, Vec<u8>)> {
+    match kernels::find(name).filter(|_| !Path::new(name).is_file()) {
+        Some(kernel) => Ok((format!("{}.c", kernel.name), kernel.source.as_bytes().to_vec())),
+        None if Path::new(name).exists() || name.contains(['/', '.']) => {
+            Ok((name.to_owned(), files::read(Path::new(name))?))
+        }
+        None => {
+            let names: Vec<String> = kernels::all().iter().map(|kernel| kernel.name.to_string()).collect();
+            let error = Diagnostic::new(format!("{name} is neither a file nor a built-in kernel"));
+            Err(error.note(crate::script::suggest(name, "kernels", &names)))
+        }
+    }
+}
+
+pub fn is_c(source: Source) -> Result<bool> {
+    Ok(format_of(source)? == Format::C)
+}
+
+/// The regions of a C file, and the loops that are in none.
+pub fn list(input: &Input) -> Result<Vec<Listed>> {
+    let (name, bytes) = load(&input.name)?;
+    let text = files::text(Path::new(&name), &bytes)?;
+    if format_of(Source { name: &name, text: &text })? != Format::C || input.via_polly {
+        bail!("only the source regions of a C file can be listed; --scop N chooses among others");
+    }
+    crate::front::list(input, &name, &bytes)
+}
+
+/// Opens the content of the file `name`.
+pub fn open_bytes(input: &Input, name: &str, bytes: &[u8]) -> Result<Opened> {
+    let text = files::text(Path::new(name), bytes)?;
+    let source = Source { name, text: &text };
+    let format = format_of(source)?;
+    if format == Format::C {
+        return open_c(input, source, bytes);
+    }
+    let for_c =
+        [("--function", input.function.is_some()), ("--line", input.line.is_some()), ("--via", input.via_polly)];
+    if let Some((option, _)) = for_c.iter().find(|(_, given)| *given) {
+        bail!("{option} applies to C files, and {name} is not one");
+    }
+    budget(&format!("reading {name}"), || match format {
+        Format::Jscop => choose(input, name, 1).and_then(|_| open_jscop(source)),
+        _ => open_openscop(input, source),
+    })
+}
+
+/// The position of the region that `--scop` asks for, among `count`.
+pub fn choose(input: &Input, name: &str, count: usize) -> Result<usize> {
+    match input.scop.unwrap_or(1) {
+        wanted if (1..=count).contains(&wanted) => Ok(wanted - 1),
+        wanted => bail!("--scop {wanted}: {name} has {count} region{}", if count == 1 { "" } else { "s" }),
+    }
+}
+
+fn open_c(input: &Input, source: Source, bytes: &[u8]) -> Result<Opened> {
+    let (scop, mut region) = crate::front::open(input, source.name, bytes)?;
+    Ok(Opened {
+        scop: Rc::new(scop),
+        name: source.name.to_owned(),
+        text: source.text.to_owned(),
+        notes: std::mem::take(&mut region.notes),
+        origin: Origin::C(Box::new(region)),
+        start: None,
+        no_code: None,
+        links: None,
+        script: None,
+        via_polly: false,
+    })
+}
+
+fn open_jscop(source: Source) -> Result<Opened> {
+    let (json, description) = jscop::describe(source)?;
+    for entry in &description.entries {
+        let fault =
+            entry.schedule_fault(&description.context).and_then(|fault| fault.map(Diagnostic::new).map_or(Ok(()), Err));
+        fault.map_err(|error| source.at(entry.schedule_span, error))?;
+    }
+    Opened::described(&description, source, &Macros::default(), Origin::Jscop(json))
+}
+
+fn open_openscop(input: &Input, source: Source) -> Result<Opened> {
+    let blocks = openscop::parse(source)?;
+    let (chosen, count) = (choose(input, source.name, blocks.len())?, blocks.len());
+    let macros = Macros::with(&input.defines);
+    let block = blocks[chosen].clone();
+    let (description, ids) = openscop::describe(&block, source, &macros)?;
+    let origin = Origin::OpenScop(openscop::Document { blocks, chosen, ids });
+    let mut opened = Opened::described(&description, source, &macros, origin)?;
+    if opened.start.is_none() && opened.no_code.is_none() {
+        opened.start = openscop::loop_modes(&block, source, &description.entries, &opened.scop, &mut opened.notes)?;
+    }
+    if count > 1 && input.scop.is_none() {
+        opened
+            .notes
+            .insert(0, format!("{} has {count} regions; this is the first (choose with --scop N)", source.name));
+    }
+    Ok(opened)
+}
+
+impl Opened {
+    pub fn described(description: &Description, source: Source, macros: &Macros, origin: Origin) -> Result<Opened> {
+        let model = description.model(source, macros)?;
+        Ok(Opened {
+            scop: Rc::new(model.scop),
+            name: source.name.to_owned(),
+            text: source.text.to_owned(),
+            origin,
+            notes: model.notes,
+            start: model.start,
+            no_code: model.no_code,
+            links: Some(model.links),
+            via_polly: false,
+            script: description.extras.as_ref().map(|extras| extras.script.clone()),
+        })
+    }
+
+    /// Where the source's loop starts that a loop around `statement`, such as `i` or `i_t2`, was made from.
+    pub fn loop_start(&self, statement: usize, name: &str) -> Option<Span> {
+        let is_origin =
+            |iterator: &str| name.strip_prefix(iterator).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'));
+        let own = self.scop.statements.get(statement)?;
+        if let Origin::C(region) = &self.origin {
+            let origins = own.iterators.iter().zip(&region.loops[statement]).filter(|(it, _)| is_origin(it));
+            return origins.max_by_key(|(iterator, _)| iterator.len()).map(|(_, start)| *start);
+        }
+        // Polly's export has no places for loops, so the text above the statement is searched.
+        let lines = (1..=own.span.end_line.max(own.span.line)).zip(self.text.lines());
+        let (line, _) = lines.filter(|(_, text)| self.via_polly && counters_set_on(text).any(is_origin)).last()?;
+        Some(Span { line, column: 1, end_line: line })
+    }
+
+    /// Whether it is a JSCOP file that scopex did not write, and so may go back to Polly.
+    fn is_pollys(&self) -> bool {
+        matches!(self.origin, Origin::Jscop(_)) && self.script.is_none()
+    }
+
+    /// What the file calls a statement.
+    fn statement_name(&self, statement: usize) -> String {
+        let linked = self.links.as_ref().and_then(|links| links.statements.get(statement).cloned());
+        linked.unwrap_or_else(|| crate::model::statement_name(statement))
+    }
+
+    /// The commands that lead from the first source to `script`'s result.
+    fn whole_script(&self, script: &[Command]) -> Vec<String> {
+        self.script.iter().flatten().cloned().chain(script.iter().map(Command::to_string)).collect()
+    }
+}
+
+/// The counters that the `for` loops on a line of C set.
+fn counters_set_on(line: &str) -> impl Iterator<Item = &str> {
+    line.split("for").skip(1).filter_map(|rest| {
+        let (declared, _) = rest.trim_start().strip_prefix('(')?.split_once('=')?;
+        declared.split_whitespace().last()
+    })
+}
+
+fn same_access(a: &Access, b: &Access) -> bool {
+    (a.array, a.kind, &a.subscripts, &a.guard) == (b.array, b.kind, &b.subscripts, &b.guard)
+        && a.relation.is_equal(&b.relation).unwrap_or(false)
+}
+
+/// Takes over the schedule, the access relations and the new arrays of a JSCOP or OpenScop file.
+pub fn import(opened: &Opened, scop: &Scop, file: &Path) -> Result<Imported> {
+    import_text(opened, scop, Source { name: &file.display().to_string(), text: &files::read_text(file)? })
+}
+
+fn import_text(opened: &Opened, scop: &Scop, source: Source) -> Result<Imported> {
+    let format = format_of(source)?;
+    budget(&format!("importing {}", source.name), || {
+        let description = match format {
+            Format::C => bail!("{} is neither JSCOP nor OpenScop, so it has no schedule to import", source.name),
+            Format::Jscop => jscop::describe(source)?.1,
+            Format::OpenScop => {
+                let blocks = openscop::parse(source)?;
+                let fits = |block: &&openscop::Block| block.statements.len() == scop.statements.len();
+                let same_position = match &opened.origin {
+                    Origin::OpenScop(document) => blocks.get(document.chosen),
+                    _ => None,
+                };
+                let block = same_position.or(blocks.iter().find(fits)).unwrap_or(&blocks[0]);
+                openscop::describe(block, source, &Macros::with(&[]))?.0
+            }
+        };
+        import::apply(opened, scop, &description, source, format == Format::Jscop)
+    })
+}
+
+/// `scop` is the opened region, with the statements and storage that `schedule` needs.
+pub fn write_jscop(opened: &Opened, scop: &Scop, schedule: &Schedule, script: &[Command]) -> Result<Written> {
+    let changes_storage =
+        |command: &Command| matches!(command, Command::Import(_) | Command::Transpose(_) | Command::Preload { .. });
+    // Polly would reject a schedule that needs expanded scalars, so its files never get those.
+    let scop = if opened.is_pollys() && !script.iter().any(changes_storage) { &opened.scop } else { scop };
+    budget("writing JSCOP", || jscop::write(opened, scop, schedule, &opened.whole_script(script)))
+}
+
+pub fn write_openscop(opened: &Opened, scop: &Scop, schedule: &Schedule, script: &[Command]) -> Result<Written> {
+    budget("writing OpenScop", || openscop::write(opened, scop, schedule, &opened.whole_script(script)))
+}

@@ -1,0 +1,192 @@
+//! The file's bytes: places in it, its comments and its preprocessor directives.
+
+use std::ops::Range;
+
+use crate::base::diag::{Diagnostic, Span};
+
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+#[derive(Clone)]
+pub struct Source {
+    pub name: String,
+    pub bytes: Vec<u8>,
+    /// `bytes`, with comments, continuations and the contents of quotes turned into spaces.
+    code: Vec<u8>,
+    line_starts: Vec<usize>,
+    pub directives: Vec<Directive>,
+}
+
+#[derive(Clone)]
+pub struct Directive {
+    /// From the `#` up to the line's end.
+    pub range: Range<usize>,
+    pub words: Vec<String>,
+}
+
+impl Directive {
+    pub fn starts_with(&self, words: &[&str]) -> bool {
+        self.words.len() >= words.len() && self.words.iter().zip(words).all(|(word, wanted)| word == wanted)
+    }
+}
+
+fn is_newline(byte: u8) -> bool {
+    matches!(byte, b'\n' | b'\r')
+}
+
+/// The length of the backslash and line end that `rest` starts with.
+fn continuation(rest: &[u8]) -> Option<usize> {
+    [&b"\\\r\n"[..], b"\\\n", b"\\\r"].into_iter().find(|splice| rest.starts_with(splice)).map(<[u8]>::len)
+}
+
+/// The length of a line comment or a quote: up to its line's end or an unescaped `closing` byte.
+fn run_length(rest: &[u8], closing: Option<u8>) -> usize {
+    let mut at = 1;
+    while at < rest.len() && !is_newline(rest[at]) && Some(rest[at]) != closing {
+        at += continuation(&rest[at..]).unwrap_or(if closing.is_some() && rest[at] == b'\\' { 2 } else { 1 });
+    }
+    at.min(rest.len())
+}
+
+fn code_of(bytes: &[u8]) -> Vec<u8> {
+    let mut code = bytes.to_vec();
+    let mut at = 0;
+    while at < bytes.len() {
+        let rest = &bytes[at..];
+        let (blank, skipped) = match rest {
+            [b'/', b'*', inside @ ..] => {
+                let length = inside.windows(2).position(|pair| pair == b"*/").map_or(rest.len(), |end| end + 4);
+                (0..length, length)
+            }
+            [b'/', b'/', ..] => (0..run_length(rest, None), run_length(rest, None)),
+            [quote @ (b'"' | b'\''), ..] => (1..run_length(rest, Some(*quote)), run_length(rest, Some(*quote)) + 1),
+            _ if at == 0 && rest.starts_with(BYTE_ORDER_MARK) => (0..3, 3),
+            [b'\\', ..] => continuation(rest).map_or((0..0, 1), |length| (0..length, length)),
+            _ => (0..0, 1),
+        };
+        code[at + blank.start..at + blank.end].fill(b' ');
+        at += skipped;
+    }
+    code
+}
+
+fn directives_of(code: &[u8]) -> Vec<Directive> {
+    let mut directives = Vec::new();
+    let mut start = 0;
+    for line in code.split(|byte| is_newline(*byte)) {
+        if let [b'#', rest @ ..] = line.trim_ascii_start() {
+            let end = start + line.len();
+            let text = String::from_utf8_lossy(rest);
+            let words = text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+            directives.push(Directive { range: end - rest.len() - 1..end, words: words.map(Into::into).collect() });
+        }
+        start += line.len() + 1;
+    }
+    directives
+}
+
+impl Source {
+    pub fn new(name: &str, bytes: &[u8]) -> Source {
+        let code = code_of(bytes);
+        let ends_line = |at: &usize| bytes[*at] == b'\n' || bytes[*at] == b'\r' && bytes.get(at + 1) != Some(&b'\n');
+        let first = if bytes.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        let line_starts = std::iter::once(first).chain((0..bytes.len()).filter(ends_line).map(|at| at + 1)).collect();
+        Source { name: name.to_owned(), bytes: bytes.to_vec(), directives: directives_of(&code), code, line_starts }
+    }
+
+    /// Where the text starts, after any byte-order mark.
+    pub fn start(&self) -> usize {
+        self.line_starts[0]
+    }
+
+    pub fn code(&self) -> &[u8] {
+        &self.code
+    }
+
+    pub fn line(&self, offset: usize) -> u32 {
+        self.line_starts.partition_point(|&start| start <= offset).max(1) as u32
+    }
+
+    pub fn line_start(&self, offset: usize) -> usize {
+        self.line_starts[self.line(offset) as usize - 1].min(offset)
+    }
+
+    /// Where the next line starts, or the file ends.
+    pub fn next_line(&self, offset: usize) -> usize {
+        self.line_starts.get(self.line(offset) as usize).copied().unwrap_or(self.bytes.len())
+    }
+
+    pub fn span(&self, range: &Range<usize>) -> Span {
+        let before = String::from_utf8_lossy(&self.bytes[self.line_start(range.start)..range.start]);
+        let end_line = self.line(range.end.saturating_sub(1).max(range.start));
+        Span { line: self.line(range.start), column: before.chars().count() as u32 + 1, end_line }
+    }
+
+    pub fn place(&self, error: Diagnostic, offset: usize) -> Diagnostic {
+        let offset = offset.min(self.bytes.len());
+        let span = self.span(&(offset..offset));
+        let line =
+            String::from_utf8_lossy(self.bytes[self.line_start(offset)..self.next_line(offset)].trim_ascii_end());
+        error.at(&self.name, &("\n".repeat(span.line as usize - 1) + &line), span.line, span.column)
+    }
+
+    /// The first byte from `offset` on that is neither space nor comment, and where it is.
+    pub fn next_code(&self, offset: usize) -> Option<(usize, u8)> {
+        let at = offset + self.code.get(offset..)?.iter().position(|byte| !byte.is_ascii_whitespace())?;
+        Some((at, self.code[at]))
+    }
+
+    pub fn directives_in(&self, range: &Range<usize>) -> &[Directive] {
+        let from = |offset: usize| self.directives.partition_point(|directive| directive.range.start < offset);
+        &self.directives[from(range.start)..from(range.end.max(range.start))]
+    }
+
+    /// A loop with `#pragma` hints starts at the first of them; this is where its keyword is.
+    pub fn past_hints(&self, start: usize) -> usize {
+        let hints = self.directives_in(&(start..self.bytes.len())).iter();
+        hints.fold(start, |at, hint| match self.next_code(hint.range.end) {
+            Some((next, _)) if hint.range.start == at => next,
+            _ => at,
+        })
+    }
+
+    /// The code on one line; none if a directive or a quote would make that misleading.
+    pub fn one_line(&self, range: &Range<usize>) -> Option<String> {
+        let text = String::from_utf8_lossy(&self.code[range.clone()]);
+        (!text.contains(['#', '\'', '"'])).then(|| text.split_whitespace().collect::<Vec<_>>().join(" "))
+    }
+
+    /// The range with its lines and what it tells the preprocessor, but without its code.
+    pub fn without_code(&self, range: &Range<usize>) -> Vec<u8> {
+        let newlines = |range: Range<usize>| self.bytes[range].iter().copied().filter(|byte| is_newline(*byte));
+        let mut kept = Vec::new();
+        let mut at = range.start;
+        for directive in self.directives_in(range) {
+            if !directive.starts_with(&["pragma"]) && !directive.starts_with(&["include"]) {
+                kept.extend(newlines(at..directive.range.start));
+                kept.extend(&self.bytes[directive.range.clone()]);
+                at = directive.range.end;
+            }
+        }
+        kept.extend(newlines(at.min(range.end)..range.end));
+        kept
+    }
+
+    /// `range` with each edit's stretch replaced. Edits are in order and do not overlap.
+    pub fn edited(&self, range: &Range<usize>, edits: &[(Range<usize>, Vec<u8>)]) -> Vec<u8> {
+        let mut text = Vec::new();
+        let mut at = range.start;
+        for (replaced, replacement) in edits {
+            text.extend(&self.bytes[at..replaced.start]);
+            text.extend(replacement);
+            at = replaced.end;
+        }
+        text.extend(&self.bytes[at..range.end]);
+        text
+    }
+
+    /// Generated text with the file's own line ends.
+    pub fn with_line_ends(&self, text: &str) -> Vec<u8> {
+        let first_line = &self.bytes[..self.next_line(0)];
+        if first_line.ends_with(b"\r\n") { text.replace('\n', "\r\n").into_bytes() } else { text.into() }
+    }
+}

@@ -1,0 +1,225 @@
+//! Runs clang's Polly: its export, a trial import, and its AST printer.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::base::diag::{Diagnostic, Result, Severity};
+use crate::base::files;
+use crate::base::input::Input;
+use crate::base::toolchain::{self, COMPILE_TIME};
+
+/// These keep Polly's statements closest to the source's, and its own optimiser out of the way.
+const POLLY: [&str; 6] = [
+    "-polly",
+    "-polly-optimizer=none",
+    "-polly-process-unprofitable",
+    "-polly-use-llvm-names",
+    "-polly-position=early",
+    "-polly-stmt-granularity=store",
+];
+
+/// Otherwise Polly replaces scalars by array elements, or computes them again, where it can.
+const KEEP_SCALARS: [&str; 3] = ["-polly-enable-delicm=0", "-polly-enable-optree=0", "-polly-enable-simplify=0"];
+
+/// For bounds and arrays in global variables, and for subscripts that data decides.
+const LENIENT: [&str; 2] = ["-polly-invariant-load-hoisting", "-polly-allow-nonaffine"];
+
+/// From this version on, clang itself prints Polly's AST.
+const PRINTS_AST: u32 = 22;
+const LINES_QUOTED: usize = 8;
+
+/// One way to compile one file. What Polly exports depends on all of it.
+#[derive(Clone)]
+pub struct Build {
+    pub clang: PathBuf,
+    pub version: u32,
+    /// The file's name, and its text if it is a built-in kernel and so not on disk.
+    pub file: String,
+    pub built_in: Option<String>,
+    /// The user's `-I` and `-D`.
+    pub options: Vec<String>,
+    /// Polly leaves all other functions alone.
+    pub functions: Vec<String>,
+    pub lenient: bool,
+    pub keeps_scalars: bool,
+    /// A call of `sqrt` that may set `errno` ends a SCoP.
+    pub no_errno: bool,
+    /// Polly's own legality check is off.
+    pub unchecked: bool,
+}
+
+/// A JSCOP file under the name that Polly looks for.
+#[derive(Clone)]
+pub struct File {
+    pub name: String,
+    pub text: String,
+}
+
+pub struct Export {
+    pub files: Vec<File>,
+    /// The module as Polly gets it, with line tables.
+    pub ir: String,
+    /// Why Polly left loops out.
+    pub remarks: Vec<String>,
+}
+
+fn mllvm(option: impl Into<String>) -> [String; 2] {
+    ["-mllvm".to_owned(), option.into()]
+}
+
+pub fn absolute(path: &Path) -> PathBuf {
+    std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
+}
+
+impl Build {
+    pub fn new(input: &Input, file: &str, text: &str) -> Result<Build> {
+        let clang = toolchain::clang()?;
+        let version =
+            toolchain::version(&clang).and_then(|line| line.split_once("version ")?.1.split('.').next()?.parse().ok());
+        let include_dirs = input.include_dirs.iter().map(|dir| absolute(dir)).collect();
+        Ok(Build {
+            clang,
+            version: version.unwrap_or(toolchain::LLVM_VERSION),
+            file: file.to_owned(),
+            built_in: (!Path::new(&input.name).is_file()).then(|| text.to_owned()),
+            options: Input { include_dirs, ..input.clone() }.compiler_flags(),
+            functions: Vec::new(),
+            unchecked: false,
+            lenient: false,
+            keeps_scalars: true,
+            no_errno: true,
+        })
+    }
+
+    fn polly_options(&self, folder: &Path) -> Vec<String> {
+        let chosen = KEEP_SCALARS.iter().filter(|_| self.keeps_scalars).chain(LENIENT.iter().filter(|_| self.lenient));
+        let fixed = POLLY.iter().chain(chosen).map(|option| option.to_string());
+        let patterns: Vec<String> = self.functions.iter().map(|name| name.replace('$', "[$]")).collect();
+        let own = [
+            format!("-polly-only-func=^{}$", patterns.join("$,^")),
+            format!("-polly-import-jscop-dir={}", folder.display()),
+        ];
+        // Past its default limit on finding dependences, Polly's check rejects every schedule.
+        let check = if self.unchecked { "-disable-polly-legality" } else { "-polly-dependences-computeout=0" };
+        fixed.chain([check.to_owned()]).chain(own).collect()
+    }
+
+    /// The flags that make Polly take `action` on the JSCOP files in `folder`.
+    pub fn flags(&self, action: &str, folder: &Path) -> Vec<String> {
+        let own = ["-O2", "-ffp-contract=off", "-fno-discard-value-names"].into_iter();
+        let own = own.chain(self.no_errno.then_some("-fno-math-errno")).map(str::to_owned);
+        let polly = self.polly_options(folder).into_iter().chain([format!("-polly-{action}")]).flat_map(mllvm);
+        own.chain(self.options.iter().cloned()).chain(polly).collect()
+    }
+
+    /// Returns whether clang succeeded, its output and its messages.
+    fn compile(&self, action: &str, folder: &Path, more: &[String]) -> Result<(bool, String, String)> {
+        let mut source = PathBuf::from(&self.file);
+        if let Some(text) = &self.built_in {
+            source = folder.join(source);
+            files::write(&source, text.as_bytes())?;
+        }
+        let mut command = Command::new(&self.clang);
+        command.args(self.flags(action, folder)).args(more).args([
+            "-fno-crash-diagnostics",
+            "-fno-caret-diagnostics",
+            "-w",
+        ]);
+        command.args(["-S", "-emit-llvm", "-o"]).arg(folder.join("result.ll")).args(["-x", "c", "--"]).arg(source);
+        let output = toolchain::run(&mut command, COMPILE_TIME)?;
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        if stderr.contains("Unknown command line argument '-polly") {
+            let version = toolchain::LLVM_VERSION;
+            let advice = format!(
+                "install one that has it (Debian and Ubuntu: apt install clang-{version}), or set SCOPEX_CLANG to its path"
+            );
+            return Err(Diagnostic::new(format!(
+                "{} was built without Polly, or with too old a one",
+                self.clang.display()
+            ))
+            .note(advice));
+        }
+        Ok((output.status.success(), stdout, stderr.replace(&format!("{}/", folder.display()), "")))
+    }
+
+    pub fn export(&self) -> Result<Export> {
+        let folder = files::scratch()?;
+        let dump = folder.path().join("before.ll");
+        let more = [
+            "-gline-tables-only".to_owned(),
+            "-Rpass-missed=polly".to_owned(),
+            "-Rpass-analysis=polly-scops".to_owned(),
+        ];
+        let more = [more.as_slice(), &mllvm(format!("-polly-dump-before-file={}", dump.display()))].concat();
+        let (succeeded, _, messages) = self.compile("export", folder.path(), &more)?;
+        if !succeeded {
+            let errors = messages.lines().filter(|line| !line.contains("remark:")).take(LINES_QUOTED);
+            return Err(errors.fold(Diagnostic::new(format!("clang cannot compile {}", self.file)), Diagnostic::note));
+        }
+        let names = fs::read_dir(folder.path())
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|entry| entry.file_name().into_string().ok());
+        let mut names: Vec<String> = names.filter(|name| name.ends_with(".jscop")).collect();
+        names.sort();
+        let read = |name: String| Ok(File { text: files::read_text(&folder.path().join(&name))?, name });
+        let says_why = |line: &&str| match line.contains("-Rpass-analysis") {
+            // The others describe SCoPs that Polly keeps.
+            true => line.contains("was dismissed") || line.contains("assumption:") && line.contains(": false }"),
+            false => line.contains("remark:") && !line.contains("following errors") && !line.contains("ends here"),
+        };
+        let mut remarks: Vec<String> = messages
+            .lines()
+            .filter(says_why)
+            .map(|line| line.split(" [-R").next().unwrap_or(line).replace('\t', " "))
+            .collect();
+        remarks.dedup();
+        remarks.truncate(LINES_QUOTED);
+        let ir = fs::read(dump).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).unwrap_or_default();
+        Ok(Export { files: names.into_iter().map(read).collect::<Result<_>>()?, ir, remarks })
+    }
+
+    /// Compiles with these files as the user will, and returns the AST that Polly makes, if `with_ast`.
+    pub fn try_import(&self, jscops: &[File], with_ast: bool) -> Result<Option<String>> {
+        let scratch = files::scratch()?;
+        let folder = scratch.path();
+        jscops.iter().try_for_each(|file| files::write(&folder.join(&file.name), file.text.as_bytes()))?;
+        let (before, after) = (folder.join("before.ll"), folder.join("after.ll"));
+        let mut more = mllvm(format!("-polly-dump-after-file={}", after.display())).to_vec();
+        more.extend(match self.version >= PRINTS_AST {
+            true => mllvm("-polly-print-ast"),
+            false => mllvm(format!("-polly-dump-before-file={}", before.display())),
+        });
+        let (succeeded, printed, messages) = self.compile("import", folder, &more)?;
+        if !succeeded {
+            let causes = messages
+                .lines()
+                .take_while(|line| !line.starts_with("PLEASE submit"))
+                .filter(|line| !line.starts_with("Reading JScop"));
+            return Err(causes
+                .take(LINES_QUOTED)
+                .fold(Diagnostic::with_severity(Severity::Refused, "Polly rejects this schedule"), Diagnostic::note));
+        }
+        if !fs::read(after).is_ok_and(|ir| String::from_utf8_lossy(&ir).contains("\npolly.")) {
+            let error = Diagnostic::new("Polly reads this schedule, but keeps the source's loops");
+            return Err(error.note("it does so when what it must assume of the parameters and arrays can never hold"));
+        }
+        if !with_ast || self.version >= PRINTS_AST {
+            return Ok(with_ast.then(|| {
+                printed
+                    .lines()
+                    .filter(|line| !line.starts_with("Printing analysis"))
+                    .flat_map(|line| [line, "\n"])
+                    .collect()
+            }));
+        }
+        let before_import =
+            if self.keeps_scalars { "" } else { "polly-simplify,polly-optree,polly-delicm,polly-simplify," };
+        let passes = format!("-passes=polly-prepare,scop({before_import}polly-import-jscop,print<polly-ast>)");
+        let mut opt = Command::new(toolchain::opt()?);
+        opt.args(self.polly_options(folder)).args(["-disable-output", &passes]);
+        toolchain::output(opt.arg(before), COMPILE_TIME).map(Some)
+    }
+}

@@ -1,0 +1,170 @@
+//! The route on which the user schedules the source's own statements.
+
+use super::carry::{Reach, carry, out_of_reach};
+use super::clang::{Build, File};
+use super::matching::{Matching, array_writes, match_statements, statements_at};
+use super::{Found, Prepared, Request, no_scop, places};
+use crate::base::diag::{Diagnostic, Result, Severity};
+use crate::exchange::bodies::Macros;
+use crate::exchange::order::plain;
+use crate::exchange::{Opened, Origin, jscop};
+use crate::legality::Analysis;
+use crate::model::{Schedule, Scop, statement_name};
+use crate::poly::budget;
+use crate::script::{Command, FastMath};
+
+const ADVICE: &str = "`--via polly` opens Polly's own statements, and any legal schedule of those exports";
+
+/// One of Polly's SCoPs that has some of the region's statements.
+struct Part<'a> {
+    found: Found<'a>,
+    opened: Opened,
+    matching: Matching,
+}
+
+pub fn prepare(request: &Request) -> Result<Prepared> {
+    let opened = request.opened;
+    let build =
+        Build { functions: vec![opened.scop.name.clone()], ..Build::new(request.input, &opened.name, &opened.text)? };
+    let first = covering(request, &build);
+    let scalars_object = match &first {
+        Ok(prepared) => prepared.notes.iter().any(|note| note.contains(jscop::REUSES_SCALAR)),
+        Err(error) => error.severity == Severity::Refused,
+    };
+    if scalars_object
+        && let Ok(mut second) = covering(request, &Build { keeps_scalars: false, ..build })
+        && (first.is_err() || !second.needs_check_off())
+        && second.try_import(false).is_ok()
+    {
+        return Ok(second);
+    }
+    first
+}
+
+fn covering(request: &Request, build: &Build) -> Result<Prepared> {
+    match attempt(request, build.clone())? {
+        Ok(prepared) => Ok(prepared),
+        Err(_) => attempt(request, Build { lenient: true, ..build.clone() })?,
+    }
+}
+
+/// The inner error says that Polly's statements do not cover what the schedule changes.
+fn attempt(request: &Request, mut build: Build) -> Result<Result<Prepared>> {
+    let source = &*request.opened.scop;
+    let export = build.export()?;
+    let functions = places::functions(&export.ir);
+    build.no_errno = functions.get(&source.name).is_some_and(|function| function.calls_maths);
+    let mut parts = Vec::new();
+    for found in Found::all(&export, &functions) {
+        if found.places.iter().flat_map(|places| places.all()).any(|place| !statements_at(source, place).is_empty()) {
+            let opened = budget("reading Polly's export", || {
+                let (file, json, description) = found.describe()?;
+                Opened::described(&description, file, &Macros::default(), Origin::Jscop(json))
+            })?;
+            let matching = match_statements(source, &opened.scop, &found.places)?;
+            parts.push(Part { found, opened, matching });
+        }
+    }
+    if parts.is_empty() {
+        return Ok(Err(no_scop(&format!("this region of {}", source.name), &export.remarks)));
+    }
+    let mut notes = match budget("comparing the orders", || coverage(request, &parts, build.keeps_scalars))? {
+        Ok(notes) => notes,
+        Err(error) => return Ok(Err(export.remarks.iter().fold(error, Diagnostic::note).note(ADVICE))),
+    };
+    let (mut files, mut objection) = (export.files.clone(), None);
+    for part in parts.iter().filter(|part| part.matching.counterparts.iter().any(Option::is_some)) {
+        let polly = &part.opened;
+        let schedule =
+            budget("carrying the schedule over", || carry(source, request.schedule, &polly.scop, &part.matching));
+        let schedule = schedule.map_err(|error| error.note(ADVICE))?;
+        objection = objection.or(check(polly, &schedule).err());
+        let written = budget("writing JSCOP", || jscop::write(polly, &polly.scop, &schedule, &[]))?;
+        let file = File { name: part.found.file.name.clone(), text: written.text };
+        files.iter_mut().filter(|known| known.name == file.name).for_each(|known| *known = file.clone());
+        notes.extend(written.lost.into_iter().filter(|sentence| !notes.contains(sentence)).collect::<Vec<_>>());
+    }
+    let changes_storage =
+        |command: &&Command| matches!(command, Command::Pack { .. } | Command::Transpose(_) | Command::Preload { .. });
+    notes.extend(
+        request
+            .script
+            .iter()
+            .filter(changes_storage)
+            .map(|command| format!("{command} is lost: Polly keeps the source's storage")),
+    );
+    if request.script.iter().any(|command| matches!(command, Command::Import(_))) {
+        notes
+            .push("of the imported file, only the order is carried over: Polly keeps the source's accesses".to_owned());
+    }
+    notes.retain(|note| !note.starts_with(jscop::WILL_REJECT));
+    let mut prepared = Prepared { build, files, notes };
+    // Polly has the last word: it may know more than its file says, and it lets integer sums be reordered.
+    match objection {
+        Some(error) if prepared.try_import(false).is_err() => Err(error),
+        _ => Ok(Ok(prepared)),
+    }
+}
+
+/// Says how the source's statements lie in Polly's SCoPs, or that the schedule needs more than that.
+fn coverage(request: &Request, parts: &[Part], keeps_stores: bool) -> Result<Result<Vec<String>>> {
+    let source: &Scop = &request.opened.scop;
+    let mut reach: Vec<Reach> = vec![None; source.statements.len()];
+    for (at, Part { matching, .. }) in parts.iter().enumerate() {
+        matching
+            .counterparts
+            .iter()
+            .flatten()
+            .for_each(|found| reach[found.statement] = Some((at, matching.outer.source)));
+    }
+    let all = 0..source.statements.len();
+    if reach.iter().all(Option::is_none) {
+        return Ok(Err(Diagnostic::new("none of Polly's statements can be matched with one of the source's")));
+    }
+    // LLVM keeps scalars in registers, so a statement that only sets one becomes part of others.
+    // So does the store of a scalar that Polly has moved into the very element.
+    let (relevant, dissolved): (Vec<usize>, Vec<usize>) =
+        all.partition(|&at| reach[at].is_some() || (keeps_stores && array_writes(source, at).next().is_some()));
+    if let Some((a, b)) = out_of_reach(source, request.schedule, &reach, &relevant)? {
+        let (first, second) = (statement_name(a), statement_name(b));
+        let (culprit, message) = match (reach[a], reach[b]) {
+            (None, _) => {
+                (a, format!("the schedule moves {first}, and none of Polly's statements can be matched with it"))
+            }
+            (_, None) => {
+                (b, format!("the schedule moves {second}, and none of Polly's statements can be matched with it"))
+            }
+            (Some((_, outer)), _) if reach[a] == reach[b] => (
+                a,
+                format!(
+                    "the schedule reorders {first} across loop {}, and Polly's SCoP lies inside that loop",
+                    source.statements[a].iterators[outer - 1]
+                ),
+            ),
+            _ => (a, format!("the schedule interleaves {first} and {second}, which Polly puts in different SCoPs")),
+        };
+        let span = source.statements[culprit].span;
+        return Ok(Err(Diagnostic::new(message).at(
+            &request.opened.name,
+            &request.opened.text,
+            span.line,
+            span.column,
+        )));
+    }
+    let names: Vec<String> = dissolved.into_iter().map(statement_name).collect();
+    let note = format!(
+        "Polly has no statement of its own for {}: those values move with the statements that use them",
+        names.join(", ")
+    );
+    Ok(Ok((!names.is_empty()).then_some(note).into_iter().collect()))
+}
+
+/// Polly aborts the compiler on a schedule that breaks its dependences, without saying which.
+fn check(polly: &Opened, schedule: &Schedule) -> Result<()> {
+    let judgement = Analysis::new(polly.scop.clone()).judge(&plain(schedule), FastMath::default());
+    let Some(violation) = judgement.violations().first() else { return Ok(()) };
+    let array = &polly.scop.arrays[violation.witness.array].name;
+    let message = format!("Polly would reject this schedule: on its own statements, it breaks a dependence on {array}");
+    let error = Diagnostic::with_severity(Severity::Refused, message);
+    Err(error.note("`scopex emit c` writes the scheduled loops as C, for any compiler").note(ADVICE))
+}

@@ -1,0 +1,258 @@
+//! Reads scripts: commands separated by `;` or newlines, with `#` comments and quotes.
+
+use super::{COMMANDS, Command, FastMath, LoopRef, Spec};
+use crate::base::diag::{Diagnostic, Result, Span, bail};
+use crate::base::limits;
+
+struct Word {
+    text: String,
+    line: u32,
+    column: u32,
+}
+
+/// The commands of `text`, each with its place. `file` names the text in errors.
+pub fn parse_script(file: &str, text: &str) -> Result<Vec<(Command, Span)>> {
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    let parse = |words: Vec<Word>| {
+        let mut parser = Parser { words: &words, next: 1, blamed: 0 };
+        let span = Span { line: words[0].line, column: words[0].column, end_line: words[0].line };
+        parser.command().map(|command| (command, span)).map_err(|error| {
+            let (line, column) = match (words.get(parser.blamed), &words[words.len() - 1]) {
+                (Some(word), _) => (word.line, word.column),
+                (None, last) => (last.line, last.column + last.text.chars().count() as u32),
+            };
+            error.at(file, text, line, column)
+        })
+    };
+    split(file, text)?.into_iter().map(parse).collect()
+}
+
+fn split(file: &str, text: &str) -> Result<Vec<Vec<Word>>> {
+    let mut commands: Vec<Vec<Word>> = Vec::new();
+    let (mut words, mut word) = (Vec::new(), None::<Word>);
+    let (mut quote, mut in_comment) = (None, false);
+    let (mut line, mut column) = (1, 0);
+    for c in text.chars().chain(['\n']) {
+        column += 1;
+        let start = || Word { text: String::new(), line, column };
+        in_comment = (in_comment || (c == '#' && quote.is_none())) && c != '\n' && c != '\r';
+        match (quote, c) {
+            _ if in_comment => {}
+            (Some(open), _) if c == open => quote = None,
+            (Some(_), '\n' | '\r') => word.get_or_insert_with(start).text.push(' '),
+            (None, '\'' | '"') => {
+                word.get_or_insert_with(start);
+                quote = Some(c);
+            }
+            (None, ';' | '\n' | '\r') => {
+                words.extend(word.take());
+                commands.push(std::mem::take(&mut words));
+            }
+            (None, _) if c.is_whitespace() => words.extend(word.take()),
+            _ => word.get_or_insert_with(start).text.push(c),
+        }
+        if c == '\n' {
+            (line, column) = (line + 1, 0);
+        }
+    }
+    if let (Some(_), Some(word)) = (quote, word) {
+        return Err(Diagnostic::new("this quote is never closed").at(file, text, word.line, word.column));
+    }
+    commands.retain(|words| !words.is_empty());
+    Ok(commands)
+}
+
+/// A sentence that offers `candidates` in place of an unknown name, the nearest first.
+pub fn suggest(unknown: &str, kind: &str, candidates: &[String]) -> String {
+    let distance = |name: &&String| strsim::damerau_levenshtein(unknown, name);
+    let nearest = candidates.iter().min_by_key(distance);
+    let all = format!("the {kind} are: {}", candidates.join(", "));
+    match nearest {
+        None => format!("there are no {kind}"),
+        Some(name) if name.starts_with(unknown) || 3 * distance(&name) <= unknown.len() => {
+            format!("did you mean `{name}`? {all}")
+        }
+        Some(_) => all,
+    }
+}
+
+fn is_identifier(text: &str) -> bool {
+    text.starts_with(|c: char| !c.is_ascii_digit()) && text.chars().all(|c| c.is_alphanumeric() || "_$".contains(c))
+}
+
+fn statement_number(text: &str) -> Option<usize> {
+    text.strip_prefix('S').filter(|digits| digits.bytes().all(|b| b.is_ascii_digit()))?.parse().ok()
+}
+
+struct Parser<'a> {
+    words: &'a [Word],
+    next: usize,
+    /// The word that an error points at.
+    blamed: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn command(&mut self) -> Result<Command> {
+        let name = self.words[0].text.as_str();
+        let Some(spec) = COMMANDS.iter().find(|spec| spec.name == name) else {
+            let names: Vec<String> = COMMANDS.iter().map(|spec| spec.name.to_owned()).collect();
+            return Err(Diagnostic::new(format!("unknown command `{name}`")).note(suggest(name, "commands", &names)));
+        };
+        let Spec { usage, example, .. } = spec;
+        self.arguments(name)
+            .map_err(|error| error.context(name).note(format!("usage: {usage}")).note(format!("example: {example}")))
+    }
+
+    fn arguments(&mut self, name: &str) -> Result<Command> {
+        let factor = -limits::FACTOR..=limits::FACTOR;
+        let copies = 1..=limits::UNROLLED_COPIES;
+        let command = match name {
+            "interchange" => Command::Interchange(self.loop_ref()?, self.loop_ref()?),
+            "tile" => self.tile()?,
+            "vectorize" => {
+                Command::Vectorize(self.loop_ref()?, self.optional(|p| p.number("width", 1..=limits::VECTOR_WIDTH))?)
+            }
+            "reverse" => Command::Reverse(self.loop_ref()?),
+            "skew" => Command::Skew(self.loop_ref()?, self.loop_ref()?, self.number("factor", factor)?),
+            "shift" => Command::Shift(self.loop_ref()?, self.number("offset", factor)?),
+            "fuse" => Command::Fuse(self.loop_ref()?, self.optional(Self::loop_ref)?),
+            "distribute" => Command::Distribute(self.loop_ref()?),
+            "fission" => Command::Fission(self.loop_ref()?),
+            "reorder" => {
+                let mut order = vec![self.statement()?, self.statement()?];
+                while let Some(statement) = self.optional(Self::statement)? {
+                    order.push(statement);
+                }
+                Command::Reorder(order)
+            }
+            "unroll" => Command::Unroll(self.loop_ref()?, self.number("factor", copies)?),
+            "jam" => Command::Jam(self.loop_ref()?, self.number("factor", copies)?),
+            "parallelize" => Command::Parallelize(self.loop_ref()?),
+            "peel" => Command::Peel(self.loop_ref()?, self.number("count", factor)?),
+            "split" => {
+                let (target, ()) = (self.loop_ref()?, self.keyword("at")?);
+                Command::Split(target, self.text_until(None, "an expression")?)
+            }
+            "separate" => Command::Separate(self.loop_ref()?),
+            "rename" => Command::Rename(self.loop_ref()?, self.identifier("a new name")?),
+            "pack" => {
+                let (array, ()) = (self.identifier("an array")?, self.keyword("at")?);
+                Command::Pack { array, at: self.loop_ref()? }
+            }
+            "transpose" => Command::Transpose(self.identifier("an array")?),
+            "preload" => {
+                let (access, ()) = (self.text_until(Some("in"), "an access")?, self.keyword("in")?);
+                Command::Preload { access, statement: self.statement()? }
+            }
+            "fastmath" => self.fastmath()?,
+            "schedule" => Command::Schedule(self.word("a map in quotes")?.to_owned()),
+            "import" => Command::Import(self.word("a file")?.to_owned()),
+            _ => Command::Auto,
+        };
+        match self.optional(|p| p.word(""))? {
+            Some(extra) => bail!("unexpected `{extra}`"),
+            None => Ok(command),
+        }
+    }
+
+    fn tile(&mut self) -> Result<Command> {
+        let mut loops = vec![self.loop_ref()?];
+        while self.peek().is_some_and(|word| word.starts_with(|c: char| c.is_alphabetic() || c == '_')) {
+            loops.push(self.loop_ref()?);
+        }
+        let mut levels = Vec::new();
+        while levels.is_empty() || self.peek().is_some() {
+            let sizes = self.word("a size")?.split('x').map(|size| in_range(size, "size", 1..=limits::FACTOR));
+            let sizes = sizes.collect::<Result<Vec<_>>>()?;
+            if sizes.len() != 1 && sizes.len() != loops.len() {
+                bail!("{} sizes for {} loops: give one size, or one for each loop", sizes.len(), loops.len());
+            }
+            levels.push(sizes);
+        }
+        Ok(Command::Tile { loops, levels })
+    }
+
+    fn fastmath(&mut self) -> Result<Command> {
+        let on = match self.word("`on` or `off`")? {
+            "on" => true,
+            "off" => false,
+            other => bail!("expected `on` or `off`, found `{other}`"),
+        };
+        let mut flags = FastMath::default();
+        while let Some(name) = self.optional(|p| p.word("a flag"))? {
+            let Some(flag) = FastMath::named(name) else {
+                let known = FastMath::NAMES.map(str::to_owned);
+                return Err(Diagnostic::new(format!("unknown flag `{name}`")).note(suggest(name, "flags", &known)));
+            };
+            flags = flags.switched(flag, true);
+        }
+        Ok(Command::FastMath { flags: if flags.any() { flags } else { FastMath::ALL }, on })
+    }
+
+    fn peek(&self) -> Option<&'a str> {
+        self.words.get(self.next).map(|word| word.text.as_str())
+    }
+
+    fn word(&mut self, expected: &str) -> Result<&'a str> {
+        self.blamed = self.next;
+        let Some(word) = self.peek() else { bail!("expected {expected}") };
+        self.next += 1;
+        Ok(word)
+    }
+
+    fn optional<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+        self.peek().map(|_| read(self)).transpose()
+    }
+
+    fn text_until(&mut self, stop: Option<&str>, expected: &str) -> Result<String> {
+        let mut parts = vec![self.word(expected)?];
+        while self.peek().is_some() && self.peek() != stop {
+            parts.push(self.word(expected)?);
+        }
+        Ok(parts.join(" "))
+    }
+
+    fn keyword(&mut self, keyword: &str) -> Result<()> {
+        match self.word(&format!("`{keyword}`"))? {
+            found if found == keyword => Ok(()),
+            found => bail!("expected `{keyword}`, found `{found}`"),
+        }
+    }
+
+    fn identifier(&mut self, expected: &str) -> Result<String> {
+        match self.word(expected)? {
+            word if is_identifier(word) => Ok(word.to_owned()),
+            word => bail!("expected {expected}, found `{word}`"),
+        }
+    }
+
+    fn statement(&mut self) -> Result<usize> {
+        let word = self.word("a statement such as S0")?;
+        let Some(number) = statement_number(word) else { bail!("expected a statement such as S0, found `{word}`") };
+        Ok(number)
+    }
+
+    fn loop_ref(&mut self) -> Result<LoopRef> {
+        let word = self.word("a loop")?;
+        let (own, beside) = word.split_once('@').map_or((word, None), |(own, beside)| (own, Some(beside.to_owned())));
+        let (statement, name) = own.split_once('.').map_or((None, own), |(statement, name)| (Some(statement), name));
+        match statement.map(statement_number) {
+            Some(None) => bail!("expected a loop such as `j` or `S1.j`, found `{word}`"),
+            statement if is_identifier(name) && beside.as_deref().is_none_or(is_identifier) => {
+                Ok(LoopRef { beside, ..LoopRef::new(statement.flatten(), name) })
+            }
+            _ => bail!("expected a loop such as `j` or `S1.j`, found `{word}`"),
+        }
+    }
+
+    fn number(&mut self, what: &str, range: std::ops::RangeInclusive<i64>) -> Result<i64> {
+        in_range(self.word(&format!("the {what}"))?, what, range)
+    }
+}
+
+fn in_range(text: &str, what: &str, range: std::ops::RangeInclusive<i64>) -> Result<i64> {
+    match text.parse() {
+        Ok(number) if range.contains(&number) => Ok(number),
+        _ => bail!("the {what} must be a whole number from {} to {}, not `{text}`", range.start(), range.end()),
+    }
+}

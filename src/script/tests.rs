@@ -1,0 +1,49 @@
+use super::*;
+use crate::base::input::Input;
+use crate::explore::Session;
+
+fn parsed(text: &str) -> Vec<Command> {
+    parse_script("test", text).unwrap().into_iter().map(|(command, _)| command).collect()
+}
+
+#[test]
+fn every_example_is_legal_and_prints_as_it_parses() {
+    for spec in COMMANDS {
+        let script = parsed(spec.example);
+        assert_eq!(one_line(&script), spec.example);
+        assert!(script[script.len() - 1].to_string().starts_with(spec.name));
+        // Its file comes from `emit jscop`; the tests of the formats cover it.
+        if spec.name != "import" {
+            let state = Session::open(&Input::named(spec.example_kernel)).unwrap().state(&script).unwrap();
+            assert!(state.judgement().is_legal(), "{}", spec.example);
+            assert_eq!(state.ast().unwrap().kept_serial, [], "{}", spec.example);
+        }
+    }
+}
+
+#[test]
+fn damaged_scripts_parse_to_what_they_print_or_fail_with_a_place() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let alphabet: Vec<char> = " ;#'\"\n\r.xS-09é\0".chars().collect();
+    for _ in 0..20_000 {
+        let mut text: Vec<char> = COMMANDS[random.usize(..COMMANDS.len())].example.chars().collect();
+        for _ in 0..random.usize(1..4) {
+            text.insert(random.usize(..=text.len()), alphabet[random.usize(..alphabet.len())]);
+        }
+        let text: String = text.into_iter().collect();
+        match parse_script("test", &text) {
+            Ok(_) => assert_eq!(parsed(&script_text(&parsed(&text))), parsed(&text), "{text:?}"),
+            Err(error) => assert!(error.place.is_some(), "{text:?}"),
+        }
+    }
+}
+
+#[test]
+fn the_manual_lists_the_table() {
+    let cell = |text: &str| text.replace('|', "\\|");
+    let row = |spec: &Spec| {
+        format!("| `{}` | {} | {}: `{}` |\n", cell(spec.usage), spec.summary, spec.example_kernel, spec.example)
+    };
+    let table: String = COMMANDS.iter().map(row).collect();
+    assert!(include_str!("../../docs/commands.md").contains(&table), "docs/commands.md must hold:\n{table}");
+}

@@ -1,0 +1,277 @@
+//! Sends each key, paste and mouse event to whatever has the keys.
+
+pub mod actions;
+pub mod completion;
+pub mod verbs;
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::layout::Position;
+
+use crate::base::diag::Result;
+use crate::tui::draw;
+use crate::tui::keys::binding::{key_name, lookup};
+use crate::tui::keys::{self, Action, EDITING, Editing, MENU};
+use crate::tui::layout::Pane;
+use crate::tui::picture;
+use crate::tui::state::app::{App, Effect, Mode, Notice, Question};
+use crate::tui::state::opening::{Opening, OpeningKind};
+use crate::tui::state::picker::{Choice, Picker};
+use crate::tui::state::prompt::{Prompt, parse};
+use crate::worker::Job;
+
+const REMEMBERED_COMMANDS: usize = 100;
+const WHEEL_ROWS: isize = 3;
+
+impl App {
+    pub fn handle(&mut self, event: Event) {
+        match event {
+            // Esc and the next key, typed quickly, reach us as one key with Alt.
+            Event::Key(key) if key.modifiers.contains(KeyModifiers::ALT) => {
+                self.key(KeyCode::Esc.into());
+                self.key(KeyEvent::new(key.code, key.modifiers - KeyModifiers::ALT));
+            }
+            Event::Key(key) if key.kind != KeyEventKind::Release => self.key(key),
+            Event::Paste(text) => self.type_text(text.trim_end()),
+            Event::Mouse(mouse) => self.mouse(mouse),
+            _ => {}
+        }
+    }
+
+    pub fn key(&mut self, key: KeyEvent) {
+        // A line feed is what a program that types for the user sends for Enter.
+        let name = Some(key_name(key)).filter(|name| name != "Ctrl-j").unwrap_or_else(|| "Enter".to_owned());
+        let typed = key.code.as_char().filter(|_| !key.modifiers.contains(KeyModifiers::CONTROL));
+        let action = keys::action(&name);
+        let gives_up = matches!(action, Some(Action::Cancel | Action::Interrupt | Action::Suspend))
+            || (action == Some(Action::Quit) && self.typed_ahead.is_empty());
+        if self.opening.as_ref().is_some_and(|opening| opening.kind != OpeningKind::Reload) && !gives_up {
+            return self.typed_ahead.push(key);
+        }
+        if action != Some(Action::Info) {
+            self.notice = None;
+        }
+        let result = match (&mut self.mode, action, typed) {
+            (_, Some(action @ (Action::Suspend | Action::Redraw)), _) => self.act(action),
+            (Mode::Picker(picker), Some(Action::Quit), _) if picker.filter.is_empty() => self.act(Action::Quit),
+            (Mode::Picker(_), Some(Action::Help), _) => self.act(Action::Help),
+            (Mode::Prompt(_) | Mode::Picker(_), _, Some(typed)) => {
+                self.type_text(&typed.to_string());
+                Ok(())
+            }
+            (Mode::Prompt(_), ..) => self.prompt_key(&name),
+            (Mode::Picker(_), ..) => self.picker_key(&name, action),
+            (Mode::Page(_), ..) => {
+                self.page_key(action);
+                Ok(())
+            }
+            (Mode::Question(_), ..) => self.answer(&name),
+            (Mode::Menu, ..) => {
+                self.mode = Mode::Panes;
+                MENU.iter().find(|(key, _)| *key == name).map_or(Ok(()), |(_, name)| self.act(Action::Prefill(name)))
+            }
+            (Mode::Panes, ..) => self.pane_key(&name, action),
+        };
+        self.report(result);
+        if self.document.region.is_none() && self.opening.is_none() && matches!(self.mode, Mode::Panes) {
+            self.mode = Mode::Picker(Picker::of_inputs());
+        }
+    }
+
+    fn pane_key(&mut self, name: &str, action: Option<Action>) -> Result<()> {
+        match (lookup(picture::KEYS, name).filter(|_| self.focus() == Pane::Domain), action) {
+            (Some(action), _) => {
+                self.document.picture.act(action);
+                self.document.anchor = Pane::Domain;
+                Ok(())
+            }
+            (None, Some(action)) => self.act(action),
+            (None, None) => Ok(()),
+        }
+    }
+
+    fn type_text(&mut self, text: &str) {
+        match &mut self.mode {
+            Mode::Prompt(prompt) => {
+                prompt.insert(text);
+                self.prompt_changed();
+            }
+            Mode::Picker(picker) => {
+                picker.filter.extend(text.chars().filter(|c| !c.is_control()));
+                picker.cursor = 0;
+            }
+            _ => {}
+        }
+    }
+
+    pub fn show_prompt(&mut self, prompt: Prompt) {
+        self.mode = Mode::Prompt(prompt);
+        self.prompt_changed();
+    }
+
+    fn prompt_changed(&mut self) {
+        let Mode::Prompt(prompt) = &mut self.mode else { return };
+        if let Some(from) = prompt.search_from {
+            self.search = prompt.text.clone();
+            self.find(from, true);
+            return;
+        }
+        if prompt.chosen.is_none() {
+            prompt.candidates = completion::candidates(&self.document, &prompt.words_before(), prompt.word());
+        }
+        prompt.update_preview();
+    }
+
+    fn prompt_key(&mut self, name: &str) -> Result<()> {
+        let (Mode::Prompt(prompt), Some(editing)) = (&mut self.mode, lookup(EDITING, name)) else { return Ok(()) };
+        let (line, is_search) = (prompt.text.trim().to_owned(), prompt.search_from.is_some());
+        let closes = editing == Editing::Close || (editing == Editing::DeleteBack && prompt.text.is_empty());
+        if !closes && editing != Editing::Submit {
+            prompt.edit(editing, &self.earlier_commands);
+            self.prompt_changed();
+            return Ok(());
+        }
+        self.mode = Mode::Panes;
+        match (closes, is_search) {
+            (true, true) => self.search.clear(),
+            (false, false) if !line.is_empty() => self.submit(line)?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn submit(&mut self, line: String) -> Result<()> {
+        self.earlier_commands.retain(|earlier| *earlier != line);
+        self.earlier_commands.push(line.clone());
+        self.earlier_commands.drain(..self.earlier_commands.len().saturating_sub(REMEMBERED_COMMANDS));
+        verbs::run(self, &line).unwrap_or_else(|| parse(&line).map(|commands| self.apply(commands)))
+    }
+
+    fn picker_key(&mut self, name: &str, action: Option<Action>) -> Result<()> {
+        let Mode::Picker(picker) = &mut self.mode else { return Ok(()) };
+        match (lookup(EDITING, name), action) {
+            (Some(Editing::Submit), _) => return self.choose(),
+            (Some(Editing::DeleteBack), _) => (_, picker.cursor) = (picker.filter.pop(), 0),
+            (Some(Editing::Close | Editing::DeleteLine | Editing::DeleteWord), _) if !picker.filter.is_empty() => {
+                (picker.filter, picker.cursor) = Default::default();
+            }
+            (_, Some(Action::Interrupt)) => self.quit(),
+            (Some(Editing::Close), _) => self.mode = Mode::Panes,
+            (_, Some(Action::Rows(rows) | Action::NextPane(rows))) => picker.move_cursor(rows),
+            (_, Some(Action::Pages(pages))) => picker.move_cursor(10 * pages),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn choose(&mut self) -> Result<()> {
+        let Mode::Picker(picker) = &self.mode else { return Ok(()) };
+        match picker.choice() {
+            Some(Choice::Input(name)) => self.open_named(&name),
+            Some(Choice::Region(input)) => self.leave_for(Opening::new(input?, OpeningKind::Chosen)),
+            Some(Choice::Lessons) => self.choose_lesson()?,
+            Some(Choice::Lesson(lesson)) => self.begin_lesson(lesson),
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn page_key(&mut self, action: Option<Action>) {
+        let Mode::Page(page) = &self.mode else { return };
+        let (room, lines) = draw::page_room(self, page);
+        let rows = match action {
+            Some(Action::Rows(rows)) => rows,
+            Some(Action::Pages(pages)) => pages * room.max(1) as isize,
+            Some(Action::Menu) => room as isize,
+            Some(Action::Copy) => return self.effects.push(Effect::Copy(page.text())),
+            // Any other key closes the page, so that nobody is stuck in it.
+            _ => return self.mode = Mode::Panes,
+        };
+        if let Mode::Page(page) = &mut self.mode {
+            page.top = page.top.saturating_add_signed(rows).min(lines.saturating_sub(room));
+        }
+    }
+
+    fn answer(&mut self, key: &str) -> Result<()> {
+        let Mode::Question(question) = std::mem::replace(&mut self.mode, Mode::Panes) else { return Ok(()) };
+        match (question, key) {
+            (Question::Quit | Question::Leave(_), "s") => self.act(Action::Type("write "))?,
+            (Question::Quit, "y" | "q" | "Ctrl-c") => self.effects.push(Effect::Quit),
+            (Question::Leave(opening), "y") => self.open(*opening),
+            (Question::Overwrite { what, file }, "y") => verbs::write_out(self, what, file)?,
+            (Question::OverwritePolly(folder), "y") => self.start(Job::Polly { folder })?,
+            (Question::Overwrite { .. } | Question::OverwritePolly(_), _) => {
+                self.notice = Some(Notice::plain("Nothing was written."));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn mouse(&mut self, mouse: MouseEvent) {
+        let at = Position::new(mouse.column, mouse.row);
+        match mouse.kind {
+            MouseEventKind::ScrollDown => self.wheel(at, 1),
+            MouseEventKind::ScrollUp => self.wheel(at, -1),
+            MouseEventKind::Down(MouseButton::Left) => {
+                let result = self.click(at);
+                self.report(result);
+            }
+            MouseEventKind::Drag(MouseButton::Left) => {
+                self.dragging.into_iter().for_each(|split| self.arrangement.drag(split, at, self.areas.body));
+            }
+            MouseEventKind::Up(_) => self.dragging = None,
+            _ => {}
+        }
+    }
+
+    fn wheel(&mut self, at: Position, notches: isize) {
+        match (&mut self.mode, self.areas.pane_at(at)) {
+            (Mode::Page(_), _) => self.page_key(Some(Action::Rows(notches * WHEEL_ROWS))),
+            (Mode::Picker(picker), _) => picker.move_cursor(notches),
+            (_, Some(pane)) => match self.document.text_mut(pane) {
+                Some(text) => text.scroll(notches * WHEEL_ROWS),
+                None => self.document.picture.scroll(notches as i32),
+            },
+            _ => self.scroll_comparison(notches * WHEEL_ROWS, 0),
+        }
+    }
+
+    fn click(&mut self, at: Position) -> Result<()> {
+        match &mut self.mode {
+            Mode::Panes => self.click_pane(at),
+            Mode::Page(_) | Mode::Menu => self.mode = Mode::Panes,
+            Mode::Picker(picker) => {
+                let list = draw::picker_list(&self.areas);
+                let rows = picker.rows(list.height.into());
+                if let Some(&Some(item)) = list.contains(at).then(|| rows.get(usize::from(at.y - list.y))).flatten() {
+                    picker.cursor = item;
+                    return self.choose();
+                }
+            }
+            Mode::Prompt(_) | Mode::Question(_) => {}
+        }
+        Ok(())
+    }
+
+    fn click_pane(&mut self, at: Position) {
+        self.dragging = self.areas.border_at(at);
+        if self.dragging.is_some() {
+            return;
+        }
+        let tab = self.areas.tab_labels().into_iter().find(|(.., area)| area.contains(at)).map(|(pane, ..)| pane);
+        let Some(pane) = tab.or(self.areas.pane_at(at)) else { return };
+        self.set_focus(pane);
+        let Some(inside) = self.areas.inside(pane).filter(|inside| inside.contains(at)) else { return };
+        let document = &mut self.document;
+        let Some(text) = document.text_mut(pane) else {
+            document.anchor = Pane::Domain;
+            return document.picture.click(at.x - inside.x, at.y - inside.y);
+        };
+        let Some(&line) = text.shown().get(usize::from(at.y - inside.y)) else { return };
+        text.cursor = line;
+        match (pane, document.selected_step()) {
+            (Pane::Steps, Some(script)) => document.history.go(script),
+            _ => document.select_in(pane),
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! The commands of the command line that are not schedule steps.
+
+use std::path::{Path, PathBuf};
+
+use ratatui::layout::Rect;
+
+use crate::base::diag::{Diagnostic, Result, bail};
+use crate::base::{files, kernels};
+use crate::script::{parse_script, script_text, suggest};
+use crate::tui::state::app::{App, Effect, Mode, Notice, Question};
+use crate::tui::state::opening::Opening;
+use crate::tui::state::picker::Picker;
+use crate::tui::style::theme::Theme;
+use crate::worker::Job;
+
+pub struct Verb {
+    pub name: &'static str,
+    pub usage: &'static str,
+    pub summary: &'static str,
+    run: fn(&mut App, &str) -> Result<()>,
+}
+
+const fn verb(
+    name: &'static str,
+    usage: &'static str,
+    summary: &'static str,
+    run: fn(&mut App, &str) -> Result<()>,
+) -> Verb {
+    Verb { name, usage, summary, run }
+}
+
+pub const VERBS: &[Verb] = &[
+    verb("write", "write [FILE]", "Save the steps as a .sched script.", write),
+    verb(
+        "export",
+        "export WHAT [FILE]",
+        "Write what `scopex emit` prints, the picture, or a page of all steps.",
+        export,
+    ),
+    verb("load", "load FILE", "Add the steps of a .sched script.", load),
+    verb("tuned", "tuned", "Take the tuned script of a built-in kernel.", tuned),
+    verb("verify", "verify", "Run the source and the schedule, and compare.", |app, _| app.start(Job::Verify)),
+    verb("bench", "bench", "Time the schedule beside the source.", |app, _| app.start(Job::Bench)),
+    verb("tune", "tune [SECONDS]", "Search by measurement for a faster script.", tune),
+    verb("polly", "polly [FOLDER]", "Export for Polly, and show the clang command.", polly),
+    verb("param", "param NAME=VALUE…", "Set the sizes for verifying and timing.", param),
+    verb("cpu", "cpu [NAME]", "Show IR and assembly for this CPU, or for the host.", cpu),
+    verb("allow-illegal", "allow-illegal on|off", "Export and run a schedule that breaks a dependence.", allow_illegal),
+    verb("open", "open [INPUT]", "Open another kernel or file.", open),
+    verb("learn", "learn", "Choose a lesson.", |app, _| app.choose_lesson()),
+    verb("theme", "theme NAME", "Change the colours.", |app, name| Theme::load(name).map(|theme| app.set_theme(theme))),
+    verb("quit", "quit", "Quit; `quit!` does not ask about unsaved steps.", quit),
+];
+
+/// What `export` writes, with the ending of its default file.
+pub const EXPORTS: &[(&str, &str)] = &[
+    ("jscop", "jscop"),
+    ("script", "sched"),
+    ("c", "scheduled.c"),
+    ("ir", "ll"),
+    ("openscop", "scop"),
+    ("svg", "svg"),
+    ("html", "html"),
+    ("ast", "ast"),
+    ("caller", "caller.c"),
+    ("asm", "s"),
+    ("obj", "o"),
+    ("schedule", "yaml"),
+];
+
+/// The room that an exported picture has, whatever the size of the terminal.
+const EXPORTED_PICTURE: Rect = Rect::new(0, 0, 80, 48);
+
+/// Runs the line if it starts with a verb.
+pub fn run(app: &mut App, line: &str) -> Option<Result<()>> {
+    let (name, rest) = split(line);
+    let (name, rest) = match name {
+        "w" => ("write", rest),
+        "q" => ("quit", rest),
+        "q!" | "quit!" => ("quit", "!"),
+        _ => (name, rest),
+    };
+    VERBS.iter().find(|verb| verb.name == name).map(|verb| (verb.run)(app, rest))
+}
+
+fn split(line: &str) -> (&str, &str) {
+    line.trim().split_once(char::is_whitespace).map_or((line.trim(), ""), |(first, rest)| (first, rest.trim()))
+}
+
+fn path(text: &str) -> PathBuf {
+    let text = text.trim_matches(['\'', '"']);
+    let in_home = text.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    in_home.unwrap_or_else(|| text.into())
+}
+
+pub fn default_file(app: &App, ending: &str) -> String {
+    let input = Path::new(&app.document.source.input.name);
+    let stem = input.file_stem().unwrap_or_default().to_string_lossy();
+    // Never the input's own name.
+    if input.extension().is_some_and(|own| own == ending) {
+        format!("{stem}.scheduled.{ending}")
+    } else {
+        format!("{stem}.{ending}")
+    }
+}
+
+fn write(app: &mut App, file: &str) -> Result<()> {
+    export(app, &format!("script {file}"))
+}
+
+fn export(app: &mut App, rest: &str) -> Result<()> {
+    let (what, file) = split(rest);
+    let Some((what, ending)) = EXPORTS.iter().find(|(name, _)| *name == what) else {
+        let names: Vec<String> = EXPORTS.iter().map(|(name, _)| name.to_string()).collect();
+        let problem = if what.is_empty() { "say what to export".to_owned() } else { format!("cannot export `{what}`") };
+        return Err(Diagnostic::new(problem).note(suggest(what, "exports", &names)));
+    };
+    let file = if file.is_empty() { default_file(app, ending).into() } else { path(file) };
+    match file.is_file() {
+        true => app.mode = Mode::Question(Question::Overwrite { what, file }),
+        false => write_out(app, what, file)?,
+    }
+    Ok(())
+}
+
+/// Exports without asking.
+pub fn write_out(app: &mut App, what: &str, file: PathBuf) -> Result<()> {
+    if what != "script" {
+        return app.start(Job::Export {
+            what: what.to_owned(),
+            file,
+            picture: Box::new(app.document.picture.request(EXPORTED_PICTURE)),
+        });
+    }
+    files::write(&file, script_text(app.document.script_to_save()).as_bytes())?;
+    app.document.saved = app.document.history.current().clone();
+    app.notice = Some(Notice::good(format!("Wrote {}.", file.display())));
+    Ok(())
+}
+
+fn load(app: &mut App, file: &str) -> Result<()> {
+    if file.is_empty() {
+        bail!("say which script to load");
+    }
+    let commands = parse_script(file, &files::read_text(&path(file))?)?;
+    app.document.history.extend(commands.into_iter().map(|(command, _)| command));
+    Ok(())
+}
+
+fn tuned(app: &mut App, _: &str) -> Result<()> {
+    let kernel = kernels::find(&app.document.source.input.name).filter(|_| app.document.path().is_none());
+    let Some(script) = kernel.and_then(|kernel| kernel.tuned) else {
+        bail!("only built-in kernels come with a tuned script; `tune` searches for one");
+    };
+    app.document.history.go(parse_script("tuned", script)?.into_iter().map(|(command, _)| command).collect());
+    Ok(())
+}
+
+fn tune(app: &mut App, seconds: &str) -> Result<()> {
+    match if seconds.is_empty() { Ok(30) } else { seconds.parse() } {
+        Ok(seconds @ 1..=86_400) => app.start(Job::Tune { seconds }),
+        _ => bail!("the budget must be a whole number of seconds from 1 to 86400, not `{seconds}`"),
+    }
+}
+
+pub fn polly(app: &mut App, folder: &str) -> Result<()> {
+    let folder = if folder.is_empty() { default_file(app, "polly").into() } else { path(folder) };
+    if folder.join("flags").exists() {
+        app.mode = Mode::Question(Question::OverwritePolly(folder));
+        return Ok(());
+    }
+    app.start(Job::Polly { folder })
+}
+
+fn param(app: &mut App, settings: &str) -> Result<()> {
+    let mut input = app.document.source.input.clone();
+    for setting in settings.split(' ') {
+        let Some((name, Ok(value))) = setting.split_once('=').map(|(name, value)| (name, value.parse())) else {
+            bail!("expected NAME=VALUE with a whole number, found `{setting}`");
+        };
+        input.params.retain(|(known, _)| known != name);
+        input.params.push((name.to_owned(), value));
+    }
+    app.open(Opening::reload(input));
+    Ok(())
+}
+
+fn cpu(app: &mut App, name: &str) -> Result<()> {
+    app.target.cpu = Some(name.to_owned()).filter(|name| !name.is_empty() && name != "host");
+    app.show_ir();
+    Ok(())
+}
+
+fn allow_illegal(app: &mut App, switch: &str) -> Result<()> {
+    app.allow_illegal = match switch {
+        "on" | "" => true,
+        "off" => false,
+        other => bail!("expected `on` or `off`, found `{other}`"),
+    };
+    let may = if app.allow_illegal { "may now" } else { "may not" };
+    app.notice = Some(Notice::plain(format!("An illegal schedule {may} be exported and run.")));
+    Ok(())
+}
+
+fn open(app: &mut App, name: &str) -> Result<()> {
+    match name {
+        "" => app.mode = Mode::Picker(Picker::of_inputs()),
+        _ => app.open_named(&path(name).to_string_lossy()),
+    }
+    Ok(())
+}
+
+fn quit(app: &mut App, force: &str) -> Result<()> {
+    match force {
+        "!" => app.effects.push(Effect::Quit),
+        _ => app.quit(),
+    }
+    Ok(())
+}

@@ -1,0 +1,266 @@
+//! What is open: the input, its history, and the panes that show them.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::history::{History, Script};
+use super::link::Link;
+use super::recovery::Recovery;
+use super::text_pane::{TextPane, clean};
+use crate::base::diag::{Diagnostic, Result};
+use crate::lessons::Lesson;
+use crate::script::Command;
+use crate::tui::layout::Pane;
+use crate::tui::picture;
+use crate::view::picture::Picture;
+use crate::view::{Facts, Listing, Outline, Region, ReviewedLoop, Verdict};
+use crate::worker::{Query, Reply, Source, Task};
+
+/// The latest answer to a question. It stays on screen until the next arrives.
+pub struct Slot<T> {
+    answer: Option<Result<Arc<T>>>,
+    /// The answer is about what is shown now.
+    pub fresh: bool,
+}
+
+impl<T> Default for Slot<T> {
+    fn default() -> Self {
+        Slot { answer: None, fresh: false }
+    }
+}
+
+impl<T> Slot<T> {
+    /// True if the answer is a new one.
+    pub fn fill(&mut self, answer: Option<&Result<Reply>>, pick: fn(&Reply) -> Option<&Arc<T>>) -> bool {
+        let answer = answer.and_then(|answer| answer.as_ref().map(pick).transpose());
+        self.fresh = answer.is_some();
+        let is_new = match (answer, &self.answer) {
+            (None, _) => false,
+            (Some(Ok(new)), Some(Ok(old))) => !Arc::ptr_eq(new, old),
+            (Some(Err(new)), Some(Err(old))) => new != old,
+            _ => true,
+        };
+        if is_new {
+            self.answer = answer.map(|answer| answer.cloned().map_err(Diagnostic::clone));
+        }
+        is_new
+    }
+
+    pub fn latest(&self) -> Option<&T> {
+        self.answer.as_ref()?.as_deref().ok()
+    }
+
+    pub fn current(&self) -> Option<&T> {
+        self.latest().filter(|_| self.fresh)
+    }
+
+    pub fn error(&self) -> Option<&Diagnostic> {
+        self.answer.as_ref()?.as_ref().err()
+    }
+}
+
+/// The AST pane or the IR pane.
+#[derive(Default)]
+pub struct CodePane {
+    pub listing: Slot<Listing>,
+    /// The same for the script that this one is compared with.
+    pub before: Slot<Listing>,
+    pub text: TextPane,
+    pub before_lines: Vec<String>,
+    /// The script whose changes the pane has scrolled to.
+    pub scrolled_for: Option<Script>,
+}
+
+impl CodePane {
+    pub fn ast_line(&self, line: usize) -> Option<u32> {
+        self.listing.latest()?.lines.get(line)?.ast_line
+    }
+}
+
+pub fn lines_of(listing: &Slot<Listing>) -> Vec<String> {
+    listing.latest().iter().flat_map(|listing| &listing.lines).map(|line| clean(&line.text)).collect()
+}
+
+/// Before and after, side by side.
+#[derive(Default)]
+pub struct Comparison {
+    /// The step that was chosen to compare with, in place of the one before.
+    pub with: Option<Script>,
+    pub rows: Vec<ComparedRow>,
+    pub top: usize,
+    pub left: usize,
+}
+
+pub struct ComparedRow {
+    /// The line before and the line after.
+    pub lines: [Option<usize>; 2],
+    pub changed: bool,
+}
+
+pub struct Document {
+    pub source: Source,
+    /// None while nothing is open.
+    pub region: Option<Arc<Region>>,
+    pub lesson: Option<Arc<Lesson>>,
+    pub history: History,
+    /// The script that is safe elsewhere.
+    pub saved: Script,
+    pub recovery: Recovery,
+    /// The file has changed, and the script has yet to be tried on it.
+    pub replaying: bool,
+
+    /// The current script, and what the command line previews.
+    pub shown: Script,
+    pub shown_since: Instant,
+    /// The latest schedule to arrive, and whether it is that of `shown`.
+    pub outline: Option<Arc<Outline>>,
+    pub outline_is_fresh: bool,
+    /// The latest schedule that is not a preview.
+    pub committed: Option<Arc<Outline>>,
+    /// Why the preview does not apply, or why `shown` has no outline.
+    pub problem: Option<Diagnostic>,
+    pub facts: Slot<Facts>,
+    pub repair: Slot<Option<Script>>,
+    pub review: Slot<Vec<ReviewedLoop>>,
+    pub cycles: Slot<String>,
+    pub goals: Slot<Vec<(String, bool)>>,
+    pub explanation: Slot<String>,
+    pub drawing: Slot<Picture>,
+    /// The script that `drawing` shows.
+    pub drawn_for: Script,
+
+    pub source_text: TextPane,
+    pub schedule: TextPane,
+    pub steps: TextPane,
+    /// Where the cursor of `steps` is to go, if not to the current step.
+    pub step_to_select: Option<Script>,
+    pub reviewed: TextPane,
+    pub ast: CodePane,
+    pub ir: CodePane,
+    pub picture: picture::Pane,
+    pub comparison: Option<Comparison>,
+    /// The pane whose cursor is the selection.
+    pub anchor: Pane,
+    pub link: Link,
+}
+
+impl Document {
+    pub fn new(source: Source) -> Document {
+        Document {
+            source,
+            region: None,
+            lesson: None,
+            history: History::new(),
+            saved: Vec::new(),
+            recovery: Recovery::off(),
+            replaying: false,
+            shown: Vec::new(),
+            shown_since: Instant::now(),
+            outline: None,
+            outline_is_fresh: false,
+            committed: None,
+            problem: None,
+            facts: Slot::default(),
+            repair: Slot::default(),
+            review: Slot::default(),
+            cycles: Slot::default(),
+            goals: Slot::default(),
+            explanation: Slot::default(),
+            drawing: Slot::default(),
+            drawn_for: Vec::new(),
+            source_text: TextPane::default(),
+            schedule: TextPane::default(),
+            steps: TextPane::default(),
+            step_to_select: None,
+            reviewed: TextPane::default(),
+            ast: CodePane::default(),
+            ir: CodePane::default(),
+            picture: picture::Pane::default(),
+            comparison: None,
+            anchor: Pane::Schedule,
+            link: Link::default(),
+        }
+    }
+
+    pub fn query(&self, script: &[Command], task: Task) -> Query {
+        Query { source: self.source.clone(), script: script.to_vec(), task }
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.region.as_ref()?.path.as_deref()
+    }
+
+    /// Never that of an earlier script.
+    pub fn verdict(&self) -> Option<&Verdict> {
+        self.outline.as_ref().filter(|_| self.outline_is_fresh).map(|outline| &outline.verdict)
+    }
+
+    pub fn is_illegal(&self) -> bool {
+        matches!(self.verdict(), Some(Verdict::Illegal(_)))
+    }
+
+    pub fn is_previewing(&self) -> bool {
+        self.shown != *self.history.current()
+    }
+
+    pub fn has_unsaved_steps(&self) -> bool {
+        self.lesson.is_none() && !self.saved.starts_with(self.history.current())
+    }
+
+    /// The current script, with what the worker has chosen for it (a width, the result of `auto`) written out.
+    pub fn script_to_save(&self) -> &[Command] {
+        let outline = self.outline.as_ref().filter(|_| self.outline_is_fresh && !self.is_previewing());
+        outline.map_or(self.history.current(), |outline| &outline.script)
+    }
+
+    /// The script that changes are marked against.
+    pub fn baseline(&self) -> Option<&[Command]> {
+        match self.comparison.as_ref().and_then(|comparison| comparison.with.as_deref()) {
+            Some(chosen) => Some(chosen),
+            None if self.is_previewing() => Some(self.history.current()),
+            None => self.shown.split_last().map(|(_, before)| before),
+        }
+    }
+
+    pub fn goals_are_met(&self) -> bool {
+        !self.is_previewing() && self.goals.current().is_some_and(|goals| goals.iter().all(|(_, met)| *met))
+    }
+
+    pub fn code(&self, pane: Pane) -> &CodePane {
+        if pane == Pane::Ir { &self.ir } else { &self.ast }
+    }
+
+    pub fn text(&self, pane: Pane) -> Option<&TextPane> {
+        match pane {
+            Pane::Source => Some(&self.source_text),
+            Pane::Schedule => Some(&self.schedule),
+            Pane::Steps => Some(&self.steps),
+            Pane::Domain => None,
+            Pane::Ast => Some(&self.ast.text),
+            Pane::Ir => Some(&self.ir.text),
+            Pane::Review => Some(&self.reviewed),
+        }
+    }
+
+    pub fn text_mut(&mut self, pane: Pane) -> Option<&mut TextPane> {
+        match pane {
+            Pane::Source => Some(&mut self.source_text),
+            Pane::Schedule => Some(&mut self.schedule),
+            Pane::Steps => Some(&mut self.steps),
+            Pane::Domain => None,
+            Pane::Ast => Some(&mut self.ast.text),
+            Pane::Ir => Some(&mut self.ir.text),
+            Pane::Review => Some(&mut self.reviewed),
+        }
+    }
+
+    /// The script under the cursor of the Steps pane.
+    pub fn selected_step(&self) -> Option<Script> {
+        self.history.tree().get(self.steps.cursor).map(|branch| branch.entry.script.clone())
+    }
+
+    pub fn selected_review(&self) -> Option<&ReviewedLoop> {
+        self.review.current()?.get(self.reviewed.cursor)
+    }
+}

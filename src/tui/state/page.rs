@@ -1,0 +1,196 @@
+//! Pages of text that open over the panes: help, the region's details, a lesson, a job's report.
+
+use super::app::Notice;
+use super::document::Document;
+use crate::lessons::Lesson;
+use crate::script::{COMMANDS, one_line};
+use crate::tui::input::verbs::VERBS;
+use crate::tui::keys::binding::Binding;
+use crate::tui::keys::{Action, EDITING, GROUPS, MENU, hint};
+use crate::tui::picture;
+use crate::tui::style::highlight::Language;
+use crate::view::{Fix, Rating, Report, ReviewedLoop, Verdict};
+
+pub enum Part {
+    Heading(String),
+    /// Words in backticks are set off.
+    Text(String),
+    Rated(Rating, String),
+    /// A key or a name, and what it stands for.
+    Entry(String, String),
+    Code(Language, String),
+    Blank,
+}
+
+pub struct Page {
+    pub title: String,
+    pub parts: Vec<Part>,
+    /// The first line shown.
+    pub top: usize,
+    /// What to copy in place of the whole page.
+    clip: Option<String>,
+}
+
+fn entries<A>(table: &[Binding<A>]) -> impl Iterator<Item = Part> {
+    table.iter().map(|binding| Part::Entry(binding.keys.to_owned(), binding.help.to_owned()))
+}
+
+impl Page {
+    fn new(title: impl Into<String>) -> Page {
+        Page { title: title.into(), parts: Vec::new(), top: 0, clip: None }
+    }
+
+    /// An empty section is left out.
+    fn section(&mut self, heading: &str, parts: impl IntoIterator<Item = Part>) {
+        let mut parts = parts.into_iter().peekable();
+        if parts.peek().is_some() {
+            self.parts.extend((!self.parts.is_empty()).then_some(Part::Blank));
+            self.parts.push(Part::Heading(heading.to_owned()));
+            self.parts.extend(parts);
+        }
+    }
+
+    pub fn help() -> Page {
+        let mut page = Page::keys();
+        let steps = COMMANDS.iter().flat_map(|spec| {
+            let example = format!("On {}: `{}`", spec.example_kernel, spec.example);
+            [Part::Entry(spec.usage.to_owned(), spec.summary.to_owned()), Part::Entry(String::new(), example)]
+        });
+        page.section("Schedule commands", steps);
+        page
+    }
+
+    fn keys() -> Page {
+        let mut page = Page::new("Help");
+        GROUPS.iter().for_each(|(name, table)| page.section(name, entries(table)));
+        page.section("In the Domain pane", entries(picture::KEYS));
+        page.section("After Space", MENU.iter().map(|(key, name)| Part::Entry(key.to_string(), name.to_string())));
+        page.section("On the command line", entries(EDITING));
+        page.section("Commands of the interface", VERBS.iter().map(|v| Part::Entry(v.usage.into(), v.summary.into())));
+        page
+    }
+
+    pub fn info(document: &Document, notice: Option<Notice>) -> Page {
+        let mut page = Page::new("Info");
+        let (Some(region), Some(outline)) = (&document.region, &document.outline) else { return page };
+        let texts = |texts: &[String]| texts.iter().cloned().map(Part::Text).collect::<Vec<_>>();
+        page.section(
+            "Message",
+            notice.iter().flat_map(|n| [vec![Part::Text(n.headline.clone())], texts(&n.details)]).flatten(),
+        );
+        let verdict = match document.verdict() {
+            Some(Verdict::Legal) => vec![Part::Rated(Rating::Good, "Legal for all sizes.".to_owned())],
+            Some(Verdict::Illegal(all)) => all.iter().map(|one| Part::Rated(Rating::Bad, one.text.clone())).collect(),
+            Some(Verdict::Unknown(why)) => vec![Part::Rated(Rating::Mixed, format!("Not proved legal: {why}"))],
+            None => Vec::new(),
+        };
+        page.section("Verdict", verdict.into_iter().chain(texts(&outline.notes)));
+        let loops = document.facts.current().into_iter().flat_map(|facts| &facts.loops);
+        page.section("Loops", loops.map(|facts| Part::Text(facts.details.clone())));
+        page.section("Assumptions", texts(&region.assumptions));
+        page.section("Notes", texts(&region.notes));
+        let sizes = region.parameters.iter().map(|(name, value)| Part::Entry(name.clone(), value.to_string()));
+        page.section("Sizes for verify and bench", sizes);
+        for (number, statement) in outline.statements.iter().enumerate() {
+            let sets = [&statement.domain, &statement.schedule].map(|set| Part::Code(Language::Isl, set.clone()));
+            page.section(
+                &format!("S{number}"),
+                [Part::Code(Language::C, statement.text.clone())].into_iter().chain(sets),
+            );
+        }
+        let dependences = document.facts.current().into_iter().flat_map(|facts| &facts.dependences);
+        page.section("Dependences", dependences.map(|dependence| Part::Code(Language::Isl, dependence.clone())));
+        page
+    }
+
+    pub fn of_lesson(lesson: &Lesson, with_hint: bool) -> Page {
+        let mut page = Page::new(&lesson.title);
+        page.parts.extend(lesson.text.lines().map(|line| match line {
+            "" => Part::Blank,
+            _ if line.starts_with(char::is_whitespace) => Part::Code(Language::C, line.to_owned()),
+            _ => Part::Text(line.to_owned()),
+        }));
+        page.section("Goal", [Part::Text(lesson.goal.clone())]);
+        page.section("Hint", (with_hint && !lesson.hint.is_empty()).then(|| Part::Text(lesson.hint.clone())));
+        page
+    }
+
+    /// The last line of a good report is a command to copy.
+    pub fn of_report(title: &str, report: &Report) -> Page {
+        let mut page = Page::new(title);
+        page.parts = vec![Part::Rated(report.rating, report.headline.clone()), Part::Blank];
+        page.parts.extend(report.details.iter().cloned().map(Part::Text));
+        page.clip = report.details.last().map(|command| command.trim_matches('`').to_owned());
+        page
+    }
+
+    pub fn of_review(loops: &[ReviewedLoop]) -> Page {
+        let mut page = Page::new("Review");
+        loops.iter().for_each(|reviewed| page.section(&reviewed.name, review_parts(reviewed)));
+        page
+    }
+
+    pub fn text(&self) -> String {
+        let line = |part: &Part| match part {
+            Part::Heading(text) | Part::Text(text) | Part::Rated(_, text) | Part::Code(_, text) => format!("{text}\n"),
+            Part::Entry(name, text) => format!("{name}  {text}\n"),
+            Part::Blank => "\n".to_owned(),
+        };
+        self.clip.clone().unwrap_or_else(|| self.parts.iter().map(line).collect())
+    }
+}
+
+pub fn review_parts(reviewed: &ReviewedLoop) -> Vec<Part> {
+    let mut parts = vec![Part::Rated(reviewed.rating, reviewed.reason.clone())];
+    for (action, fix) in [(Action::Accept, &reviewed.fix), (Action::Alternative, &reviewed.alternative)] {
+        let offer = |fix: &Fix| format!("`{}` (checked legal): {}", one_line(&fix.commands), fix.effect);
+        parts.extend(fix.as_ref().map(|fix| Part::Entry(hint(action).0.to_owned(), offer(fix))));
+    }
+    parts.push(Part::Entry("LLVM".to_owned(), reviewed.llvm.clone()));
+    let access = |[kind, text, stride, lowering]: &[String; 4]| {
+        Part::Entry(kind.clone(), format!("`{text}`: {stride} stride, {lowering}"))
+    };
+    parts.extend(reviewed.accesses.iter().map(access));
+    let by_lane = |name| Part::Entry("call".to_owned(), format!("`{name}` has no vector form, and runs lane by lane"));
+    parts.extend(reviewed.lane_by_lane.iter().map(by_lane));
+    parts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn markdown(page: &Page) -> String {
+        let mut text =
+            "# Keys\n\nGenerated from the tables that the program uses. `?` shows the same in the interface, \
+                        and [commands.md](commands.md)\nhas the schedule commands.\n"
+                .to_owned();
+        let mut of_commands = false;
+        for part in &page.parts {
+            match part {
+                Part::Heading(name) => {
+                    of_commands = name.starts_with("Commands");
+                    text += &format!(
+                        "\n## {name}\n\n| {} | Does |\n|---|---|\n",
+                        if of_commands { "Command" } else { "Key" }
+                    );
+                }
+                Part::Entry(name, does) => {
+                    let name = if of_commands { name.replace('|', "\\|") } else { name.replace(' ', "` `") };
+                    text += &format!("| `{name}` | {does} |\n");
+                }
+                _ => {}
+            }
+        }
+        text
+    }
+
+    #[test]
+    fn the_manual_lists_the_keys_of_the_tables() {
+        let (file, expected) = (concat!(env!("CARGO_MANIFEST_DIR"), "/docs/keys.md"), markdown(&Page::keys()));
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            std::fs::write(file, &expected).unwrap();
+        }
+        assert!(std::fs::read_to_string(file).unwrap() == expected, "docs/keys.md is stale: run with UPDATE_DOCS=1");
+    }
+}

@@ -1,0 +1,260 @@
+//! After every event: takes in the answers that have come, and asks for those that are missing.
+
+use std::time::Instant;
+
+use ratatui::layout::Rect;
+
+use super::answers::{Answers, Urgency};
+use super::app::{App, DIM_AFTER, Mode, Notice};
+use super::document::{CodePane, Document, lines_of};
+use super::opening::Opening;
+use super::text_pane::clean;
+use crate::base::diag::Result;
+use crate::script::Command;
+use crate::tui::layout::Pane;
+use crate::view::{Form, Outcome, Rating};
+use crate::worker::{Query, Reply, Task};
+
+/// Makes the function that takes one kind of reply apart.
+macro_rules! pick {
+    ($variant:path) => {
+        |reply| if let $variant(value) = reply { Some(value) } else { None }
+    };
+}
+
+fn outcome<'a>(answers: &'a Answers, document: &Document, script: &[Command]) -> Option<Result<&'a Outcome>> {
+    match answers.get(&document.query(script, Task::Outline))? {
+        Ok(Reply::Outcome(outcome)) => Some(Ok(outcome)),
+        Ok(_) => None,
+        Err(error) => Some(Err(error.clone())),
+    }
+}
+
+impl App {
+    pub fn refresh(&mut self, screen: Rect) {
+        self.run_timers();
+        let opening = self.finish_opening();
+        let goal_lines = self.document.lesson.as_ref().map_or(0, |_| 1 + u16::from(screen.height >= 24));
+        self.areas = self.arrangement.areas(screen, goal_lines, self.document.comparison.is_some());
+        if self.document.region.is_some() {
+            self.settle_script();
+            self.take_outline();
+            self.list_steps();
+            self.size_panes();
+            self.take_answers();
+            if self.opening.is_none() && !self.typed_ahead.is_empty() {
+                std::mem::take(&mut self.typed_ahead).into_iter().for_each(|key| self.key(key));
+                return self.refresh(screen);
+            }
+            let document = &mut self.document;
+            let unsaved = document.has_unsaved_steps().then_some(document.history.current().as_slice());
+            let kept = document.recovery.keep(unsaved);
+            self.report(kept);
+        }
+        let (panes, advice) = match opening {
+            Some(open) => (vec![open], Vec::new()),
+            None if self.document.region.is_some() => (self.wanted_for_panes(), self.wanted_advice()),
+            None => Default::default(),
+        };
+        let panes_done = self.answers.want(Urgency::Panes, &panes);
+        // Advice would compete with the panes for a processor, so it gives them a head start.
+        let may_advise = panes_done || self.document.shown_since.elapsed() >= DIM_AFTER;
+        let advice_done = self.answers.want(Urgency::Advice, if may_advise { &advice } else { &[] });
+        self.waiting = !panes_done || !advice_done;
+    }
+
+    fn run_timers(&mut self) {
+        let now = Instant::now();
+        if self.reload_at.take_if(|at| *at <= now).is_some() {
+            self.open(Opening::reload(self.document.source.input.clone()));
+        }
+        if self.tick_at.take_if(|at| *at <= now).is_some() {
+            self.document.picture.tick();
+        }
+        let interval = self.picture_area().and(self.document.picture.tick_interval());
+        self.tick_at = interval.map(|interval| self.tick_at.unwrap_or(now + interval));
+    }
+
+    /// Drops steps that do not apply, and decides which script the panes show.
+    fn settle_script(&mut self) {
+        let document = &mut self.document;
+        while let Some(Ok(Outcome::Failed { step, error })) =
+            outcome(&self.answers, document, document.history.current())
+        {
+            let script = document.history.current().clone();
+            let mut notice = Notice::from(error);
+            if std::mem::take(&mut document.replaying) {
+                document.history.go(script[..*step].to_vec());
+                document.history.offer(script);
+                notice.details.push("The file has changed; the steps before this one still apply.".to_owned());
+            } else {
+                document.history.reject(*step);
+            }
+            self.notice = Some(notice);
+        }
+        let current = document.history.current();
+        let preview = if let Mode::Prompt(prompt) = &self.mode { prompt.preview.as_slice() } else { &[] };
+        let mut shown = [current, preview].concat();
+        document.problem = None;
+        if let Some(Ok(Outcome::Failed { error, .. })) = outcome(&self.answers, document, &shown) {
+            (shown, document.problem) = (current.clone(), Some(error.clone()));
+        }
+        if shown != document.shown {
+            (document.shown, document.shown_since) = (shown, Instant::now());
+            document.steps.lines.clear();
+        }
+    }
+
+    fn take_outline(&mut self) {
+        let document = &mut self.document;
+        let current = document.history.current().clone();
+        for length in 0..=current.len() {
+            if document.history.entry(&current[..length]).is_some_and(|entry| entry.legality.is_none()) {
+                let legality = match outcome(&self.answers, document, &current[..length]) {
+                    Some(Ok(Outcome::Applied(outline))) => Some(outline.verdict.rating()),
+                    answer => answer.map(|_| Rating::Mixed),
+                };
+                document.history.entry_mut(&current[..length]).into_iter().for_each(|entry| entry.legality = legality);
+            }
+        }
+        if let Some(Ok(Outcome::Applied(outline))) = outcome(&self.answers, document, &current) {
+            (document.committed, document.replaying) = (Some(outline.clone()), false);
+        }
+        document.outline_is_fresh = false;
+        match outcome(&self.answers, document, &document.shown) {
+            Some(Ok(Outcome::Applied(outline))) => document.set_outline(outline),
+            Some(Err(error)) => document.problem = Some(error),
+            _ => {}
+        }
+    }
+
+    /// The cursor goes to the current step whenever that changes.
+    fn list_steps(&mut self) {
+        let document = &mut self.document;
+        let tree = document.history.tree();
+        let name = |script: &[Command]| script.last().map_or("original".to_owned(), |last| clean(&last.to_string()));
+        let lines: Vec<String> = tree.iter().map(|branch| name(&branch.entry.script)).collect();
+        let chosen = document.step_to_select.take();
+        if lines != document.steps.lines {
+            let selected = chosen.as_ref().unwrap_or(document.history.current());
+            let current = tree.iter().position(|branch| branch.entry.script == *selected).unwrap_or(0);
+            document.steps.set_lines(lines);
+            document.steps.reveal(current..current + 1);
+        }
+    }
+
+    fn size_panes(&mut self) {
+        for pane in Pane::ALL {
+            let height = self.areas.inside(pane).map_or(0, |area| area.height);
+            self.document.text_mut(pane).into_iter().for_each(|text| text.set_height(height.into()));
+        }
+    }
+
+    fn take_answers(&mut self) {
+        let (picture, compile) = (self.picture_task(), Task::Compile(self.target.clone()));
+        let (answers, document) = (&self.answers, &mut self.document);
+        let (source, shown) = (document.source.clone(), document.shown.clone());
+        let about =
+            |script: &[Command], task| answers.get(&Query { source: source.clone(), script: script.to_vec(), task });
+        document.facts.fill(about(&shown, Task::Facts), pick!(Reply::Facts));
+        document.repair.fill(about(&shown, Task::Repair), pick!(Reply::Repair));
+        document.cycles.fill(about(&shown, Task::Cycles(self.target.clone())), pick!(Reply::Text));
+        let goals = document.lesson.clone().and_then(|lesson| about(&shown, Task::Goals(lesson)));
+        document.goals.fill(goals, pick!(Reply::Goals));
+        if document.drawing.fill(picture.and_then(|task| about(&shown, task)), pick!(Reply::Picture)) {
+            document.drawn_for = shown.clone();
+            document.drawing.latest().into_iter().for_each(|drawn| document.picture.receive(drawn.clone()));
+            if document.anchor == Pane::Domain {
+                document.select_in(Pane::Domain);
+            }
+        }
+        if document.review.fill(about(&shown, Task::Review), pick!(Reply::Review)) {
+            document.list_review();
+        }
+        let baseline = document.baseline().map(<[Command]>::to_vec);
+        for (pane, task) in [(Pane::Ast, Task::Ast), (Pane::Ir, compile)] {
+            let before = baseline.as_ref().and_then(|baseline| about(baseline, task.clone()));
+            let code = if pane == Pane::Ast { &mut document.ast } else { &mut document.ir };
+            if code.take(about(&shown, task), before) {
+                document.scroll_to_news(pane);
+            }
+        }
+        document.pair_lines(self.arrangement.focus);
+        document.relink();
+        let explanation = self.explanation_query();
+        self.document.explanation.fill(explanation.and_then(|query| self.answers.get(&query)), pick!(Reply::Text));
+    }
+
+    fn explanation_query(&self) -> Option<Query> {
+        let ir = &self.document.ir.text;
+        let line = ir.lines.get(ir.cursor).filter(|_| self.explaining && self.focus() == Pane::Ir)?;
+        Some(self.document.query(&[], Task::Explain(line.clone())))
+    }
+
+    fn picture_task(&self) -> Option<Task> {
+        self.picture_area().map(|area| Task::Picture(self.document.picture.request(area)))
+    }
+
+    fn shows_ir(&self) -> bool {
+        self.areas.inside(Pane::Ir).is_some() || self.focus() == Pane::Ir
+    }
+
+    /// In the order in which they are drawn.
+    fn wanted_for_panes(&self) -> Vec<Query> {
+        let document = &self.document;
+        let ir = self.shows_ir().then(|| Task::Compile(self.target.clone()));
+        let mut later = [ir.clone(), self.picture_task()];
+        if self.target.form != Form::Emitted || self.focus() == Pane::Domain {
+            later.reverse();
+        }
+        let tasks = [Task::Outline, Task::Ast].into_iter().chain(later.into_iter().flatten());
+        let mut wanted: Vec<Query> = tasks.map(|task| document.query(&document.shown, task)).collect();
+        wanted.extend(self.explanation_query());
+        if let Some(baseline) = document.baseline() {
+            wanted.extend([Task::Ast].into_iter().chain(ir).map(|task| document.query(baseline, task)));
+        }
+        wanted
+    }
+
+    fn wanted_advice(&self) -> Vec<Query> {
+        let document = &self.document;
+        if document.verdict().is_none() {
+            return Vec::new();
+        }
+        let is_settled = !document.is_previewing();
+        let tasks = [
+            document.lesson.clone().map(Task::Goals),
+            Some(Task::Facts),
+            (is_settled && document.is_illegal()).then_some(Task::Repair),
+            (is_settled && self.areas.inside(Pane::Review).is_some()).then_some(Task::Review),
+            (self.shows_ir() && self.target.form == Form::Assembly).then(|| Task::Cycles(self.target.clone())),
+        ];
+        let current = document.history.current();
+        let steps = (0..=current.len()).map(|length| &current[..length]);
+        let unjudged = steps.filter(|script| document.history.entry(script).is_some_and(|e| e.legality.is_none()));
+        let advice = tasks.into_iter().flatten().map(|task| document.query(&document.shown, task));
+        advice.chain(unjudged.take(1).map(|script| document.query(script, Task::Outline))).collect()
+    }
+}
+
+impl CodePane {
+    /// True if the pane has something new to show.
+    fn take(&mut self, now: Option<&Result<Reply>>, before: Option<&Result<Reply>>) -> bool {
+        let had_before = self.before.fresh;
+        let is_new = self.listing.fill(now, pick!(Reply::Listing));
+        if !self.listing.fresh {
+            return false;
+        }
+        let before_is_new = self.before.fill(before, pick!(Reply::Listing));
+        if !is_new && !before_is_new && had_before == self.before.fresh {
+            return false;
+        }
+        self.text.set_lines(lines_of(&self.listing));
+        self.before_lines = if self.before.fresh { lines_of(&self.before) } else { Vec::new() };
+        match self.before.current() {
+            Some(_) => self.text.mark_changes(&self.before_lines),
+            None => self.text.changed.clear(),
+        }
+        true
+    }
+}
