@@ -28,12 +28,16 @@ fn shell(folder: &Path, command: &str) -> String {
 /// Exports `k.c`, builds it with the printed command, compares its output, and returns Polly's AST.
 #[track_caller]
 fn through_polly(folder: &Path, options: &[&str]) -> String {
-    let printed = scopex_in(folder, &[&["polly", "k.c", "-o", "out", "--ast"], options].concat()).ok();
+    let printed = scopex_in(folder, &[&["polly", "k.c", "-o", "out", "--ast", "--flags"], options].concat()).ok();
     let (command, ast) = printed.split_once('\n').unwrap();
     let defines: Vec<&str> = options.iter().copied().filter(|option| option.starts_with("-D")).collect();
     let expected = shell(folder, &format!("cc -ffp-contract=off {} k.c -lm -o source && ./source", defines.join(" ")));
     assert!(!expected.is_empty());
-    assert_eq!(shell(folder, &format!("{command} -o scheduled && ./scheduled")), expected, "{options:?}");
+    assert_eq!(
+        shell(folder, &format!("{command} -o scheduled 2>&1 | grep scopex:; ./scheduled")),
+        expected,
+        "{options:?}"
+    );
     ast.to_owned()
 }
 

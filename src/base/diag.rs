@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use serde::{Deserialize, Serialize};
 
 pub type Result<T> = std::result::Result<T, Diagnostic>;
@@ -86,8 +87,8 @@ pub fn printable(text: &str) -> String {
         .collect()
 }
 
-/// How much of a long source line is shown on each side of the column.
-const EXCERPT: usize = 100;
+/// How much of a long source line is shown.
+const EXCERPT: usize = 160;
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -96,12 +97,13 @@ impl fmt::Display for Diagnostic {
             None => format!("error: {}", self.message),
         };
         if let Some(place) = self.place.as_ref().filter(|p| !p.source_line.is_empty()) {
-            let column = place.column.saturating_sub(1) as usize;
-            let skipped = column.saturating_sub(EXCERPT);
-            let shown = place.source_line.chars().skip(skipped).take(2 * EXCERPT);
-            let indent: String =
-                (shown.clone().take(column - skipped)).map(|c| if c == '\t' { c } else { ' ' }).collect();
-            text += &format!("\n  {}\n  {indent}^", shown.collect::<String>());
+            let line = printable(&place.source_line);
+            let mut characters = line.char_indices().map(|(at, c)| at..at + c.len_utf8());
+            let marked = characters.nth(place.column.saturating_sub(1) as usize).unwrap_or(line.len()..line.len());
+            let snippet = Snippet::source(&line).line_start(place.line as usize);
+            let excerpt =
+                Group::with_level(Level::ERROR).element(snippet.annotation(AnnotationKind::Primary.span(marked)));
+            text += &format!("\n{}", Renderer::plain().term_width(EXCERPT).render(&[excerpt]));
         }
         for note in &self.notes {
             text += &format!("\n  {note}");

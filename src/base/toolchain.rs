@@ -1,13 +1,11 @@
 //! Finds the programs and libraries that scopex uses at run time, and runs them with a time limit.
 
 use std::env;
-use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
-use std::sync::mpsc;
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use process_control::{ChildExt, Control};
 
 use crate::base::diag::{Diagnostic, Result, bail};
 
@@ -66,8 +64,8 @@ fn llvm_prefixes() -> Vec<PathBuf> {
 
 fn llvm_tool(name: &str, variable: &str, package: &str) -> Result<PathBuf> {
     overridden(variable).unwrap_or_else(|| {
-        on_path(&format!("{name}-{LLVM_VERSION}"))
-            .or_else(|| llvm_prefixes().iter().map(|prefix| prefix.join("bin").join(name)).find(|p| is_program(p)))
+        on_path(format!("{name}-{LLVM_VERSION}"))
+            .or_else(|| llvm_prefixes().iter().find_map(|prefix| on_path(prefix.join("bin").join(name))))
             .or_else(|| on_path(name).filter(|tool| major_version(tool) == Some(LLVM_VERSION)))
             .ok_or_else(|| missing(&format!("{name} {LLVM_VERSION}"), &format!("{package}-{LLVM_VERSION}"), variable))
     })
@@ -89,24 +87,16 @@ fn library(names: &[&str], variable: &str) -> Result<Option<PathBuf>> {
 /// The program that an environment variable names, if it is set.
 fn overridden(variable: &str) -> Option<Result<PathBuf>> {
     let value = PathBuf::from(env::var_os(variable).filter(|value| !value.is_empty())?);
-    let found = match value.to_str() {
-        Some(name) if !name.contains('/') => on_path(name),
-        _ => std::path::absolute(&value).ok().filter(|path| is_program(path)),
-    };
     Some(
-        found.ok_or_else(|| {
+        on_path(&value).ok_or_else(|| {
             Diagnostic::new(format!("{variable} is set to {}, which is not a program", value.display()))
         }),
     )
 }
 
-pub fn on_path(name: &str) -> Option<PathBuf> {
-    let folders = env::var_os("PATH")?;
-    env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| is_program(path))
-}
-
-fn is_program(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+/// The program that a shell would run for `name`.
+pub fn on_path(name: impl AsRef<std::ffi::OsStr>) -> Option<PathBuf> {
+    which::which(name).ok()
 }
 
 fn missing(what: &str, package: &str, variable: &str) -> Diagnostic {
@@ -134,21 +124,11 @@ pub fn run(command: &mut Command, limit: Duration) -> Result<Output> {
     let name = name_of(command);
     let failed = |error| Diagnostic::new(format!("cannot run {name}: {error}"));
     end_with_parent(command);
-    let mut child =
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(failed)?;
-    let deadline = Instant::now() + limit;
-    let pipes = [drain(child.stdout.take()), drain(child.stderr.take())];
-    let printed = pipes.map(|pipe| pipe.recv_timeout(deadline.saturating_duration_since(Instant::now())));
-    // Its pipes close as it exits, so this loop turns more than a few times only for a tool that closed them itself.
-    while Instant::now() < deadline {
-        if let Some(status) = child.try_wait().map_err(failed)? {
-            let [stdout, stderr] = printed.map(|bytes| bytes.unwrap_or_default());
-            return Ok(Output { status, stdout, stderr });
-        }
-        thread::sleep(Duration::from_micros(200));
+    let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(failed)?;
+    match child.controlled_with_output().time_limit(limit).terminate_for_timeout().wait().map_err(failed)? {
+        Some(output) => Ok(output.into_std_lossy()),
+        None => bail!("{name} did not finish within {} s", limit.as_secs_f64()),
     }
-    child.kill().and_then(|()| child.wait()).map_err(failed)?;
-    bail!("{name} did not finish within {} s", limit.as_secs_f64())
 }
 
 /// Runs a tool that must succeed, and gives its standard output. A failure quotes its first errors.
@@ -161,15 +141,18 @@ pub fn output(command: &mut Command, limit: Duration) -> Result<String> {
     Err(String::from_utf8_lossy(&output.stderr).lines().take(ERROR_LINES).fold(failure, Diagnostic::note))
 }
 
-fn drain(pipe: Option<impl Read + Send + 'static>) -> mpsc::Receiver<Vec<u8>> {
-    let (sender, receiver) = mpsc::channel();
-    thread::spawn(move || {
-        let mut bytes = Vec::new();
-        // What was read before an error is still worth showing, and after a timeout nobody listens.
-        let _ = pipe.map(|mut pipe| pipe.read_to_end(&mut bytes));
-        let _ = sender.send(bytes);
-    });
-    receiver
+/// Words as one command line, which a shell and clang's `@FILE` both read back as they are.
+pub fn command_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let quoted = |word: &str| match shlex::try_quote(&word.replace(['=', '^', ','], "")) {
+        Ok(std::borrow::Cow::Borrowed(_)) => word.to_owned(),
+        _ => shlex::try_quote(word).unwrap_or_default().into_owned(),
+    };
+    words.into_iter().map(|word| quoted(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
+/// The words of a command line, as a shell splits them.
+pub fn words(line: &str) -> Result<Vec<String>> {
+    shlex::split(line).ok_or_else(|| Diagnostic::new(format!("a quote in `{line}` is never closed")))
 }
 
 /// A cancelled worker is killed outright; its tools must not run on.
@@ -178,8 +161,7 @@ fn end_with_parent(command: &mut Command) {
     // SAFETY: the closure makes one async-signal-safe system call and touches no memory of the parent.
     unsafe {
         std::os::unix::process::CommandExt::pre_exec(command, || {
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-            Ok(())
+            Ok(nix::sys::prctl::set_pdeathsig(nix::sys::signal::SIGKILL)?)
         });
     }
 }

@@ -2,13 +2,12 @@
 
 use std::path::Path;
 
+use super::options::{Loaded, ScriptText};
 use super::verify::{seconds, with_progress};
 use super::{Answer, Options, print, print_json, say};
 use crate::base::diag::{Diagnostic, Result};
 use crate::base::{files, kernels};
-use crate::explore::Session;
 use crate::run::{self, Bench, BenchOptions, Rival, Suite};
-use crate::script::{Command, parse_script};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -77,14 +76,8 @@ pub fn run(args: Args) -> Result<Answer> {
 
 impl Args {
     fn time(&self, input: &str) -> Result<Bench> {
-        let (session, state) = if self.tuned {
-            let session = Session::open(&self.options.input(input))?;
-            let state = session.state(&[tuned_script(input)?, self.options.script()?].concat())?;
-            (session, state)
-        } else {
-            let loaded = self.options.load(input)?;
-            (loaded.session, loaded.state)
-        };
+        let tuned = self.tuned.then(|| tuned_script(input)).transpose()?;
+        let Loaded { session, state, .. } = self.options.load_after(tuned, input)?;
         state.require_legal(self.options.allow_illegal)?;
         let rival = |name: &String| if name == "polly" { Rival::Polly } else { Rival::File(name.into()) };
         let options = BenchOptions {
@@ -98,11 +91,11 @@ impl Args {
     }
 }
 
-fn tuned_script(input: &str) -> Result<Vec<Command>> {
+fn tuned_script(input: &str) -> Result<ScriptText> {
     let file = Path::new(input).with_extension("sched");
     let text = match kernels::find(input).filter(|_| !Path::new(input).is_file()) {
         Some(kernel) => kernel.tuned.ok_or_else(|| Diagnostic::new(format!("{input} has no tuned script")))?.to_owned(),
         None => files::read_text(&file)?,
     };
-    Ok(parse_script(&file.display().to_string(), &text)?.into_iter().map(|(command, _)| command).collect())
+    Ok(ScriptText { name: file.display().to_string(), text })
 }

@@ -53,6 +53,7 @@ enum Subject {
 /// An illegal schedule is drawn like any other: showing why is what the picture is for.
 pub fn run(args: Args) -> Result<Answer> {
     let loaded = args.common.options.load(&args.common.input)?;
+    loaded.protect(args.output.as_deref(), crate::explore::What::Ast)?;
     let space = match args.view {
         Subject::Schedule | Subject::Memory => Space::Scheduled,
         Subject::Source => Space::Original,

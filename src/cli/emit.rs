@@ -36,6 +36,7 @@ pub fn run(args: Args) -> Result<Answer> {
         bail!("an object file is not text: give -o FILE");
     }
     let loaded = args.common.load()?;
+    loaded.protect(args.output.as_deref(), args.what)?;
     loaded.say_notes();
     loaded.require_legal()?;
     let options = llvm::Options {
@@ -44,7 +45,10 @@ pub fn run(args: Args) -> Result<Answer> {
         debug_info: !args.strip_debug,
         llvm_vectorizers: !args.no_llvm_vectorize,
     };
-    let artefact = loaded.session.artefact(&loaded.state, args.what, &options)?;
+    let mut artefact = loaded.session.artefact(&loaded.state, args.what, &options)?;
+    if args.what == What::Script {
+        artefact.bytes = loaded.comments.file(Some(&loaded.session.opened().id), &loaded.state.script()).into();
+    }
     artefact.notes.iter().for_each(|note| say(&format!("note: {note}")));
     match to_terminal {
         true => print(&String::from_utf8_lossy(&artefact.bytes).replace("\r\n", "\n"))?,

@@ -11,7 +11,6 @@ use crate::base::{files, toolchain};
 use crate::explore::Session;
 use crate::script::{Command, LoopRef, one_line};
 use crate::tui::{Probe, STAGES};
-use crate::worker;
 
 const TILE: i64 = 32;
 
@@ -67,7 +66,7 @@ fn milliseconds(time: Duration) -> f64 {
 fn compare(args: &Args, name: &str) -> Result<f64> {
     let input = args.options.input(name);
     let session = Session::open(&input)?;
-    let script = match args.options.script()? {
+    let script = match args.options.scripts()?.commands() {
         given if given.is_empty() => usual_step(&session)?,
         given => given,
     };
@@ -107,7 +106,7 @@ fn usual_step(session: &Session) -> Result<Vec<Command>> {
 
 /// The clang command that compiles the input with this schedule imported.
 fn polly_import(session: &Session, script: &[Command], folder: &Path) -> Result<process::Command> {
-    worker::export_to_polly(session, &*session.state(script)?, folder)?;
+    session.export_to_polly(&*session.state(script)?, folder, Default::default())?;
     let given = Path::new(&session.input().name);
     let source = if given.is_file() { given.to_owned() } else { folder.join(&session.opened().name) };
     let mut clang = process::Command::new(toolchain::clang()?);

@@ -54,8 +54,10 @@ enum Verb {
     Bench(bench::Args),
     /// Search by measurement, and print the fastest script found
     Tune(tune::Args),
-    /// Write the JSCOP and the clang flags that make Polly use the schedule
+    /// Write the JSCOP that makes Polly use the schedule, and print the command that builds with it
     Polly(polly::Args),
+    /// Run a compiler with a folder's schedules, for exactly the code that they were proved on
+    Launch(polly::LaunchArgs),
     /// Take the lessons
     Learn(tui::LearnArgs),
     /// Check a script against the goal of a lesson
@@ -80,6 +82,8 @@ enum Answer {
     Yes,
     /// The schedule is illegal or not proved legal, or outputs differ.
     No,
+    /// That of the program that was launched.
+    Status(u8),
 }
 
 impl From<bool> for Answer {
@@ -108,6 +112,7 @@ pub fn main() -> ExitCode {
         Some(Verb::Bench(args)) => bench::run(args),
         Some(Verb::Tune(args)) => tune::run(args),
         Some(Verb::Polly(args)) => polly::run(args),
+        Some(Verb::Launch(args)) => polly::launch(args),
         Some(Verb::Learn(args)) => tui::learn(args),
         Some(Verb::Grade(args)) => grade::run(args),
         Some(Verb::Draw(args)) => draw::run(args),
@@ -120,6 +125,7 @@ pub fn main() -> ExitCode {
     match result {
         Ok(Answer::Yes) => ExitCode::SUCCESS,
         Ok(Answer::No) => ExitCode::from(1),
+        Ok(Answer::Status(status)) => ExitCode::from(status),
         Err(error) => {
             say(&error.to_string());
             ExitCode::from(if error.severity == Severity::Refused { 1 } else { 2 })

@@ -1,13 +1,13 @@
 //! The options of every command that takes an input.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::base::diag::{Diagnostic, Result};
+use crate::base::diag::{Diagnostic, Result, Span};
 use crate::base::files;
-use crate::base::input::Input;
-use crate::explore::{Session, State};
-use crate::script::{Command, one_line, parse_script};
+use crate::base::input::{Input, RegionId};
+use crate::explore::{Session, State, What};
+use crate::script::{Command, Comments, ScriptFile, one_line};
 
 #[derive(clap::Args)]
 pub struct Common {
@@ -60,18 +60,62 @@ fn parameter(text: &str) -> std::result::Result<(String, i64), String> {
     Ok((name.trim().to_owned(), value))
 }
 
-/// A command, with a way to point an error at where it was written.
-type Written = (Command, Box<dyn Fn(Diagnostic) -> Diagnostic>);
+/// A script as it was written, under the name that errors give it.
+pub struct ScriptText {
+    pub name: String,
+    pub text: String,
+}
+
+/// A place in a script.
+struct Place(Rc<ScriptText>, Span);
+
+impl Place {
+    fn blame(&self, error: Diagnostic) -> Diagnostic {
+        error.at(&self.0.name, &self.0.text, self.1.line, self.1.column)
+    }
+}
+
+/// All that `--import`, `-s` and `-e` give, in that order.
+#[derive(Default)]
+pub struct Scripts {
+    commands: Vec<(Command, Option<Place>)>,
+    /// The first that one of them records.
+    region: Option<(RegionId, Place)>,
+    pub comments: Comments,
+}
+
+impl Scripts {
+    pub fn commands(&self) -> Vec<Command> {
+        self.commands.iter().map(|(command, _)| command.clone()).collect()
+    }
+
+    /// `chosen`, at the recorded region unless it names another.
+    pub fn input(&self, chosen: Input) -> Input {
+        let fits = |id: &RegionId| !chosen.via_polly || matches!(id, RegionId::Polly { .. });
+        match &self.region {
+            Some((id, _)) if !chosen.chooses_region() && fits(id) => chosen.at(id),
+            _ => chosen,
+        }
+    }
+}
 
 /// An input with its script applied.
 pub struct Loaded {
     pub session: Session,
     pub state: Rc<State>,
     pub script: Vec<Command>,
+    pub comments: Comments,
+    script_files: Vec<PathBuf>,
     allow_illegal: bool,
 }
 
 impl Loaded {
+    /// Fails if writing `what` to `output` would destroy a file that was read. A script may replace a script.
+    pub fn protect(&self, output: Option<&Path>, what: What) -> Result<()> {
+        let scripts = self.script_files.iter().filter(|_| what != What::Script);
+        let Some(output) = output.filter(|path| *path != Path::new("-")) else { return Ok(()) };
+        files::protect(output, self.session.files(&self.state).iter().chain(scripts))
+    }
     /// Fails with the explanation, and a repair if there is one, unless the schedule may be used.
     pub fn require_legal(&self) -> Result<()> {
         self.state.require_legal(self.allow_illegal).map_err(|mut error| {
@@ -103,14 +147,31 @@ impl Common {
 impl Options {
     /// Opens `name` and applies the script. An error in a command points at where it was written.
     pub fn load(&self, name: &str) -> Result<Loaded> {
-        let written = self.written()?;
-        let session = Session::open(&self.input(name))?;
-        let mut script = Vec::new();
-        for (command, locate) in written {
-            script.push(command);
-            session.state(&script).map_err(locate)?;
+        self.load_after(None, name)
+    }
+
+    /// The same, with the script `first` before the others.
+    pub fn load_after(&self, first: Option<ScriptText>, name: &str) -> Result<Loaded> {
+        let scripts = self.scripts_after(first)?;
+        let input = scripts.input(self.input(name));
+        let session = Session::open(&input).map_err(|error| match &scripts.region {
+            Some((_, place)) if input.recorded.is_some() && error.place.is_none() => {
+                place.blame(error.note("--function, --scop or --line applies the script to another region"))
+            }
+            _ => error,
+        })?;
+        let opened = session.opened();
+        if !self.scripts.is_empty() && scripts.region.is_none() && Path::new(name).is_file() {
+            let (function, line) = (&opened.scop.name, opened.first_line());
+            super::say(&format!("note: the script records no region, and applies to `{function}`, from line {line}"));
         }
-        Ok(Loaded { state: session.state(&script)?, session, script, allow_illegal: self.allow_illegal })
+        let mut script = Vec::new();
+        for (command, place) in scripts.commands {
+            script.push(command);
+            session.state(&script).map_err(|error| place.iter().fold(error, |error, place| place.blame(error)))?;
+        }
+        let (comments, script_files, allow_illegal) = (scripts.comments, self.scripts.clone(), self.allow_illegal);
+        Ok(Loaded { state: session.state(&script)?, session, script, comments, script_files, allow_illegal })
     }
 
     pub fn input(&self, name: &str) -> Input {
@@ -123,27 +184,26 @@ impl Options {
             scop: self.scop.map(|position| position as usize),
             line: self.line,
             via_polly: self.via.is_some(),
+            recorded: None,
         }
     }
 
-    /// The commands of `--import`, `-s` and `-e`, in that order.
-    pub fn script(&self) -> Result<Vec<Command>> {
-        Ok(self.written()?.into_iter().map(|(command, _)| command).collect())
+    pub fn scripts(&self) -> Result<Scripts> {
+        self.scripts_after(None)
     }
 
-    fn written(&self) -> Result<Vec<Written>> {
-        let mut all: Vec<Written> = Vec::new();
-        if let Some(file) = &self.import {
-            all.push((Command::Import(file.clone()), Box::new(|error| error)));
-        }
-        let from_files = self.scripts.iter().map(|path| Ok((path.display().to_string(), files::read_text(path)?)));
-        let inline = self.commands.iter().map(|text| Ok(("-e".to_owned(), text.clone())));
-        for source in from_files.chain(inline) {
-            let source: Rc<(String, String)> = Rc::new(source?);
-            for (command, span) in parse_script(&source.0, &source.1)? {
-                let source = source.clone();
-                all.push((command, Box::new(move |error| error.at(&source.0, &source.1, span.line, span.column))));
-            }
+    fn scripts_after(&self, first: Option<ScriptText>) -> Result<Scripts> {
+        let mut all = Scripts::default();
+        all.commands.extend(self.import.iter().map(|file| (Command::Import(file.clone()), None)));
+        let read = |path: &PathBuf| Ok(ScriptText { name: path.display().to_string(), text: files::read_text(path)? });
+        let inline = self.commands.iter().map(|text| Ok(ScriptText { name: "-e".to_owned(), text: text.clone() }));
+        for source in first.map(Ok).into_iter().chain(self.scripts.iter().map(read)).chain(inline) {
+            let source: Rc<ScriptText> = Rc::new(source?);
+            let ScriptFile { region, commands, comments } = ScriptFile::parse(&source.name, &source.text)?;
+            let place = |span| Place(source.clone(), span);
+            all.region = all.region.or(region.map(|(id, span)| (id, place(span))));
+            all.commands.extend(commands.into_iter().map(|(command, span)| (command, Some(place(span)))));
+            all.comments.append(comments);
         }
         Ok(all)
     }

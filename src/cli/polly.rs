@@ -1,40 +1,53 @@
-//! `scopex polly`
+//! `scopex polly` and `scopex launch`
 
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 
 use super::{Answer, Common, print, say};
 use crate::base::diag::Result;
-use crate::polly::{self, Request};
+use crate::polly::{self, Extras};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     common: Common,
-    /// Write the JSCOP files and `flags` into this folder
+    /// Write the JSCOP files, and a record of what they were proved on, into this folder
     #[arg(short = 'o', value_name = "DIR")]
     output: PathBuf,
     /// Also print the loops that Polly makes of the schedule
     #[arg(long)]
     ast: bool,
+    /// Also write DIR/flags: bare clang flags, which import the files unchecked
+    #[arg(long)]
+    flags: bool,
+}
+
+#[derive(clap::Args)]
+pub struct LaunchArgs {
+    /// A folder that `scopex polly` wrote
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// The compiler and its arguments
+    #[arg(value_name = "COMPILER", required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+    command: Vec<OsString>,
 }
 
 pub fn run(args: Args) -> Result<Answer> {
     let loaded = args.common.load()?;
     loaded.say_notes();
     loaded.require_legal()?;
-    let (session, state) = (&loaded.session, &loaded.state);
-    let request = Request {
-        input: session.input(),
-        opened: session.opened(),
-        via: session.via(),
-        scop: state.scop(),
-        schedule: state.schedule(),
-        script: &state.script(),
-    };
-    let exported = polly::export(&request, &args.output, args.ast)?;
+    let extras = Extras { ast: args.ast, flags: args.flags };
+    let exported = loaded.session.export_to_polly(&loaded.state, &args.output, extras)?;
     exported.notes.iter().for_each(|note| say(&format!("note: {note}")));
     exported.files.iter().for_each(|file| say(&format!("wrote {}", file.display())));
     say("Polly accepts the schedule. Compile with:");
     print(&format!("{}\n{}", exported.command, exported.ast.map(|ast| format!("\n{ast}")).unwrap_or_default()))?;
     Ok(Answer::Yes)
+}
+
+pub fn launch(LaunchArgs { folder, command }: LaunchArgs) -> Result<Answer> {
+    let warn = |warning| say(&format!("scopex: warning: {warning}"));
+    let status = polly::launch(&folder, &command[0], &command[1..], &warn)?;
+    Ok(Answer::Status(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))
 }

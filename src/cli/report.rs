@@ -28,7 +28,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Answer> {
     let Common { input, options } = &args.common;
-    if (args.all || args.clang.is_some()) && !options.script()?.is_empty() {
+    if (args.all || args.clang.is_some()) && !options.scripts()?.commands().is_empty() {
         bail!("--all and --clang review the source as it is written, so they take no script");
     }
     if args.all {

@@ -41,13 +41,14 @@ fn start(start: Start, input: Input, allow_illegal: bool, Looks { theme, colours
 }
 
 pub fn run(Args { input, options, looks }: Args) -> Result<Answer> {
-    let script = options.script()?;
+    let scripts = options.scripts()?;
+    let opened = scripts.input(options.input(input.as_deref().unwrap_or_default()));
     let first = match &input {
-        Some(_) => Start::Input(script),
-        None if script.is_empty() => Start::Picker,
+        Some(_) => Start::Input(scripts.commands(), scripts.comments),
+        None if scripts.commands().is_empty() => Start::Picker,
         None => bail!("a script needs an INPUT to apply to"),
     };
-    start(first, options.input(&input.unwrap_or_default()), options.allow_illegal, looks)
+    start(first, opened, options.allow_illegal, looks)
 }
 
 pub fn learn(LearnArgs { lesson, looks }: LearnArgs) -> Result<Answer> {

@@ -32,8 +32,9 @@ fn seconds(text: &str) -> std::result::Result<Duration, String> {
 
 pub fn run(args: Args) -> Result<Answer> {
     let loaded = args.common.load()?;
+    loaded.protect(args.output.as_deref(), crate::explore::What::Script)?;
     let tuned = with_progress(|progress| tune::search(&loaded.session, &loaded.script, args.budget, progress))?;
     say(&tuned.summary());
-    output(args.output.as_deref(), tuned.to_string().as_bytes())?;
+    output(args.output.as_deref(), loaded.comments.file(Some(&loaded.session.opened().id), &tuned.script).as_bytes())?;
     Ok(Answer::Yes)
 }

@@ -1,6 +1,6 @@
 //! `scopex verify`
 
-use std::io::{IsTerminal, Write};
+use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Answer, Common, print, print_json};
 use crate::base::diag::{Result, printable};
@@ -30,18 +30,14 @@ pub(super) fn seconds(text: &str) -> std::result::Result<f64, String> {
 
 /// Runs `job` with a progress bar on stderr, if that is a terminal.
 pub(super) fn with_progress<T>(job: impl FnOnce(&mut dyn FnMut(Progress)) -> T) -> T {
-    const CELLS: usize = 20;
-    let shown = std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
-    let draw = |text: &str| {
-        if shown {
-            // A bar that cannot be drawn is no reason to stop.
-            let _ = write!(std::io::stderr(), "\r\x1b[K{}", printable(text));
-        }
-    };
+    let style = ProgressStyle::with_template("[{bar:20}] {wide_msg}").expect("the template is valid");
+    let bar = ProgressBar::no_length().with_style(style.progress_chars("# "));
     let result = job(&mut |Progress { done, total, doing }| {
-        draw(&format!("[{:CELLS$}] {doing:.50}", "#".repeat(CELLS * done / total.max(1))));
+        bar.set_length(total as u64);
+        bar.set_position(done as u64);
+        bar.set_message(printable(&doing));
     });
-    draw("");
+    bar.finish_and_clear();
     result
 }
 

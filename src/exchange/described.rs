@@ -198,6 +198,7 @@ impl Description {
             original: Schedule::default(),
             final_counters: Vec::new(),
             entry_values: Vec::new(),
+            departure: None,
             assumptions: vec!["arrays with different names do not overlap".to_owned()],
         };
         let mut wide_context = None;

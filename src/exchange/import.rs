@@ -1,10 +1,15 @@
 //! Applies another file's schedule, access relations and new arrays to an open region.
 
+use std::rc::Rc;
+
 use super::accesses::{self, Declared};
 use super::counters::{falling, in_one_piece, offsets, ranks};
 use super::described::{Description, Entry, Source, from_instances, identifier, retitle, timed};
+use super::extras::Spelled;
+use super::order::{holds_as_is, plain};
 use super::{Imported, Opened, Origin};
 use crate::base::diag::{Diagnostic, Result, bail};
+use crate::legality::{Analysis, departure};
 use crate::model::{Access, AccessKind, Array, Body, Schedule, Scop, Storage, statement_name};
 use crate::poly::{Affine, Compare, Dim, Map, Set};
 
@@ -25,13 +30,16 @@ pub fn apply(opened: &Opened, scop: &Scop, file: &Description, source: Source, i
     let from_polly = is_jscop && file.is_pollys();
     let mut notes = Vec::new();
     let entries = entries_in_order(opened, file, &mut notes);
-    let params = pair_params(scop, file, &mut notes);
+    // Our own files have the names that isl can read.
+    let spelled = if file.extras.is_some() { Spelled::new(scop).scop } else { scop.clone() };
+    let params = pair_params(&spelled, file, &mut notes);
     let polly_origin =
         opened.links.as_ref().is_some_and(|links| links.statements.iter().all(|name| name.starts_with("Stmt")));
     let mut importer = Importer {
         opened,
         file,
         params,
+        array_names: spelled.arrays.into_iter().map(|array| array.name).collect(),
         renumbered: from_polly && !polly_origin,
         // Otherwise the two lists were made by different tools, each in its own order.
         by_position: is_jscop && (same_format || !from_polly),
@@ -54,10 +62,11 @@ pub fn apply(opened: &Opened, scop: &Scop, file: &Description, source: Source, i
     // Half of a change of storage would have writers and readers look in different places.
     if importer.unpaired && !importer.changed.is_empty() {
         (importer.scop, importer.created, importer.changed) = (scop.clone(), Vec::new(), Vec::new());
-        importer.notes.push("so no statement's accesses are changed, and only the schedule is taken".to_owned());
+        importer.notes.push("only the schedule is taken, and no statement's accesses are changed".to_owned());
     }
     importer.settle_storage()?;
-    let Importer { scop, mut notes, .. } = importer;
+    let (before, has_changes) = (scop, !importer.changed.is_empty());
+    let Importer { mut scop, mut notes, .. } = importer;
     let reserved = scop.reserved_names();
     let schedule = match file.extras.as_ref().and_then(|extras| extras.tree(&flat, &reserved)) {
         Some(tree) => tree,
@@ -67,8 +76,37 @@ pub fn apply(opened: &Opened, scop: &Scop, file: &Description, source: Source, i
             schedule
         }
     };
+    if has_changes && scop.departure.is_none() {
+        check_values(before, &mut scop, &schedule)?;
+        let kept = "every read still sees the value that it saw, and the outputs end the same";
+        notes.extend(scop.departure.is_none().then(|| kept.to_owned()));
+    }
     notes.insert(0, format!("took the schedule of {}", source.name));
     Ok(Imported { scop, schedule, notes })
+}
+
+/// New storage may hold the values only in the file's own order, as a contracted array does after fusion.
+/// Dependences are then taken from that order.
+fn check_values(before: &Scop, after: &mut Scop, schedule: &Schedule) -> Result<()> {
+    let Some(found) = departure(before, after, &before.original)? else { return Ok(()) };
+    let order = plain(schedule);
+    let is_moved = |array: usize| {
+        before
+            .accesses()
+            .zip(after.accesses())
+            .any(|(old, new)| !old.is_same(new) && [old.array, new.array].contains(&array))
+    };
+    // The arrays whose values are not followed must keep their dependences.
+    let mut others = before.clone();
+    for statement in &mut others.statements {
+        statement.accesses.retain(|access| !is_moved(access.array));
+        statement.body = Body::Opaque;
+    }
+    match departure(before, after, &order)?.is_none() && holds_as_is(&Analysis::new(Rc::new(others)), &order) {
+        true => after.original = order,
+        false => after.departure = Some(found.sentence(before, after)),
+    }
+    Ok(())
 }
 
 /// The file's statements by name if it has the region's names, and otherwise by position.
@@ -114,6 +152,8 @@ struct Importer<'a> {
     opened: &'a Opened,
     file: &'a Description,
     params: Vec<Option<usize>>,
+    /// What the file would call the region's arrays.
+    array_names: Vec<String>,
     /// The file has Polly's counters where the region has the source's iterators.
     renumbered: bool,
     by_position: bool,
@@ -205,7 +245,7 @@ impl Importer<'_> {
         let name = &self.file.variables[variable].name;
         let linked = self.opened.links.as_ref().and_then(|links| links.arrays.iter().position(|known| known == name));
         let created = self.created.iter().find(|(from, _)| *from == variable).map(|(_, id)| *id);
-        let named = |name: &str| self.scop.arrays.iter().position(|array| array.name == name);
+        let named = |name: &str| self.array_names.iter().position(|known| known == name);
         let respelled = || named(name.strip_prefix(ARRAY_PREFIX).or(name.strip_suffix('_'))?);
         linked.or(created).or_else(|| named(name)).or_else(respelled)
     }
@@ -238,7 +278,11 @@ impl Importer<'_> {
             let positions = linked.and_then(|links| links.accesses.get(number).cloned());
             let positions = positions.unwrap_or_else(|| (0..ours.len()).map(Some).collect());
             let expected = positions.iter().flatten().max().map_or(0, |last| last + 1);
-            if entry.accesses.len() != expected {
+            // Our own file has the stores that expanding a scalar adds, and the verdict adds those again.
+            if entry.accesses.len() > expected && self.file.extras.is_some() {
+                self.unpaired = true;
+                return Ok(pairs);
+            } else if entry.accesses.len() != expected {
                 bail!(
                     "this statement has {} accesses, but {} has {expected}",
                     entry.accesses.len(),
@@ -360,9 +404,7 @@ impl Importer<'_> {
         self.notes.extend(
             self.created.iter().map(|(_, id)| format!("{} is a new array, and starts uninitialised", arrays[*id].name)),
         );
-        self.notes.push(
-            "changed access relations change storage: dependences are now those of the new accesses, and only `verify` can compare the result with the source".to_owned(),
-        );
+
         Ok(())
     }
 

@@ -12,16 +12,16 @@ pub mod order;
 #[cfg(test)]
 mod tests;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use self::bodies::Macros;
 
 use self::described::{Description, Links, Source};
 use crate::base::diag::{Diagnostic, Result, Span, bail};
-use crate::base::input::{Input, Listed};
+use crate::base::input::{Input, Listed, RegionId};
 use crate::base::{files, kernels};
-use crate::model::{Access, Schedule, Scop};
+use crate::model::{Schedule, Scop};
 use crate::poly::budget;
 use crate::script::Command;
 
@@ -33,6 +33,9 @@ pub struct Opened {
     /// The text that the statements' spans point into.
     pub text: String,
     pub origin: Origin,
+    pub id: RegionId,
+    /// The headers that it was read with, but for the system's.
+    pub headers: Vec<PathBuf>,
     pub notes: Vec<String>,
     /// The original order with the loop modes that the file carries.
     pub start: Option<Schedule>,
@@ -64,6 +67,7 @@ pub struct Written {
     pub text: String,
     /// What the format cannot hold, one sentence each.
     pub lost: Vec<String>,
+    pub objection: Option<jscop::Objection>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,7 +119,7 @@ pub fn is_c(source: Source) -> Result<bool> {
 /// The regions of a C file, and the loops that are in none.
 pub fn list(input: &Input) -> Result<Vec<Listed>> {
     let (name, bytes) = load(&input.name)?;
-    let text = files::text(Path::new(&name), &bytes)?;
+    let text = files::text(&bytes);
     if format_of(Source { name: &name, text: &text })? != Format::C || input.via_polly {
         bail!("only the source regions of a C file can be listed; --scop N chooses among others");
     }
@@ -124,7 +128,7 @@ pub fn list(input: &Input) -> Result<Vec<Listed>> {
 
 /// Opens the content of the file `name`.
 pub fn open_bytes(input: &Input, name: &str, bytes: &[u8]) -> Result<Opened> {
-    let text = files::text(Path::new(name), bytes)?;
+    let text = files::text(bytes);
     let source = Source { name, text: &text };
     let format = format_of(source)?;
     if format == Format::C {
@@ -143,7 +147,11 @@ pub fn open_bytes(input: &Input, name: &str, bytes: &[u8]) -> Result<Opened> {
 
 /// The position of the region that `--scop` asks for, among `count`.
 pub fn choose(input: &Input, name: &str, count: usize) -> Result<usize> {
-    match input.scop.unwrap_or(1) {
+    let recorded = match input.recorded {
+        Some(RegionId::Block(number) | RegionId::Polly { number, .. }) => Some(number),
+        _ => None,
+    };
+    match input.scop.or(recorded).unwrap_or(1) {
         wanted if (1..=count).contains(&wanted) => Ok(wanted - 1),
         wanted => bail!("--scop {wanted}: {name} has {count} region{}", if count == 1 { "" } else { "s" }),
     }
@@ -156,6 +164,8 @@ fn open_c(input: &Input, source: Source, bytes: &[u8]) -> Result<Opened> {
         name: source.name.to_owned(),
         text: source.text.to_owned(),
         notes: std::mem::take(&mut region.notes),
+        id: region.id.clone(),
+        headers: std::mem::take(&mut region.headers),
         origin: Origin::C(Box::new(region)),
         start: None,
         no_code: None,
@@ -186,7 +196,8 @@ fn open_openscop(input: &Input, source: Source) -> Result<Opened> {
     if opened.start.is_none() && opened.no_code.is_none() {
         opened.start = openscop::loop_modes(&block, source, &description.entries, &opened.scop, &mut opened.notes)?;
     }
-    if count > 1 && input.scop.is_none() {
+    opened.id = RegionId::Block(chosen + 1);
+    if count > 1 && !input.chooses_region() {
         opened
             .notes
             .insert(0, format!("{} has {count} regions; this is the first (choose with --scop N)", source.name));
@@ -202,6 +213,8 @@ impl Opened {
             name: source.name.to_owned(),
             text: source.text.to_owned(),
             origin,
+            id: RegionId::Block(1),
+            headers: Vec::new(),
             notes: model.notes,
             start: model.start,
             no_code: model.no_code,
@@ -224,6 +237,13 @@ impl Opened {
         let lines = (1..=own.span.end_line.max(own.span.line)).zip(self.text.lines());
         let (line, _) = lines.filter(|(_, text)| self.via_polly && counters_set_on(text).any(is_origin)).last()?;
         Some(Span { line, column: 1, end_line: line })
+    }
+
+    /// The line on which the region's first loop or statement starts, from 1.
+    pub fn first_line(&self) -> u32 {
+        let first = self.scop.statements.first();
+        let outermost = first.and_then(|first| self.loop_start(0, first.iterators.first()?));
+        outermost.or(first.map(|first| first.span)).map_or(1, |span| span.line.max(1))
     }
 
     /// Whether it is a JSCOP file that scopex did not write, and so may go back to Polly.
@@ -249,11 +269,6 @@ fn counters_set_on(line: &str) -> impl Iterator<Item = &str> {
         let (declared, _) = rest.trim_start().strip_prefix('(')?.split_once('=')?;
         declared.split_whitespace().last()
     })
-}
-
-fn same_access(a: &Access, b: &Access) -> bool {
-    (a.array, a.kind, &a.subscripts, &a.guard) == (b.array, b.kind, &b.subscripts, &b.guard)
-        && a.relation.is_equal(&b.relation).unwrap_or(false)
 }
 
 /// Takes over the schedule, the access relations and the new arrays of a JSCOP or OpenScop file.

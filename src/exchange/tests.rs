@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::*;
+use crate::model::Access;
 use crate::model::{Body, Expr, ExprKind};
 use crate::poly::{Dim, Map};
 

@@ -6,7 +6,7 @@ use super::{Session, State};
 use crate::base::diag::{Result, bail};
 use crate::emit::llvm;
 use crate::exchange::{self, Origin};
-use crate::script::script_text;
+use crate::script::Comments;
 use crate::{codegen, poly};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -65,12 +65,13 @@ impl Session {
             What::Schedule => {
                 poly::budget("printing the schedule", || codegen::schedule_yaml(state.schedule()))?.into()
             }
-            What::Script => script_text(&state.script()).into(),
+            What::Script => Comments::default().file(Some(&opened.id), &state.script()).into(),
             What::Jscop | What::Openscop => {
                 let write = if what == What::Jscop { exchange::write_jscop } else { exchange::write_openscop };
                 let judgement = state.judgement();
                 let written = write(opened, &judgement.expanded, state.schedule(), &state.script())?;
                 notes = written.lost;
+                notes.extend(written.objection.map(|objection| objection.to_string()));
                 written.text.into()
             }
         };

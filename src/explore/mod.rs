@@ -6,7 +6,7 @@ mod state;
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub use artefact::What;
@@ -42,7 +42,7 @@ pub struct Session {
 impl Session {
     pub fn open(input: &Input) -> Result<Session> {
         let (name, bytes) = exchange::load(&input.name)?;
-        let text = files::text(Path::new(&name), &bytes)?;
+        let text = files::text(&bytes);
         let source = Source { name: &name, text: &text };
         if input.via_polly && exchange::is_c(source)? {
             let (opened, via) = polly::open(input, source)?;
@@ -73,9 +73,19 @@ impl Session {
         &self.opened
     }
 
-    /// Polly's export, for a region that was opened from one.
-    pub fn via(&self) -> Option<&Via> {
-        self.via.as_ref()
+    /// The files that `state` rests on: the input, its headers, and what the steps import.
+    pub fn files(&self, state: &State) -> Vec<PathBuf> {
+        let input = Some(PathBuf::from(&self.input.name)).filter(|path| path.is_file());
+        let imported: Vec<PathBuf> = state.script().iter().filter_map(Command::imported).collect();
+        input.into_iter().chain(self.opened.headers.iter().cloned()).chain(imported).collect()
+    }
+
+    /// The schedule must be legal.
+    pub fn export_to_polly(&self, state: &State, folder: &Path, extras: polly::Extras) -> Result<polly::Exported> {
+        let (input, opened, via, scop, schedule) =
+            (&self.input, &self.opened, self.via.as_ref(), state.scop(), state.schedule());
+        let (script, inputs) = (&state.script(), &self.files(state));
+        polly::export(&polly::Request { input, opened, via, scop, schedule, script, inputs }, folder, extras)
     }
 
     /// A value for each parameter: from `-p`, or else what the input suggests.

@@ -9,17 +9,6 @@ pub use svg::svg;
 
 /// Text that stays text in XML and HTML, in content and in quoted attributes.
 fn escaped(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for c in crate::base::diag::printable(&text.replace("\r\n", "\n")).chars() {
-        match c {
-            '&' => safe += "&amp;",
-            '<' => safe += "&lt;",
-            '>' => safe += "&gt;",
-            '"' => safe += "&quot;",
-            '\'' => safe += "&#39;",
-            '\u{fffe}' | '\u{ffff}' => safe.push('\u{fffd}'),
-            c => safe.push(c),
-        }
-    }
-    safe
+    let text = crate::base::diag::printable(&text.replace("\r\n", "\n")).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
+    html_escape::encode_quoted_attribute(&text).into_owned()
 }

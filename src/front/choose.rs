@@ -3,16 +3,89 @@
 use std::ops::Range;
 
 use super::around::{Around, end_of, is_body};
-use super::lower::{Dialect, Refusal};
-use super::search::{Search, heaviest, prints, weight};
+use super::lower::Refusal;
+use super::search::{Search, heaviest, prints};
 use super::site::Site;
 use super::source::{Directive, Source};
 use super::syntax::{Function, Kind, Node, Program};
 use crate::base::diag::{Diagnostic, Result, bail};
-use crate::base::input::{Input, Listed};
+use crate::base::files;
+use crate::base::input::{Input, Listed, LoopMark, RegionId};
 
-/// The region, and what the user should know about the choice.
-pub fn choose<'a>(program: &'a Program, source: &'a Source, input: &Input) -> Result<(Site<'a>, Vec<String>)> {
+pub struct Choice<'a> {
+    pub site: Site<'a>,
+    pub id: RegionId,
+    /// What the user should know about it.
+    pub notes: Vec<String>,
+}
+
+pub fn choose<'a>(program: &'a Program, source: &'a Source, input: &Input) -> Result<Choice<'a>> {
+    let (site, notes) = match &input.recorded {
+        Some(RegionId::Source { function, first_loop, alone }) => {
+            let function = functions(program, source, &Input { function: Some(function.clone()), ..input.clone() })?[0];
+            (recorded(program, source, function, first_loop, *alone)?, Vec::new())
+        }
+        _ => asked_for(program, source, input)?,
+    };
+    let alone = input.line.is_some() || matches!(input.recorded, Some(RegionId::Source { alone: true, .. }));
+    let marks = loop_marks(program, source, site.function);
+    let first = marks.into_iter().find(|(around, position, _)| {
+        around.node.children[*position].range.end > site.range.start
+            && around.node.children[*position].range.start >= site.range.start
+    });
+    let first_loop = first.map_or(LoopMark { number: 1, digest: String::new() }, |(.., mark)| mark);
+    Ok(Choice { id: RegionId::Source { function: site.function.name.clone(), first_loop, alone }, site, notes })
+}
+
+/// Each loop of the function as its parent and its position there, with its mark.
+fn loop_marks<'a>(
+    program: &'a Program,
+    source: &'a Source,
+    function: &'a Function,
+) -> Vec<(Around<'a>, usize, LoopMark)> {
+    let mut loops = Vec::new();
+    Around::body(program, source, function).loops(&mut loops);
+    let mark = |((around, position), number): ((Around<'a>, usize), usize)| {
+        let code = source.code()[around.node.children[position].range.clone()].iter().copied();
+        let digest = files::digest(code.filter(|byte| !byte.is_ascii_whitespace()).collect::<Vec<_>>())[..8].to_owned();
+        (around, position, LoopMark { number, digest })
+    };
+    loops.into_iter().zip(1..).map(mark).collect()
+}
+
+fn recorded<'a>(
+    program: &'a Program,
+    source: &'a Source,
+    function: &'a Function,
+    wanted: &LoopMark,
+    alone: bool,
+) -> Result<Site<'a>> {
+    let marked = marked_ranges(program, source)?;
+    let mut marked = marked.iter().filter(|(scop, _)| function.body.range.contains(&scop.range.start)).peekable();
+    let loops = loop_marks(program, source, function);
+    let fitting = loops.iter().filter(|(.., mark)| mark.digest == wanted.digest || mark.number == wanted.number);
+    let found = fitting.min_by_key(|(.., mark)| (mark.digest != wanted.digest, mark.number.abs_diff(wanted.number)));
+    let Some((around, position, _)) = found else {
+        // A marked region needs no loop.
+        let Some((scop, endscop)) = marked.peek().filter(|_| wanted.digest.is_empty()) else {
+            bail!("`{}` no longer has the loop that the script is for", function.name);
+        };
+        return between(program, source, scop, endscop);
+    };
+    let start = around.node.children[*position].range.start;
+    if let Some((scop, endscop)) =
+        marked.find(|(scop, endscop)| !alone && (scop.range.start..endscop.range.start).contains(&start))
+    {
+        return between(program, source, scop, endscop);
+    }
+    let regions = if alone { Vec::new() } else { Search::of(program, source, &[function]).regions };
+    match regions.into_iter().find(|site| site.range.contains(&start)) {
+        Some(site) => Ok(site),
+        None => around.site(*position..position + 1).map_err(|refusal| refusal.placed(source)),
+    }
+}
+
+fn asked_for<'a>(program: &'a Program, source: &'a Source, input: &Input) -> Result<(Site<'a>, Vec<String>)> {
     let functions = functions(program, source, input)?;
     if let Some(line) = input.line {
         return Ok((loop_on_line(program, source, &functions, line)?, Vec::new()));
@@ -117,19 +190,6 @@ fn loop_on_line<'a>(program: &'a Program, source: &'a Source, among: &[&'a Funct
     })
 }
 
-/// The search that decides, and the one that understands more where that could differ.
-fn searches<'a>(program: &'a Program, source: &'a Source, among: &[&'a Function]) -> (Search<'a>, Option<Search<'a>>) {
-    let basic = Search::of(program, source, among, Dialect::Basic);
-    let left_out = basic.refused.iter().chain(&basic.enclosing).any(|(node, _)| !prints(node));
-    (basic, left_out.then(|| Search::of(program, source, among, Dialect::Full)))
-}
-
-/// The regions as `--scop` counts them: those of the basic dialect, then the others.
-fn numbered<'a, 's>(basic: &'s Search<'a>, full: &'s Search<'a>) -> Vec<&'s Site<'a>> {
-    let is_new = |site: &&Site| basic.regions.iter().all(|known| known.range != site.range);
-    basic.regions.iter().chain(full.regions.iter().filter(is_new)).collect()
-}
-
 fn lines_of(source: &Source, site: &Site) -> String {
     match source.span(&site.range) {
         span if span.line == span.end_line => format!("line {} of `{}`", span.line, site.function.name),
@@ -143,33 +203,23 @@ fn largest<'a>(
     functions: &[&'a Function],
     input: &Input,
 ) -> Result<(Site<'a>, Vec<String>)> {
-    let (basic, full) = searches(program, source, functions);
-    let full = full.as_ref().unwrap_or(&basic);
-    let is_outweighed = |search: &Search<'a>, site| search.heavier_than(site).filter(|_| input.function.is_some());
-    let Some(best) = basic.best().filter(|best| is_outweighed(&basic, best).is_none()).or(full.best()) else {
+    let full = Search::of(program, source, functions);
+    let Some(best) = full.best() else {
         return Err(match heaviest(full.refused.iter().cloned()) {
             Some((_, refusal)) => refusal.placed(source),
             None => Diagnostic::new(format!("{} has no loop", input.function.as_ref().unwrap_or(&source.name))),
         });
     };
-    let all = numbered(&basic, full);
+    let all = &full.regions;
     if let Some(wanted) = position(input, all.len(), source)? {
         return Ok((all[wanted].clone(), Vec::new()));
     }
-    if let Some((_, refusal)) = is_outweighed(full, best) {
+    if let Some((_, refusal)) = full.heavier_than(best).filter(|_| input.function.is_some()) {
         let smaller = format!("--scop 1 opens a smaller region, on line {}", source.line(all[0].range.start));
         return Err(refusal.placed(source).note(smaller));
     }
-    let larger = full.best().filter(|other| weight(other.statements) > weight(best.statements));
-    let mut notes = vec![match larger.and_then(|larger| all.iter().position(|site| site.range == larger.range)) {
-        None => format!("no `#pragma scop`: opened the largest static-control region, {}", lines_of(source, best)),
-        Some(at) => format!(
-            "no `#pragma scop`: opened {}; --scop {} opens a larger region that uses structs or inductions, {}",
-            lines_of(source, best),
-            at + 1,
-            lines_of(source, all[at])
-        ),
-    }];
+    let mut notes =
+        vec![format!("no `#pragma scop`: opened the heaviest static-control region, {}", lines_of(source, best))];
     let why_not = |(node, refusal): &(&Node, Refusal)| {
         let (line, at) = (source.line(node.range.start), source.line(refusal.at));
         format!("the loop on line {line} is left out: {} (line {at})", refusal.cause.message)
@@ -193,13 +243,8 @@ pub fn list(program: &Program, source: &Source, input: &Input) -> Result<Vec<Lis
             (1..).zip(own).for_each(|(at, (scop, endscop))| add(&(scop.range.start..endscop.range.end), Ok(at)));
             continue;
         }
-        let (basic, full) = searches(program, source, &[function]);
-        let full = full.as_ref().unwrap_or(&basic);
-        for (at, site) in (1..).zip(numbered(&basic, full)) {
-            if full.regions.iter().any(|largest| largest.range == site.range) {
-                add(&site.range, Ok(at));
-            }
-        }
+        let full = Search::of(program, source, &[function]);
+        (1..).zip(&full.regions).for_each(|(at, site)| add(&site.range, Ok(at)));
         for (node, refusal) in full.refused.iter().filter(|(node, _)| !prints(node)) {
             add(&node.range, Err(refusal.clone().placed(source)));
         }

@@ -49,6 +49,8 @@ library! {
     getTranslationUnitCursor(CXTranslationUnit) -> CXCursor;
     getFile(CXTranslationUnit, *const c_char) -> CXFile;
     getFileName(CXFile) -> CXString;
+    getIncludedFile(CXCursor) -> CXFile;
+    getLocationForOffset(CXTranslationUnit, CXFile, c_uint) -> CXSourceLocation;
     getSkippedRanges(CXTranslationUnit, CXFile) -> *mut CXSourceRangeList;
     disposeSourceRangeList(*mut CXSourceRangeList);
     getNumDiagnostics(CXTranslationUnit) -> c_uint;
@@ -204,6 +206,20 @@ impl Unit {
             call!(self, disposeDiagnostic(diagnostic));
             error
         })
+    }
+
+    /// The files that are included, but for the system's.
+    pub fn headers(&self) -> Vec<std::path::PathBuf> {
+        let includes = self.root().children().into_iter().filter(|cursor| cursor.kind() == CXCursor_InclusionDirective);
+        let files = includes.map(|cursor| call!(self, getIncludedFile(cursor.raw))).filter(|file| !file.is_null());
+        let start = |file| call!(self, getLocationForOffset(self.raw, file, 0));
+        let own = files.filter(|&file| {
+            let start = start(file);
+            call!(self, Location_isInSystemHeader(start)) == 0
+        });
+        let names: std::collections::BTreeSet<_> =
+            own.map(|file| self.text(call!(self, getFileName(file))).into()).collect();
+        names.into_iter().collect()
     }
 
     /// The stretches of the file that `#if` leaves out.

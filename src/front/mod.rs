@@ -28,12 +28,12 @@ mod sizes;
 mod source;
 mod syntax;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use self::checks::Checks;
 use self::source::Source;
 use crate::base::diag::{Result, Span};
-use crate::base::input::{Input, Listed};
+use crate::base::input::{Input, Listed, RegionId};
 use crate::model::Scop;
 use crate::poly;
 
@@ -55,6 +55,8 @@ const LENIENT: [&str; 7] = [
 pub struct Region {
     /// What the user should know about how it was chosen.
     pub notes: Vec<String>,
+    pub id: RegionId,
+    pub headers: Vec<PathBuf>,
     /// For each statement, where the loops around it start.
     pub loops: Vec<Vec<Span>>,
     source: Source,
@@ -72,10 +74,15 @@ pub fn list(input: &Input, name: &str, bytes: &[u8]) -> Result<Vec<Listed>> {
     choose::list(&read::read(&source, &flags(input))?, &source, input)
 }
 
+/// The headers that a file includes, but for the system's; none if it cannot be read.
+pub fn headers(input: &Input, name: &str, bytes: &[u8]) -> Vec<PathBuf> {
+    read::read(&Source::new(name, bytes), &flags(input)).map_or(Vec::new(), |program| program.headers)
+}
+
 pub fn open(input: &Input, name: &str, bytes: &[u8]) -> Result<(Scop, Region)> {
     let source = Source::new(name, bytes);
     let program = read::read(&source, &flags(input))?;
-    let (site, notes) = choose::choose(&program, &source, input)?;
+    let choose::Choice { site, id, notes } = choose::choose(&program, &source, input)?;
     let mut model = poly::budget("reading the region", || {
         let mut model = model::build(&site, &source)?;
         sizes::suggest(&mut model, &site, &source)?;
@@ -91,5 +98,5 @@ pub fn open(input: &Input, name: &str, bytes: &[u8]) -> Result<(Scop, Region)> {
     let reference = reference::Frame::new(&site, &source, &model, flags);
     let start = |counter: &lower::Counter| source.span(&(source.past_hints(counter.at)..0));
     let loops = model.lowered.drafts.iter().map(|draft| draft.scope.loops.iter().map(start).collect()).collect();
-    Ok((model.scop, Region { notes, loops, source, cut, checks, reference }))
+    Ok((model.scop, Region { notes, id, headers: program.headers.clone(), loops, source, cut, checks, reference }))
 }

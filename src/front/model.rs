@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::assume::{self, Assumption};
 use super::constant;
 use super::layout::{Planner, Use};
-use super::lower::{self, Dialect, Draft, Guard, Hindsight, Lowered, Refusal, Scope, Setting, Symbol};
+use super::lower::{self, Draft, Guard, Hindsight, Lowered, Refusal, Scope, Setting, Symbol};
 use super::site::Site;
 use super::source::Source;
 use crate::base::diag::{Diagnostic, Result};
@@ -25,22 +25,9 @@ pub struct Model {
     pub claims: Vec<(String, Cond)>,
 }
 
-pub fn build(site: &Site, source: &Source) -> Result<Model> {
-    let full = build_in(site, source, Dialect::Full);
-    if full.as_ref().is_ok_and(|model| model.lowered.inductions.is_empty()) {
-        return full;
-    }
-    // An induction can turn a test of data into one of iterators, which cuts the code into other statements.
-    let count = full.as_ref().ok().map(|model| model.scop.statements.len());
-    match lower::lower(site, &Hindsight { dialect: Dialect::Basic, ..Hindsight::default() }) {
-        Ok(basic) if Some(basic.drafts.len()) != count => build_in(site, source, Dialect::Basic),
-        _ => full,
-    }
-}
-
 /// Walks the region again until a walk finds out nothing that would have changed it.
-fn build_in(site: &Site, source: &Source, dialect: Dialect) -> Result<Model> {
-    let mut hindsight = Hindsight { dialect, ..Hindsight::default() };
+pub fn build(site: &Site, source: &Source) -> Result<Model> {
+    let mut hindsight = Hindsight::default();
     loop {
         let lowered = lower::lower(site, &hindsight).map_err(|refusal| refusal.placed(source))?;
         if lowered.params != hindsight.params {
@@ -202,6 +189,7 @@ impl<'a> Builder<'a> {
             arrays,
             statements,
             assumptions: Vec::new(),
+            departure: None,
         };
         Ok((scop, self.symbols, claims))
     }

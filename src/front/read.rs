@@ -27,7 +27,7 @@ pub fn read(source: &Source, flags: &[String]) -> Result<Program> {
     if let Some(error) = unit.first_error() {
         return Err(diagnostic(error, source));
     }
-    let program = Program { skipped: unit.skipped(), ..Program::default() };
+    let program = Program { skipped: unit.skipped(), headers: unit.headers(), ..Program::default() };
     let mut reader = Reader { source, program, ids: HashMap::new(), members: HashMap::new(), depth: 0 };
     let declarations = unit.root().children();
     let expansions = declarations.iter().filter(|cursor| cursor.kind() == CXCursor_MacroExpansion);

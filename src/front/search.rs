@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::around::Around;
-use super::lower::{self, Dialect, Refusal};
+use super::lower::{self, Refusal};
 use super::site::Site;
 use super::source::Source;
 use super::syntax::{Function, Kind, Node, Program};
@@ -23,7 +23,6 @@ pub fn weight(nodes: &[Node]) -> u64 {
 
 #[derive(Default)]
 pub struct Search<'a> {
-    dialect: Dialect,
     /// In source order.
     pub regions: Vec<Site<'a>>,
     /// Loops that are not static control, although one inside them is.
@@ -33,8 +32,8 @@ pub struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn of(program: &'a Program, source: &'a Source, functions: &[&'a Function], dialect: Dialect) -> Search<'a> {
-        let mut search = Search { dialect, ..Search::default() };
+    pub fn of(program: &'a Program, source: &'a Source, functions: &[&'a Function]) -> Search<'a> {
+        let mut search = Search::default();
         functions.iter().for_each(|function| search.inside(&Around::body(program, source, function)));
         search.regions.sort_by_key(|site| site.range.start);
         search
@@ -66,7 +65,7 @@ impl<'a> Search<'a> {
     fn run(&mut self, around: &Around<'a>, run: Range<usize>) -> Vec<Range<usize>> {
         let children = &around.node.children;
         let Some(run) = trimmed(children, run) else { return Vec::new() };
-        let refusal = match around.site(run.clone()).and_then(|site| lower::check(&site, self.dialect).map(|()| site)) {
+        let refusal = match around.site(run.clone()).and_then(|site| lower::check(&site).map(|()| site)) {
             Ok(site) => {
                 self.regions.push(site);
                 return Vec::new();

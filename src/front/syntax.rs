@@ -17,6 +17,8 @@ pub struct Program {
     pub skipped: Vec<Range<usize>>,
     /// The names that an invented one must not hide.
     pub names: HashSet<String>,
+    /// All but the system's.
+    pub headers: Vec<std::path::PathBuf>,
 }
 
 pub struct Function {

@@ -132,6 +132,10 @@ impl Analysis {
 
     /// Whether `schedule` keeps every dependence, if need be with scalars privatized or expanded.
     pub fn judge(&self, schedule: &Schedule, fastmath: FastMath) -> Judgement {
+        if let Some(departure) = &self.scop.departure {
+            let cause = format!("the imported accesses change what is computed: {departure}");
+            return Judgement::plain(Verdict::Unknown(cause), &self.scop);
+        }
         let pairs =
             || schedule.leaves.iter().enumerate().flat_map(|a| schedule.leaves.iter().enumerate().map(move |b| (a, b)));
         if pairs().all(|((at_a, a), (at_b, b))| as_in_original(&self.scop, (a, b), at_a.cmp(&at_b))) {
@@ -144,7 +148,8 @@ impl Analysis {
 
     /// As [`Analysis::judge`], without the cost of explaining.
     pub fn is_legal(&self, schedule: &Schedule, fastmath: FastMath) -> bool {
-        self.checked(schedule, fastmath).is_ok_and(|(_, checked)| checked.breaches.is_empty())
+        self.scop.departure.is_none()
+            && self.checked(schedule, fastmath).is_ok_and(|(_, checked)| checked.breaches.is_empty())
     }
 
     /// Checks against the input, and if scalars are in the way, again with those expanded.

@@ -3,9 +3,11 @@
 mod check;
 mod facts;
 mod judgement;
+mod values;
 mod violation;
 
 pub use check::Walk;
 pub use facts::{Lanes, LoopFacts, Nature, facts, lanes};
 pub use judgement::{Analysis, Judgement, Verdict};
+pub use values::departure;
 pub use violation::Violation;

@@ -80,7 +80,7 @@ impl Check {
                 Ok(session.artefact(state, What::Jscop, &Default::default()).is_ok_and(|file| file.notes.is_empty()))
             }
             Check::OrderedAs { script } => {
-                let commands: Vec<_> = parse_script("ordered-as", script)?.into_iter().map(|(c, _)| c).collect();
+                let commands: Vec<_> = parse_script("ordered-as", script)?;
                 let model = session.state(&commands)?;
                 budget("comparing the orders", || same_order(state, &model))
             }

@@ -137,10 +137,7 @@ impl Lesson {
             None if kernels::find(&file.kernel).is_some() => file.kernel,
             None => bail!("{shown}: `{}` is neither a built-in kernel nor a file beside the lesson", file.kernel),
         };
-        let script = |key: &str, text: &str| -> Result<Vec<Command>> {
-            let commands = parse_script(&format!("{shown} ({key})"), text)?;
-            Ok(commands.into_iter().map(|(command, _)| command).collect())
-        };
+        let script = |key: &str, text: &str| parse_script(&format!("{shown} ({key})"), text);
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let unnumbered = stem.split_once('-').filter(|(number, _)| number.parse::<u32>().is_ok());
         Ok(Lesson {

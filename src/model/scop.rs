@@ -25,6 +25,8 @@ pub struct Scop {
     pub entry_values: Vec<(usize, Affine)>,
     /// What the model takes for granted, one sentence each.
     pub assumptions: Vec<String>,
+    /// How imported accesses have changed what is computed. With this, no schedule is legal.
+    pub departure: Option<String>,
 }
 
 /// An integer that is fixed while the region runs.
@@ -233,6 +235,12 @@ impl Statement {
 }
 
 impl Access {
+    pub fn is_same(&self, other: &Access) -> bool {
+        (self.array, self.kind, &self.subscripts, &self.guard)
+            == (other.array, other.kind, &other.subscripts, &other.guard)
+            && self.relation.is_equal(&other.relation).unwrap_or(false)
+    }
+
     /// Makes the same instances touch other elements.
     pub fn redirect(&mut self, array: usize, subscripts: Vec<Subscript>) {
         self.relation =

@@ -35,7 +35,7 @@ struct Case {
 impl Case {
     fn new(input: &str, script: &str) -> Case {
         let session = Session::open(&Input::named(input)).unwrap();
-        let script: Vec<_> = parse_script("test", script).unwrap().into_iter().map(|(command, _)| command).collect();
+        let script: Vec<_> = parse_script("test", script).unwrap();
         Case { state: session.state(&script).unwrap(), session, view: View::default() }
     }
 

@@ -4,6 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use serde::{Deserialize, Serialize};
+
 use crate::base::diag::{Diagnostic, Result, Severity};
 use crate::base::files;
 use crate::base::input::Input;
@@ -29,7 +31,25 @@ const LENIENT: [&str; 2] = ["-polly-invariant-load-hoisting", "-polly-allow-nona
 const PRINTS_AST: u32 = 22;
 const LINES_QUOTED: usize = 8;
 
-/// One way to compile one file. What Polly exports depends on all of it.
+/// How Polly is set up. What it exports depends on all of it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Setting {
+    /// Polly leaves all other functions alone.
+    pub functions: Vec<String>,
+    pub lenient: bool,
+    pub keeps_scalars: bool,
+    /// Polly's own legality check is off.
+    pub unchecked: bool,
+}
+
+/// What Polly does with the JSCOP files in a folder.
+#[derive(Clone, Copy)]
+pub enum Action {
+    Export,
+    Import,
+}
+
+/// One way to compile one file.
 #[derive(Clone)]
 pub struct Build {
     pub clang: PathBuf,
@@ -39,14 +59,9 @@ pub struct Build {
     pub built_in: Option<String>,
     /// The user's `-I` and `-D`.
     pub options: Vec<String>,
-    /// Polly leaves all other functions alone.
-    pub functions: Vec<String>,
-    pub lenient: bool,
-    pub keeps_scalars: bool,
     /// A call of `sqrt` that may set `errno` ends a SCoP.
     pub no_errno: bool,
-    /// Polly's own legality check is off.
-    pub unchecked: bool,
+    pub setting: Setting,
 }
 
 /// A JSCOP file under the name that Polly looks for.
@@ -84,14 +99,37 @@ impl Build {
             file: file.to_owned(),
             built_in: (!Path::new(&input.name).is_file()).then(|| text.to_owned()),
             options: Input { include_dirs, ..input.clone() }.compiler_flags(),
-            functions: Vec::new(),
-            unchecked: false,
-            lenient: false,
-            keeps_scalars: true,
-            no_errno: true,
+            // Where the file itself looks at `errno`, the calls must go on setting it.
+            no_errno: !text.contains("errno"),
+            setting: Setting { functions: Vec::new(), unchecked: false, lenient: false, keeps_scalars: true },
         })
     }
 
+    pub fn lenient(&self) -> Build {
+        Build { setting: Setting { lenient: true, ..self.setting.clone() }, ..self.clone() }
+    }
+
+    /// The flags that have nothing to do with Polly itself.
+    pub fn own_flags(&self) -> Vec<String> {
+        let own = ["-O2", "-ffp-contract=off"].into_iter().chain(self.no_errno.then_some("-fno-math-errno"));
+        own.map(str::to_owned).chain(self.options.iter().cloned()).collect()
+    }
+
+    pub fn flags(&self, action: Action, folder: &Path) -> Vec<String> {
+        [self.own_flags(), self.setting.flags(action, folder)].concat()
+    }
+}
+
+/// The JSCOP files in a folder, by name.
+pub fn exported_files(folder: &Path) -> Result<Vec<File>> {
+    let names =
+        folder.read_dir().into_iter().flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok());
+    let mut names: Vec<String> = names.filter(|name| name.ends_with(".jscop")).collect();
+    names.sort();
+    names.into_iter().map(|name| Ok(File { text: files::read_text(&folder.join(&name))?, name })).collect()
+}
+
+impl Setting {
     fn polly_options(&self, folder: &Path) -> Vec<String> {
         let chosen = KEEP_SCALARS.iter().filter(|_| self.keeps_scalars).chain(LENIENT.iter().filter(|_| self.lenient));
         let fixed = POLLY.iter().chain(chosen).map(|option| option.to_string());
@@ -106,15 +144,19 @@ impl Build {
     }
 
     /// The flags that make Polly take `action` on the JSCOP files in `folder`.
-    pub fn flags(&self, action: &str, folder: &Path) -> Vec<String> {
-        let own = ["-O2", "-ffp-contract=off", "-fno-discard-value-names"].into_iter();
-        let own = own.chain(self.no_errno.then_some("-fno-math-errno")).map(str::to_owned);
-        let polly = self.polly_options(folder).into_iter().chain([format!("-polly-{action}")]).flat_map(mllvm);
-        own.chain(self.options.iter().cloned()).chain(polly).collect()
+    pub fn flags(&self, action: Action, folder: &Path) -> Vec<String> {
+        let action = match action {
+            Action::Export => "-polly-export",
+            Action::Import => "-polly-import",
+        };
+        let polly = self.polly_options(folder).into_iter().chain([action.to_owned()]).flat_map(mllvm);
+        std::iter::once("-fno-discard-value-names".to_owned()).chain(polly).collect()
     }
+}
 
+impl Build {
     /// Returns whether clang succeeded, its output and its messages.
-    fn compile(&self, action: &str, folder: &Path, more: &[String]) -> Result<(bool, String, String)> {
+    fn compile(&self, action: Action, folder: &Path, more: &[String]) -> Result<(bool, String, String)> {
         let mut source = PathBuf::from(&self.file);
         if let Some(text) = &self.built_in {
             source = folder.join(source);
@@ -152,19 +194,11 @@ impl Build {
             "-Rpass-analysis=polly-scops".to_owned(),
         ];
         let more = [more.as_slice(), &mllvm(format!("-polly-dump-before-file={}", dump.display()))].concat();
-        let (succeeded, _, messages) = self.compile("export", folder.path(), &more)?;
+        let (succeeded, _, messages) = self.compile(Action::Export, folder.path(), &more)?;
         if !succeeded {
             let errors = messages.lines().filter(|line| !line.contains("remark:")).take(LINES_QUOTED);
             return Err(errors.fold(Diagnostic::new(format!("clang cannot compile {}", self.file)), Diagnostic::note));
         }
-        let names = fs::read_dir(folder.path())
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(|entry| entry.file_name().into_string().ok());
-        let mut names: Vec<String> = names.filter(|name| name.ends_with(".jscop")).collect();
-        names.sort();
-        let read = |name: String| Ok(File { text: files::read_text(&folder.path().join(&name))?, name });
         let says_why = |line: &&str| match line.contains("-Rpass-analysis") {
             // The others describe SCoPs that Polly keeps.
             true => line.contains("was dismissed") || line.contains("assumption:") && line.contains(": false }"),
@@ -178,7 +212,7 @@ impl Build {
         remarks.dedup();
         remarks.truncate(LINES_QUOTED);
         let ir = fs::read(dump).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).unwrap_or_default();
-        Ok(Export { files: names.into_iter().map(read).collect::<Result<_>>()?, ir, remarks })
+        Ok(Export { files: exported_files(folder.path())?, ir, remarks })
     }
 
     /// Compiles with these files as the user will, and returns the AST that Polly makes, if `with_ast`.
@@ -192,7 +226,7 @@ impl Build {
             true => mllvm("-polly-print-ast"),
             false => mllvm(format!("-polly-dump-before-file={}", before.display())),
         });
-        let (succeeded, printed, messages) = self.compile("import", folder, &more)?;
+        let (succeeded, printed, messages) = self.compile(Action::Import, folder, &more)?;
         if !succeeded {
             let causes = messages
                 .lines()
@@ -216,10 +250,10 @@ impl Build {
             }));
         }
         let before_import =
-            if self.keeps_scalars { "" } else { "polly-simplify,polly-optree,polly-delicm,polly-simplify," };
+            if self.setting.keeps_scalars { "" } else { "polly-simplify,polly-optree,polly-delicm,polly-simplify," };
         let passes = format!("-passes=polly-prepare,scop({before_import}polly-import-jscop,print<polly-ast>)");
         let mut opt = Command::new(toolchain::opt()?);
-        opt.args(self.polly_options(folder)).args(["-disable-output", &passes]);
+        opt.args(self.setting.polly_options(folder)).args(["-disable-output", &passes]);
         toolchain::output(opt.arg(before), COMPILE_TIME).map(Some)
     }
 }

@@ -2,22 +2,27 @@
 
 mod carry;
 mod clang;
+mod folder;
+mod launch;
 mod matching;
 mod places;
 mod source;
 mod via;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use self::clang::{Build, Export, File, absolute};
+use self::clang::{Action, Build, Export, File, absolute};
+use self::folder::Record;
+pub use self::launch::launch;
 use self::places::Places;
 pub use self::via::{Via, open};
 use crate::base::diag::{Diagnostic, Result, bail};
-use crate::base::files;
+use crate::base::toolchain::{command_line, on_path};
+use crate::exchange::jscop::Objection;
+
 use crate::base::input::Input;
 use crate::exchange::described::{Description, Source};
 use crate::exchange::{Opened, Origin};
@@ -30,10 +35,7 @@ const NEEDS_PLAIN_SIZES: u32 = 22;
 /// What was written, once Polly had accepted it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Exported {
-    /// A JSCOP file for each SCoP that Polly finds in the function, and `flags`.
     pub files: Vec<PathBuf>,
-    /// The content of `flags`.
-    pub flags: String,
     /// The shell command that compiles the file with the schedule.
     pub command: String,
     /// The loops that Polly makes of the schedule, if they were asked for.
@@ -49,26 +51,34 @@ pub struct Request<'a> {
     pub scop: &'a Scop,
     pub schedule: &'a Schedule,
     pub script: &'a [Command],
+    /// The files that were read, and so may not be written.
+    pub inputs: &'a [PathBuf],
+}
+
+/// What an export gives only when it is asked to.
+#[derive(Clone, Copy, Default)]
+pub struct Extras {
+    pub ast: bool,
+    pub flags: bool,
 }
 
 /// Files for Polly to import, and the build that they are for.
 struct Prepared {
     build: Build,
+    /// Polly's own files, and the same with the schedule.
+    exported: Vec<File>,
     files: Vec<File>,
     notes: Vec<String>,
+    objections: Vec<Objection>,
 }
 
 impl Prepared {
-    fn needs_check_off(&self) -> bool {
-        self.notes.iter().any(|note| note.starts_with(crate::exchange::jscop::NEEDS_CHECK_OFF))
-    }
-
     /// Fits the files and flags to each other and to the compiler, and has Polly import them.
     fn try_import(&mut self, with_ast: bool) -> Result<Option<String>> {
         if self.build.version >= NEEDS_PLAIN_SIZES {
             self.files.iter_mut().for_each(without_symbolic_sizes);
         }
-        self.build.unchecked = self.needs_check_off();
+        self.build.setting.unchecked = self.objections.iter().any(Objection::is_overruled);
         self.build.try_import(&self.files, with_ast)
     }
 }
@@ -129,14 +139,6 @@ fn no_scop(place: &str, remarks: &[String]) -> Diagnostic {
     error.note("`scopex emit c` writes the scheduled loops as C, for any compiler")
 }
 
-/// One word for a shell or for a file of clang options.
-fn quoted(word: &str) -> String {
-    match word.contains(|c: char| c.is_whitespace() || "'\"\\()*?;&|<>`".contains(c)) {
-        true => format!("\"{}\"", word.replace('\\', "\\\\").replace('"', "\\\"")),
-        false => word.to_owned(),
-    }
-}
-
 /// Polly needs `arrays` only to add to them, so a file whose sizes it cannot read does without.
 fn without_symbolic_sizes(file: &mut File) {
     let Ok(Value::Object(mut json)) = serde_json::from_str(&file.text) else { return };
@@ -151,8 +153,8 @@ fn without_symbolic_sizes(file: &mut File) {
     }
 }
 
-/// Writes into `folder` the JSCOP files that Polly imports, and `flags`. The schedule must be legal.
-pub fn export(request: &Request, folder: &Path, with_ast: bool) -> Result<Exported> {
+/// Writes into `folder` the JSCOP files that Polly imports, and what they were proved on. The schedule must be legal.
+pub fn export(request: &Request, folder: &Path, extras: Extras) -> Result<Exported> {
     let mut prepared = match (request.via, &request.opened.origin) {
         (Some(via), _) => via.prepare(request)?,
         (None, Origin::C(_)) => source::prepare(request)?,
@@ -161,30 +163,28 @@ pub fn export(request: &Request, folder: &Path, with_ast: bool) -> Result<Export
             request.opened.name
         ),
     };
-    let ast = prepared.try_import(with_ast)?;
-    let Prepared { build, mut files, mut notes } = prepared;
+    let ast = prepared.try_import(extras.ast)?;
+    let Prepared { build, exported, files, mut notes, mut objections } = prepared;
+    objections.dedup();
+    notes.extend(objections.iter().map(Objection::to_string));
     if build.no_errno {
-        notes.push("the flags include -fno-math-errno, since a call that may set errno ends a SCoP".to_owned());
+        notes.push("the command has -fno-math-errno, since a call that may set errno ends a SCoP".to_owned());
     }
     if request.script.iter().any(|command| matches!(command, Command::FastMath { on: true, .. })) {
         notes.push("fastmath is lost: clang keeps the source's floating-point operations".to_owned());
     }
-    let flags = build.flags("import", &absolute(folder)).iter().map(|flag| quoted(flag)).collect::<Vec<_>>().join(" ");
-    files.push(File { name: "flags".to_owned(), text: format!("{flags}\n") });
-    let mut source = PathBuf::from(&build.file);
-    if let Some(text) = build.built_in {
-        files.push(File { name: build.file, text });
-        source = folder.join(source);
-    }
-    fs::create_dir_all(folder)
-        .map_err(|error| Diagnostic::new(format!("cannot make the folder {}: {}", folder.display(), error.kind())))?;
-    let write =
-        |file: File| files::write(&folder.join(&file.name), file.text.as_bytes()).map(|()| folder.join(file.name));
-    let words = [
-        build.clang.display().to_string(),
-        format!("@{}", folder.join("flags").display()),
-        source.display().to_string(),
-    ];
-    let command = format!("{} -lm", words.map(|word| quoted(&word)).join(" "));
-    Ok(Exported { files: files.into_iter().map(write).collect::<Result<_>>()?, flags, command, ast, notes })
+    let flags = extras.flags.then(|| command_line(build.flags(Action::Import, &absolute(folder))));
+    let source = if build.built_in.is_some() { folder.join(&build.file) } else { PathBuf::from(&build.file) };
+    let own = std::env::current_exe().unwrap_or_default();
+    let is_on_path = on_path("scopex").is_some_and(|found| same_file::is_same_file(found, &own).unwrap_or(false));
+    // A path that starts with a dash would be taken for an option.
+    let word = |path: &Path| Path::new(if path.to_string_lossy().starts_with('-') { "." } else { "" }).join(path);
+    let [own, place, clang, source] =
+        [if is_on_path { "scopex".as_ref() } else { &*own }, folder, &build.clang, &source]
+            .map(|path| word(path).display().to_string());
+    let command = [vec![own, "launch".to_owned(), place, clang], build.own_flags(), vec![source, "-lm".to_owned()]];
+    let record = Record::new(&build.file, build.setting, &exported, &files);
+    let built_in = build.built_in.map(|text| File { name: build.file, text });
+    let files = record.write(folder, files, flags, built_in, request.inputs)?;
+    Ok(Exported { files, command: command_line(command.concat()), ast, notes })
 }

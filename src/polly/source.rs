@@ -24,16 +24,17 @@ struct Part<'a> {
 
 pub fn prepare(request: &Request) -> Result<Prepared> {
     let opened = request.opened;
-    let build =
-        Build { functions: vec![opened.scop.name.clone()], ..Build::new(request.input, &opened.name, &opened.text)? };
+    let mut build = Build::new(request.input, &opened.name, &opened.text)?;
+    build.setting.functions = vec![opened.scop.name.clone()];
     let first = covering(request, &build);
     let scalars_object = match &first {
-        Ok(prepared) => prepared.notes.iter().any(|note| note.contains(jscop::REUSES_SCALAR)),
+        Ok(prepared) => prepared.objections.contains(&jscop::Objection::ReusesScalar),
         Err(error) => error.severity == Severity::Refused,
     };
+    build.setting.keeps_scalars = false;
     if scalars_object
-        && let Ok(mut second) = covering(request, &Build { keeps_scalars: false, ..build })
-        && (first.is_err() || !second.needs_check_off())
+        && let Ok(mut second) = covering(request, &build)
+        && (first.is_err() || second.objections.is_empty())
         && second.try_import(false).is_ok()
     {
         return Ok(second);
@@ -44,7 +45,7 @@ pub fn prepare(request: &Request) -> Result<Prepared> {
 fn covering(request: &Request, build: &Build) -> Result<Prepared> {
     match attempt(request, build.clone())? {
         Ok(prepared) => Ok(prepared),
-        Err(_) => attempt(request, Build { lenient: true, ..build.clone() })?,
+        Err(_) => attempt(request, build.lenient())?,
     }
 }
 
@@ -53,7 +54,7 @@ fn attempt(request: &Request, mut build: Build) -> Result<Result<Prepared>> {
     let source = &*request.opened.scop;
     let export = build.export()?;
     let functions = places::functions(&export.ir);
-    build.no_errno = functions.get(&source.name).is_some_and(|function| function.calls_maths);
+    build.no_errno &= functions.get(&source.name).is_some_and(|function| function.calls_maths);
     let mut parts = Vec::new();
     for found in Found::all(&export, &functions) {
         if found.places.iter().flat_map(|places| places.all()).any(|place| !statements_at(source, place).is_empty()) {
@@ -68,11 +69,11 @@ fn attempt(request: &Request, mut build: Build) -> Result<Result<Prepared>> {
     if parts.is_empty() {
         return Ok(Err(no_scop(&format!("this region of {}", source.name), &export.remarks)));
     }
-    let mut notes = match budget("comparing the orders", || coverage(request, &parts, build.keeps_scalars))? {
+    let mut notes = match budget("comparing the orders", || coverage(request, &parts, build.setting.keeps_scalars))? {
         Ok(notes) => notes,
         Err(error) => return Ok(Err(export.remarks.iter().fold(error, Diagnostic::note).note(ADVICE))),
     };
-    let (mut files, mut objection) = (export.files.clone(), None);
+    let (mut files, mut objection, mut objections) = (export.files.clone(), None, Vec::new());
     for part in parts.iter().filter(|part| part.matching.counterparts.iter().any(Option::is_some)) {
         let polly = &part.opened;
         let schedule =
@@ -80,6 +81,7 @@ fn attempt(request: &Request, mut build: Build) -> Result<Result<Prepared>> {
         let schedule = schedule.map_err(|error| error.note(ADVICE))?;
         objection = objection.or(check(polly, &schedule).err());
         let written = budget("writing JSCOP", || jscop::write(polly, &polly.scop, &schedule, &[]))?;
+        objections.extend(written.objection.filter(jscop::Objection::is_overruled));
         let file = File { name: part.found.file.name.clone(), text: written.text };
         files.iter_mut().filter(|known| known.name == file.name).for_each(|known| *known = file.clone());
         notes.extend(written.lost.into_iter().filter(|sentence| !notes.contains(sentence)).collect::<Vec<_>>());
@@ -97,8 +99,7 @@ fn attempt(request: &Request, mut build: Build) -> Result<Result<Prepared>> {
         notes
             .push("of the imported file, only the order is carried over: Polly keeps the source's accesses".to_owned());
     }
-    notes.retain(|note| !note.starts_with(jscop::WILL_REJECT));
-    let mut prepared = Prepared { build, files, notes };
+    let mut prepared = Prepared { build, exported: export.files.clone(), files, notes, objections };
     // Polly has the last word: it may know more than its file says, and it lets integer sums be reordered.
     match objection {
         Some(error) if prepared.try_import(false).is_err() => Err(error),

@@ -7,7 +7,7 @@ use super::clang::{Build, File};
 use super::places::{self, Function, iterator_at};
 use super::{Found, Prepared, Request, no_scop};
 use crate::base::diag::{Result, Span};
-use crate::base::input::Input;
+use crate::base::input::{Input, RegionId};
 use crate::exchange::bodies::Macros;
 use crate::exchange::described::{Description, Source};
 use crate::exchange::{Opened, Origin, choose, write_jscop};
@@ -27,7 +27,14 @@ impl Via {
         let written = write_jscop(request.opened, request.scop, request.schedule, request.script)?;
         let mut files = self.files.clone();
         files.iter_mut().filter(|file| file.name == self.opened).for_each(|file| file.text.clone_from(&written.text));
-        Ok(Prepared { build: self.build.clone(), files, notes: written.lost })
+        let (build, exported) = (self.build.clone(), self.files.clone());
+        Ok(Prepared {
+            build,
+            exported,
+            files,
+            notes: written.lost,
+            objections: written.objection.into_iter().collect(),
+        })
     }
 }
 
@@ -41,17 +48,23 @@ fn marked_lines(text: &str) -> Vec<(u32, u32)> {
 }
 
 pub fn open(input: &Input, source: Source) -> Result<(Opened, Via)> {
-    let marked = if input.line.is_some() { Vec::new() } else { marked_lines(source.text) };
+    let input = &match &input.recorded {
+        Some(RegionId::Polly { function, .. }) => Input { function: Some(function.clone()), ..input.clone() },
+        _ => input.clone(),
+    };
+    let marked = if input.line.is_some() || input.recorded.is_some() { Vec::new() } else { marked_lines(source.text) };
     let mut strict = Build::new(input, source.name, source.text)?;
-    strict.functions = match &input.function {
+    strict.setting.functions = match &input.function {
         Some(function) => vec![function.clone()],
         None => candidates(&places::functions(&strict.export()?.ir), input.line, &marked),
     };
     let mut remarks = Vec::new();
-    for build in [strict.clone(), Build { lenient: true, ..strict }] {
+    let is_chosen = input.scop.is_some() || input.recorded.is_some();
+    for mut build in [strict.clone(), strict.lenient()] {
         let export = build.export()?;
         let functions = places::functions(&export.ir);
         let mut all = Found::all(&export, &functions);
+        let in_order: Vec<(&str, &str)> = all.iter().map(|found| (found.function, found.file.name.as_str())).collect();
         let is_marked =
             |found: &Found| marked.iter().any(|(first, last)| *first <= found.lines().1 && found.lines().0 <= *last);
         // A function that is asked for by name need not have a pragma.
@@ -64,11 +77,14 @@ pub fn open(input: &Input, source: Source) -> Result<(Opened, Via)> {
             continue;
         }
         let largest = (0..all.len()).rev().max_by_key(|&at| weight(&all[at], functions.get(all[at].function)));
-        let chosen =
-            &all[if input.scop.is_some() { choose(input, "Polly's export", all.len())? } else { largest.unwrap_or(0) }];
+        let chosen = &all[if is_chosen { choose(input, "Polly's export", all.len())? } else { largest.unwrap_or(0) }];
         let function = functions.get(chosen.function);
         let mut opened = budget("reading Polly's export", || open_found(chosen, function, source))?;
-        if all.len() > 1 && input.scop.is_none() {
+        let beside = in_order.iter().filter(|(function, _)| *function == chosen.function);
+        let number = beside.take_while(|(_, name)| *name != chosen.file.name).count() + 1;
+        opened.id = RegionId::Polly { function: chosen.function.to_owned(), number };
+        opened.headers = crate::front::headers(input, source.name, source.text.as_bytes());
+        if all.len() > 1 && !is_chosen {
             let list = all
                 .iter()
                 .zip(1..)
@@ -79,13 +95,10 @@ pub fn open(input: &Input, source: Source) -> Result<(Opened, Via)> {
                 .push(format!("Polly finds {count} SCoPs ({list}); this is the deepest (choose with --scop N)"));
         }
         let of_function = |file: &&File| file.name.starts_with(&format!("{}___%", chosen.function));
-        let (no_errno, functions) =
-            (function.is_some_and(|function| function.calls_maths), vec![chosen.function.to_owned()]);
+        build.no_errno &= function.is_some_and(|function| function.calls_maths);
+        build.setting.functions = vec![chosen.function.to_owned()];
         let files = export.files.iter().filter(of_function).cloned().collect();
-        return Ok((
-            opened,
-            Via { build: Build { functions, no_errno, ..build }, files, opened: chosen.file.name.clone() },
-        ));
+        return Ok((opened, Via { build, files, opened: chosen.file.name.clone() }));
     }
     Err(no_scop(input.function.as_deref().unwrap_or(source.name), &remarks))
 }

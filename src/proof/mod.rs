@@ -44,7 +44,7 @@ fn open(program: &Program) -> Result<Session> {
 }
 
 fn parse(text: &str) -> Result<Vec<Command>> {
-    Ok(parse_script("script", text)?.into_iter().map(|(command, _)| command).collect())
+    Ok(parse_script("script", text)?)
 }
 
 /// All that a user can see of a state, but for the code, which only a legal one is asked for.

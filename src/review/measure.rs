@@ -30,7 +30,7 @@ pub fn measure(
     let mut watch = Stopwatch::new(session, &session.sizes())?;
     let mut programs: Vec<Program> = Vec::new();
     for fix in &fixes {
-        let added = parse_script("the fix", fix)?.into_iter().map(|(command, _)| command);
+        let added = parse_script("the fix", fix)?;
         let state = session.state(&script.iter().cloned().chain(added).collect::<Vec<_>>())?;
         programs.push(watch.generated(&*state.ast()?, true)?);
     }

@@ -1,5 +1,6 @@
 //! Schedule commands. They hold names, never positions in the tree, and print as they parse.
 
+mod file;
 mod parse;
 mod table;
 #[cfg(test)]
@@ -9,6 +10,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use file::{Comments, ScriptFile};
 pub use parse::{parse_script, suggest};
 pub use table::{Arg, COMMANDS, Spec};
 
@@ -95,6 +97,13 @@ impl FastMath {
     }
 }
 
+impl Command {
+    /// The file that it reads.
+    pub fn imported(&self) -> Option<std::path::PathBuf> {
+        if let Command::Import(file) = self { Some(file.into()) } else { None }
+    }
+}
+
 impl LoopRef {
     pub fn new(statement: Option<usize>, name: impl Into<String>) -> LoopRef {
         LoopRef { statement, name: name.into(), beside: None }
@@ -168,7 +177,7 @@ pub fn one_line(commands: &[Command]) -> String {
     joined(commands, "; ")
 }
 
-/// A `.sched` file that holds these commands.
+/// The commands, one a line.
 pub fn script_text(commands: &[Command]) -> String {
     commands.iter().map(|command| format!("{command}\n")).collect()
 }

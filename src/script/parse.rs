@@ -10,12 +10,24 @@ struct Word {
     column: u32,
 }
 
-/// The commands of `text`, each with its place. `file` names the text in errors.
-pub fn parse_script(file: &str, text: &str) -> Result<Vec<(Command, Span)>> {
-    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+pub struct Comment {
+    /// From its `#` on.
+    pub text: String,
+    pub line: u32,
+}
+
+type Placed = Vec<(Command, Span)>;
+
+/// The commands of `text`. `file` names the text in errors.
+pub fn parse_script(file: &str, text: &str) -> Result<Vec<Command>> {
+    Ok(parse_with_comments(file, text)?.0.into_iter().map(|(command, _)| command).collect())
+}
+
+pub fn parse_with_comments(file: &str, text: &str) -> Result<(Placed, Vec<Comment>)> {
+    let text = &text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
     let parse = |words: Vec<Word>| {
         let mut parser = Parser { words: &words, next: 1, blamed: 0 };
-        let span = Span { line: words[0].line, column: words[0].column, end_line: words[0].line };
+        let span = Span { line: words[0].line, column: words[0].column, end_line: words[words.len() - 1].line };
         parser.command().map(|command| (command, span)).map_err(|error| {
             let (line, column) = match (words.get(parser.blamed), &words[words.len() - 1]) {
                 (Some(word), _) => (word.line, word.column),
@@ -24,10 +36,12 @@ pub fn parse_script(file: &str, text: &str) -> Result<Vec<(Command, Span)>> {
             error.at(file, text, line, column)
         })
     };
-    split(file, text)?.into_iter().map(parse).collect()
+    let (commands, comments) = split(file, text)?;
+    Ok((commands.into_iter().map(parse).collect::<Result<_>>()?, comments))
 }
 
-fn split(file: &str, text: &str) -> Result<Vec<Vec<Word>>> {
+fn split(file: &str, text: &str) -> Result<(Vec<Vec<Word>>, Vec<Comment>)> {
+    let mut comments: Vec<Comment> = Vec::new();
     let mut commands: Vec<Vec<Word>> = Vec::new();
     let (mut words, mut word) = (Vec::new(), None::<Word>);
     let (mut quote, mut in_comment) = (None, false);
@@ -35,16 +49,19 @@ fn split(file: &str, text: &str) -> Result<Vec<Vec<Word>>> {
     for c in text.chars().chain(['\n']) {
         column += 1;
         let start = || Word { text: String::new(), line, column };
-        in_comment = (in_comment || (c == '#' && quote.is_none())) && c != '\n' && c != '\r';
+        if c == '#' && quote.is_none() && !std::mem::replace(&mut in_comment, true) {
+            comments.push(Comment { text: String::new(), line });
+        }
+        in_comment &= c != '\n';
         match (quote, c) {
-            _ if in_comment => {}
+            _ if in_comment => comments.last_mut().into_iter().for_each(|comment| comment.text.push(c)),
             (Some(open), _) if c == open => quote = None,
-            (Some(_), '\n' | '\r') => word.get_or_insert_with(start).text.push(' '),
+            (Some(_), '\n') => word.get_or_insert_with(start).text.push(' '),
             (None, '\'' | '"') => {
                 word.get_or_insert_with(start);
                 quote = Some(c);
             }
-            (None, ';' | '\n' | '\r') => {
+            (None, ';' | '\n') => {
                 words.extend(word.take());
                 commands.push(std::mem::take(&mut words));
             }
@@ -59,7 +76,7 @@ fn split(file: &str, text: &str) -> Result<Vec<Vec<Word>>> {
         return Err(Diagnostic::new("this quote is never closed").at(file, text, word.line, word.column));
     }
     commands.retain(|words| !words.is_empty());
-    Ok(commands)
+    Ok((commands, comments))
 }
 
 /// A sentence that offers `candidates` in place of an unknown name, the nearest first.

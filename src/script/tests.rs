@@ -3,7 +3,7 @@ use crate::base::input::Input;
 use crate::explore::Session;
 
 fn parsed(text: &str) -> Vec<Command> {
-    parse_script("test", text).unwrap().into_iter().map(|(command, _)| command).collect()
+    parse_script("test", text).unwrap()
 }
 
 #[test]

@@ -29,7 +29,7 @@ use crate::base::input::Input;
 use crate::lessons;
 use crate::script::Command;
 use state::app::{App, Effect, Mode};
-use state::opening::{Opening, OpeningKind};
+use state::document::{Opening, OpeningKind};
 use state::picker::Picker;
 use style::looks;
 use style::theme::Theme;
@@ -52,7 +52,7 @@ pub struct Settings {
 
 pub enum Start {
     Picker,
-    Input(Vec<Command>),
+    Input(Vec<Command>, crate::script::Comments),
     /// The lesson with this name, or the list of them.
     Learn(Option<String>),
 }
@@ -75,7 +75,7 @@ pub fn run(settings: Settings) -> Result<()> {
     let mut app = begin(settings, sender)?;
     let ending =
         interact(&mut app, &receiver).map_err(|error| Diagnostic::new(format!("cannot use the terminal: {error}")))?;
-    let forgotten = if let Ending::Quit = ending { app.document.recovery.keep(None) } else { Ok(()) };
+    let forgotten = if let Ending::Quit = ending { app.document.give_up_steps() } else { Ok(()) };
     // Ends the workers, which dying by a signal would not.
     drop(app);
     match ending {
@@ -100,7 +100,9 @@ fn begin(settings: Settings, events: mpsc::Sender<Event>) -> Result<App> {
     app.allow_illegal = settings.allow_illegal;
     match settings.start {
         Start::Picker => app.mode = Mode::Picker(Picker::of_inputs()),
-        Start::Input(script) => app.open(Opening { script, ..Opening::new(settings.input, OpeningKind::Argument) }),
+        Start::Input(script, comments) => {
+            app.open(Opening { script, comments, ..Opening::new(settings.input, OpeningKind::Argument) })
+        }
         Start::Learn(None) => app.choose_lesson()?,
         Start::Learn(Some(name)) => app.begin_lesson(Arc::new(lessons::find(&name, folders::config().as_deref())?)),
     }

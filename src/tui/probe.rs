@@ -13,7 +13,7 @@ use super::wait;
 use crate::base::diag::{Diagnostic, Result, bail};
 use crate::tui::draw;
 use crate::tui::state::app::{App, Effect};
-use crate::tui::state::opening::{Opening, OpeningKind};
+use crate::tui::state::document::{Opening, OpeningKind};
 use crate::tui::state::recovery::Recovery;
 use crate::tui::style::looks::Colours;
 use crate::tui::style::theme::Theme;
@@ -43,7 +43,7 @@ impl Probe {
         let terminal = Terminal::with_options(CrosstermBackend::new(io::sink()), options).map_err(failed)?;
         let mut probe = Probe { app, events, terminal };
         probe.settle()?;
-        probe.app.document.recovery = Recovery::off();
+        probe.app.document.recovery = Recovery::default();
         Ok(probe)
     }
 

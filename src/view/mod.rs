@@ -16,6 +16,9 @@ use crate::script::Command;
 pub struct Region {
     pub file: String,
     pub function: String,
+    pub id: crate::base::input::RegionId,
+    /// The files that it was read from.
+    pub files: Vec<PathBuf>,
     /// None for a built-in kernel.
     pub path: Option<PathBuf>,
     pub is_c: bool,

@@ -33,15 +33,6 @@ fn report(rating: Rating, text: &str) -> Report {
     Report { rating, headline: lines.next().unwrap_or_default(), details: lines.collect(), timing: None, script: None }
 }
 
-pub fn export_to_polly(session: &Session, state: &State, folder: &Path) -> Result<polly::Exported> {
-    let (input, opened, script) = (session.input(), session.opened(), &state.script());
-    polly::export(
-        &polly::Request { input, opened, via: session.via(), scop: state.scop(), schedule: state.schedule(), script },
-        folder,
-        false,
-    )
-}
-
 impl Setting<'_> {
     pub fn run(&self, job: &Job, tell: &dyn Fn(Progress)) -> Result<Reply> {
         let progress = &mut |run::Progress { done, total, doing }| {
@@ -53,7 +44,7 @@ impl Setting<'_> {
         }
         let done = match job {
             Job::Regions => {
-                let file = Input { function: None, ..self.session.input().clone() };
+                let file = Input { function: None, recorded: None, via_polly: false, ..self.session.input().clone() };
                 return Ok(Reply::Regions(Arc::new(exchange::list(&file)?)));
             }
             Job::Verify => {
@@ -87,10 +78,10 @@ impl Setting<'_> {
     }
 
     fn polly(&self, folder: &Path) -> Result<Report> {
-        let exported = export_to_polly(self.session, &self.state, folder)?;
+        let exported = self.session.export_to_polly(&self.state, folder, polly::Extras::default())?;
         let mut report = report(Rating::Good, &format!("Polly accepts the schedule in {}.", folder.display()));
         report.details = exported.notes.iter().map(|note| format!("Note: {note}.")).collect();
-        report.details.extend([format!("The flags are: {}", exported.flags), String::new()]);
+
         report
             .details
             .extend(["Compile with this command, which y copies:".to_owned(), format!("`{}`", exported.command)]);
@@ -98,6 +89,7 @@ impl Setting<'_> {
     }
 
     fn export(&self, what: &str, file: &Path, request: &Request) -> Result<Report> {
+        files::protect(file, &self.session.files(&self.state))?;
         let (bytes, notes) = match what {
             "svg" => (export::svg(&picture::draw(self.session, &self.state, request)?).into(), Vec::new()),
             "html" => (export::html(self.session, self.script, request)?.into(), Vec::new()),

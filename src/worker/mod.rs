@@ -21,7 +21,7 @@ use crate::view::picture::{Picture, Request};
 use crate::view::{Facts, Listing, Outcome, Progress, Region, Report, ReviewedLoop, Target};
 
 pub use client::{Heard, Worker};
-pub use jobs::export_to_polly;
+
 pub use serve::serve;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -20,15 +20,15 @@ use crate::view::{
 /// More dependences than these are only counted.
 const DEPENDENCES_LISTED: usize = 200;
 
-pub fn region(session: &Session) -> Region {
+pub fn region(session: &Session, state: &State) -> Region {
     let opened = session.opened();
     let names = opened.scop.params.iter().map(|param| param.name.clone());
-    let (first, last) = (opened.scop.statements.first(), opened.scop.statements.last());
-    let outermost = first.and_then(|first| opened.loop_start(0, first.iterators.first()?));
-    let start = outermost.or(first.map(|first| first.span)).map_or(0, |span| span.line.saturating_sub(1));
+    let (start, last) = (opened.first_line() - 1, opened.scop.statements.last());
     Region {
         lines: start as usize..last.map_or(0, |last| last.span.end_line.max(last.span.line) as usize),
         file: opened.name.clone(),
+        id: opened.id.clone(),
+        files: session.files(state),
         function: opened.scop.name.clone(),
         path: Some(PathBuf::from(&session.input().name)).filter(|path| path.is_file()),
         is_c: matches!(opened.origin, Origin::C(_)) || opened.name.ends_with(".c"),
@@ -230,7 +230,7 @@ pub fn review(session: &Session, script: &[Command]) -> Result<Vec<ReviewedLoop>
 
 fn reviewed((loop_id, found): (usize, LoopReview)) -> Result<ReviewedLoop> {
     let fix = |commands: &str, effect: &str| -> Result<Fix> {
-        let commands = parse_script("the fix", commands)?.into_iter().map(|(command, _)| command).collect();
+        let commands = parse_script("the fix", commands)?;
         Ok(Fix { commands, effect: effect.to_owned() })
     };
     let (rating, verdict) = match found.verdict {

@@ -21,6 +21,8 @@ pub fn serve() -> Result<()> {
     let mut held = None;
     for line in queries() {
         let query: Query = serde_json::from_str(&line).map_err(|error| Diagnostic::new(error.to_string()))?;
+        // What is run or exported is read afresh, even if a change to a file went unnoticed.
+        held = held.filter(|_| !matches!(query.task, Task::Job { .. }));
         let reply = open(&mut held, &query.source).and_then(|session| {
             send(Message::Opened);
             answer(session, &query, &send)
@@ -33,8 +35,7 @@ pub fn serve() -> Result<()> {
 /// Keeps the pipe for replies, so that what a library prints goes to stderr.
 fn take_stdout() -> io::Result<File> {
     let replies = io::stdout().as_fd().try_clone_to_owned()?;
-    // SAFETY: both descriptors are open, and stay so.
-    unsafe { libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO) };
+    nix::unistd::dup2_stdout(io::stderr())?;
     Ok(replies.into())
 }
 
@@ -60,7 +61,7 @@ fn open<'a>(held: &'a mut Option<(Source, Session)>, source: &Source) -> Result<
 fn answer(session: &Session, Query { script, task, .. }: &Query, send: &dyn Fn(Message)) -> Result<Reply> {
     let state = || session.state(script);
     Ok(match task {
-        Task::Open => Reply::Region(Arc::new(panes::region(session))),
+        Task::Open => Reply::Region(Arc::new(panes::region(session, &*state()?))),
         Task::Outline => Reply::Outcome(Arc::new(panes::outcome(session, script)?)),
         Task::Ast => Reply::Listing(Arc::new(panes::ast(&*state()?)?)),
         Task::Compile(target) => Reply::Listing(Arc::new(panes::compiled(&*state()?, target)?)),

@@ -1,6 +1,7 @@
 //! Runs the built binary as a user would.
 #![allow(dead_code, reason = "each test file uses its own part")]
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -56,7 +57,9 @@ pub fn scopex_in(folder: &Path, args: &[&str]) -> Run {
 pub fn shared(folder: &str) -> Option<PathBuf> {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/inputs").join(folder);
     if !path.exists() {
-        eprintln!("skipped: {} is absent", path.display());
+        // The test harness would swallow `eprintln!`.
+        let test = std::thread::current().name().unwrap_or_default().to_owned();
+        writeln!(std::io::stderr(), "skipped in {test}: {} is absent", path.display()).unwrap();
     }
     path.exists().then_some(path)
 }

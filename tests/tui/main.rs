@@ -2,6 +2,7 @@
 
 mod exploring;
 mod pty;
+mod recovery;
 mod screens;
 mod unix;
 

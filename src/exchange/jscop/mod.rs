@@ -5,4 +5,4 @@ mod read;
 mod write;
 
 pub use read::describe;
-pub use write::{NEEDS_CHECK_OFF, REUSES_SCALAR, WILL_REJECT, text_of, write};
+pub use write::{Objection, text_of, write};

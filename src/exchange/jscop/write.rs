@@ -9,15 +9,49 @@ use crate::base::diag::{Diagnostic, Result, Severity, bail};
 use crate::exchange::described::Links;
 use crate::exchange::extras::{self, Extras, Spelled};
 use crate::exchange::order::{Standing, lost_modes, plan_lanes, same_schedule, standing, strip_mined};
-use crate::exchange::{Opened, Origin, Written, same_access};
+use crate::exchange::{Opened, Origin, Written};
 use crate::legality::Analysis;
 use crate::model::{Access, AccessKind, Array, Schedule, Scop, Type, statement_name};
 use crate::poly::{Affine, Dim, Set};
 
-/// Said of a file that is right, but that Polly imports only with its own check switched off.
-pub const NEEDS_CHECK_OFF: &str = "Polly needs -mllvm -disable-polly-legality for this file";
-pub const REUSES_SCALAR: &str = "forbids reordering iterations that reuse a scalar, though each read keeps its value";
-pub const WILL_REJECT: &str = "Polly is likely to reject this file";
+/// What Polly's own legality check will have against a file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Objection {
+    /// The file is right, but the check covers sizes at which Polly's code never runs.
+    LeavesRows,
+    /// The file is right, but the check does not follow values through scalars.
+    ReusesScalar,
+    /// It breaks a dependence on this array.
+    Breaks(String),
+}
+
+impl Objection {
+    /// Polly imports the file once its check is switched off.
+    pub fn is_overruled(&self) -> bool {
+        !matches!(self, Objection::Breaks(_))
+    }
+}
+
+impl std::fmt::Display for Objection {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let cause = match self {
+            Objection::LeavesRows => {
+                "covers sizes at which subscripts leave their rows, though its code never runs at those"
+            }
+            Objection::ReusesScalar => {
+                "forbids reordering iterations that reuse a scalar, though each read keeps its value"
+            }
+            Objection::Breaks(array) => {
+                let cause = "with its own accesses, the order breaks a dependence on";
+                return write!(f, "Polly is likely to reject this file: {cause} {array}");
+            }
+        };
+        write!(
+            f,
+            "Polly needs -mllvm -disable-polly-legality for this file: its check {cause}. scopex has proved the schedule"
+        )
+    }
+}
 
 fn type_name(ty: Type) -> String {
     if ty.is_float() { ty.c_name().to_owned() } else { format!("i{}", 8 * ty.bytes()) }
@@ -43,17 +77,14 @@ fn relation_text(
 }
 
 pub fn write(opened: &Opened, scop: &Scop, schedule: &Schedule, script: &[String]) -> Result<Written> {
-    let (json, lost) = match (&opened.origin, &opened.links) {
-        (Origin::Jscop(json), Some(links)) if opened.is_pollys() => rewrite(json, links, &opened.scop, scop, schedule)?,
-        (origin, _) => {
-            let (mut json, lost) = fresh(scop, schedule, script)?;
-            if let Origin::Jscop(old) = origin {
-                keep_unknown_keys(old, &mut json);
-            }
-            (json, lost)
-        }
-    };
-    Ok(Written { text: text_of(&json), lost })
+    if let (Origin::Jscop(json), Some(links), true) = (&opened.origin, &opened.links, opened.is_pollys()) {
+        return rewrite(json, links, &opened.scop, scop, schedule);
+    }
+    let (mut json, lost) = fresh(scop, schedule, script)?;
+    if let Origin::Jscop(old) = &opened.origin {
+        keep_unknown_keys(old, &mut json);
+    }
+    Ok(Written { text: text_of(&json), lost, objection: None })
 }
 
 fn keep_unknown_keys(old: &Value, new: &mut Value) {
@@ -105,13 +136,7 @@ fn fresh(scop: &Scop, schedule: &Schedule, script: &[String]) -> Result<(Value, 
 }
 
 /// Polly's file for `before`, with the schedule, accesses and new arrays of `scop`, and what it loses.
-fn rewrite(
-    original: &Value,
-    links: &Links,
-    before: &Scop,
-    scop: &Scop,
-    schedule: &Schedule,
-) -> Result<(Value, Vec<String>)> {
+fn rewrite(original: &Value, links: &Links, before: &Scop, scop: &Scop, schedule: &Schedule) -> Result<Written> {
     let counts = |scop: &Scop| scop.statements.iter().map(|statement| statement.accesses.len()).collect::<Vec<_>>();
     if counts(scop) != counts(before) {
         let error = Diagnostic::new(
@@ -124,7 +149,7 @@ fn rewrite(
     let array_name = |id: usize| links.arrays.get(id).unwrap_or(&spelled.scop.arrays[id].name);
     for (number, (old, new)) in before.statements.iter().zip(&scop.statements).enumerate() {
         for ((old, new), position) in old.accesses.iter().zip(&new.accesses).zip(&links.accesses[number]) {
-            if let Some(position) = position.filter(|_| !same_access(old, new)) {
+            if let Some(position) = position.filter(|_| !old.is_same(new)) {
                 let text = relation_text(&spelled, new, (number, &links.statements[number]), array_name(new.array))?;
                 json["statements"][number]["accesses"][position]["relation"] = text.into();
             }
@@ -137,13 +162,13 @@ fn rewrite(
             None => bail!("the new array {} cannot be declared: this older JSCOP file has no `arrays`", array.name),
         }
     }
-    let mut lost = Vec::new();
+    let (mut lost, mut objected) = (Vec::new(), None);
     if !same_schedule(schedule, &before.original)? {
         let analysis = Analysis::new(Rc::new(before.clone()));
         let plan = plan_lanes(&analysis, schedule, &|_, _| true)?;
         lost = lost_modes(scop, schedule, &plan, &|_| false);
         let flat = strip_mined(schedule, &plan)?;
-        lost.extend(objection(&analysis, links.wide_context.as_ref(), &flat)?);
+        objected = objection(&analysis, links.wide_context.as_ref(), &flat)?;
         for (number, times) in flat.flat_maps().iter().enumerate() {
             json["statements"][number]["schedule"] =
                 spelled.map(times, number, &links.statements[number]).text()?.into();
@@ -152,29 +177,21 @@ fn rewrite(
     if json != *original && respell(&mut json) {
         lost.push("names with a `-` now have a `_`, since Polly cannot read them back as it wrote them".to_owned());
     }
-    Ok((json, lost))
+    Ok(Written { text: text_of(&json), lost, objection: objected })
 }
 
 /// What Polly's own check will say against `schedule`. It runs before any access is changed.
-fn objection(analysis: &Analysis, wide_context: Option<&Set>, schedule: &Schedule) -> Result<Option<String>> {
-    let overruled = |cause: &str| {
-        Some(format!(
-            "{NEEDS_CHECK_OFF}: its check {cause}. scopex has proved the schedule; export again if the source changes"
-        ))
-    };
+fn objection(analysis: &Analysis, wide_context: Option<&Set>, schedule: &Schedule) -> Result<Option<Objection>> {
     let widened =
         |context: &Set| Analysis::new(Rc::new(Scop { context: context.clone(), ..Scop::clone(&analysis.scop) }));
     Ok(match standing(analysis, schedule)? {
         Standing::Legal => match wide_context.map(|context| standing(&widened(context), schedule)) {
             None | Some(Ok(Standing::Legal)) => None,
-            _ => overruled("covers sizes at which subscripts leave their rows, though its code never runs at those"),
+            _ => Some(Objection::LeavesRows),
         },
         Standing::Unknown => None,
-        Standing::ReusesScalars => overruled(REUSES_SCALAR),
-        Standing::Illegal(array) => Some(format!(
-            "{WILL_REJECT}: with its own accesses, the order breaks a dependence on {}",
-            analysis.scop.arrays[array].name
-        )),
+        Standing::ReusesScalars => Some(Objection::ReusesScalar),
+        Standing::Illegal(array) => Some(Objection::Breaks(analysis.scop.arrays[array].name.clone())),
         Standing::NeedsExpansion => {
             let message = "Polly would reject this schedule: it is legal only with scalars expanded into arrays";
             let error = Diagnostic::with_severity(Severity::Refused, message);

@@ -9,7 +9,7 @@ use crate::base::diag::Result;
 use crate::exchange::described::{Source, identifier};
 use crate::exchange::extras::{self, Extras, Spelled};
 use crate::exchange::order::{Lanes, lost_modes, plan_lanes, same_schedule, strip_mined};
-use crate::exchange::{Opened, Origin, Written, same_access};
+use crate::exchange::{Opened, Origin, Written};
 use crate::legality::Analysis;
 use crate::model::{Access, AccessKind, Mode, Schedule, Scop, Site, statement_name};
 use crate::script::FastMath;
@@ -43,7 +43,7 @@ pub fn write(opened: &Opened, scop: &Scop, schedule: &Schedule, script: &[String
     for number in 0..scop.statements.len() {
         let before = opened.scop.statements.get(number).filter(|_| document.is_some());
         let (old, new) = (before.map(|statement| statement.accesses.as_slice()), &scop.statements[number].accesses);
-        if !old.is_some_and(|old| old.len() == new.len() && old.iter().zip(new).all(|(a, b)| same_access(a, b))) {
+        if !old.is_some_and(|old| old.len() == new.len() && old.iter().zip(new).all(|(a, b)| a.is_same(b))) {
             writer.statement(number, &opened.statement_name(number))?;
             changed = true;
         }
@@ -58,7 +58,7 @@ pub fn write(opened: &Opened, scop: &Scop, schedule: &Schedule, script: &[String
         }
     }
     let lost = writer.lost;
-    Ok(Written { text: print(&blocks), lost })
+    Ok(Written { text: print(&blocks), lost, objection: None })
 }
 
 fn empty_block(spelled: &Spelled) -> Result<Block> {

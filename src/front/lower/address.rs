@@ -5,7 +5,7 @@ use super::super::syntax::{Kind, Node, Ty};
 use super::assign::update;
 use super::index::Trust;
 use super::value::cast;
-use super::{Dialect, Fit, Index, Lowerer, Lowering, Refusal, Symbol, Touch, refuse};
+use super::{Fit, Index, Lowerer, Lowering, Refusal, Symbol, Touch, refuse};
 use crate::model::{AccessKind, Binary, Expr, ExprKind, Type};
 use crate::poly::Var;
 
@@ -182,10 +182,7 @@ impl Lowerer<'_> {
     /// A pointer that the region declares, sets or moves only names a place in an array, and has no storage.
     pub(super) fn set_pointer(&mut self, node: &Node, id: usize) -> Lowering<()> {
         let (variable, name) = (self.variable(id), self.program.text(id));
-        let is_initialised = node.kind == Kind::Declare(id) && !node.children.is_empty();
-        if self.hindsight.dialect == Dialect::Basic && !is_initialised {
-            refuse!(node, "the pointer `{name}` changes inside the region");
-        }
+
         if self.lasts(id) && self.site.is_read_later(id) {
             let message = format!("the pointer `{name}` changes inside the region, and may be used after it");
             return Err(Refusal::new(node.range.start, message).note("move a copy of it, or use a subscript"));

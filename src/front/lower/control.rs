@@ -4,7 +4,7 @@ use super::super::syntax::{Kind, Node, Ty};
 use super::address::Address;
 use super::index::Trust;
 use super::induction::without_steps;
-use super::{Dialect, Draft, Guard, Lowerer, Lowering, Symbol, refuse};
+use super::{Draft, Guard, Lowerer, Lowering, Symbol, refuse};
 use crate::base::limits;
 use crate::model::{AccessKind, Action, Expr, ExprKind, Type, Unary};
 use crate::poly::Cond;
@@ -184,10 +184,7 @@ impl Lowerer<'_> {
     /// What code without loops does, as part of one statement.
     fn actions(&mut self, node: &Node, ends_trip: bool) -> Lowering<Vec<Action>> {
         let is_simple = matches!(node.kind, Kind::Assign(_) | Kind::Step { .. } | Kind::Declare(_));
-        if is_simple
-            && self.hindsight.dialect == Dialect::Full
-            && let Some((before, rest, after)) = without_steps(node)
-        {
+        if is_simple && let Some((before, rest, after)) = without_steps(node) {
             return self.sequence(&[before, vec![rest], after].concat(), false);
         }
         match node.kind {

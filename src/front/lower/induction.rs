@@ -8,7 +8,7 @@ use super::super::site::reads_first;
 use super::super::syntax::{Kind, Node};
 use super::address::Address;
 use super::index::Integer;
-use super::{Counter, Dialect, Lowerer, Lowering, Symbol};
+use super::{Counter, Lowerer, Lowering, Symbol};
 use crate::poly::{Affine, Rounding, Var};
 
 #[derive(Clone)]
@@ -101,7 +101,7 @@ impl Lowerer<'_> {
 
     /// Whether nothing in the region can have written the integer yet.
     pub(super) fn is_as_entered(&self, variable: usize) -> bool {
-        self.hindsight.dialect == Dialect::Full && !self.changed.contains(&variable) && !self.site.declares(variable)
+        !self.changed.contains(&variable) && !self.site.declares(variable)
     }
 
     /// What an integer that the region writes holds when the region starts.
@@ -128,7 +128,7 @@ impl Lowerer<'_> {
             let has_start = start.is_some() || is_index && self.is_as_entered(variable);
             (fits && has_start).then_some(Induction { variable, start, drift: Polynomial::default(), exact: true })
         };
-        written.into_iter().filter(|_| self.hindsight.dialect == Dialect::Full).filter_map(candidate).collect()
+        written.into_iter().filter_map(candidate).collect()
     }
 
     /// Walks the innermost loop of the scope by `trip`, with as many of `guesses` as prove true, and gives those.

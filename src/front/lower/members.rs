@@ -8,16 +8,14 @@ use std::collections::BTreeSet;
 use super::super::site::Site;
 use super::super::syntax::{Field, Kind, Node, Program};
 use super::address::Address;
-use super::{Dialect, Lowerer, Lowering, Refusal, Symbol, refuse};
+use super::{Lowerer, Lowering, Refusal, Symbol, refuse};
 
 const COPY_IT: &str = "copy it into a local variable before the region";
 
 /// The region's statements, in which a member stays a variable only if its struct is always the same one.
-pub fn resolve(site: &Site, dialect: Dialect) -> Lowering<Vec<Node>> {
+pub fn resolve(site: &Site) -> Lowering<Vec<Node>> {
     let program = site.program;
-    if let Some(member) = site.nodes().find(|node| matches!(node.kind, Kind::Member(_)) && dialect == Dialect::Basic) {
-        refuse!(member, "it uses a member of a struct");
-    }
+
     let others = site.nodes().filter(|node| !matches!(node.kind, Kind::Member(_)));
     let mut varying: BTreeSet<usize> = others.flat_map(|node| &node.children).filter_map(Node::variable).collect();
     varying.extend(site.nodes().filter_map(Node::written));

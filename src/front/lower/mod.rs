@@ -181,20 +181,9 @@ pub struct Lowered {
     pub entries: BTreeMap<usize, Affine>,
 }
 
-/// How much of C is understood.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Dialect {
-    #[default]
-    Full,
-    /// No members of structs and no inductions. Regions and statements are numbered by this wherever it
-    /// applies, because saved scripts and command lines hold those numbers.
-    Basic,
-}
-
 /// What an earlier walk of the same region found out.
 #[derive(Default)]
 pub struct Hindsight {
-    pub dialect: Dialect,
     pub params: Vec<Symbol>,
     /// Conditions that the code under them may change, so that they are tested once and stored.
     pub stored: BTreeSet<usize>,
@@ -235,15 +224,15 @@ struct Lowerer<'a> {
 }
 
 /// Whether the region is static control.
-pub fn check(site: &Site, dialect: Dialect) -> Lowering<()> {
-    let hindsight = Hindsight { dialect, ..Hindsight::default() };
+pub fn check(site: &Site) -> Lowering<()> {
+    let hindsight = Hindsight::default();
     let checked = poly::budget("reading the region", || Ok(lower(site, &hindsight).map(drop)));
     checked.unwrap_or_else(|cause| Err(Refusal { at: site.range.start, cause: Box::new(cause) }))
 }
 
 pub fn lower(site: &Site, hindsight: &Hindsight) -> Lowering<Lowered> {
     let hoisted = site.hoisted().into_iter().flat_map(|node| &node.children).filter_map(Node::written).collect();
-    let statements = members::resolve(site, hindsight.dialect)?;
+    let statements = members::resolve(site)?;
     let nodes: Vec<&Node> = statements.iter().flat_map(Node::all).collect();
     let named = nodes.iter().filter_map(|node| node.variable());
     let members = named.filter(|&id| site.program.variables[id].member.is_some()).collect();

@@ -10,7 +10,6 @@ mod shapes;
 mod steps;
 mod variations;
 
-use std::fmt;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -18,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::diag::{Result, bail};
 use crate::explore::Session;
 use crate::run::{Lap, Progress};
-use crate::script::{Command, script_text};
+use crate::script::Command;
 use draft::Draft;
 use scale::{Scale, Sizes};
 
@@ -331,13 +330,6 @@ fn bodies(draft: &Draft, statements: &[usize]) -> Vec<Vec<usize>> {
     }
     bodies.reverse();
     bodies
-}
-
-/// As a `.sched` file.
-impl fmt::Display for Tuned {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&script_text(&self.script))
-    }
 }
 
 impl Tuned {

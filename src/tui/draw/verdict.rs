@@ -11,7 +11,8 @@ use crate::base::diag::Diagnostic;
 use crate::script::one_line;
 use crate::tui::keys::{Action, hint};
 use crate::tui::layout::{Pane, inside};
-use crate::tui::state::app::{App, Notice};
+use crate::tui::state::app::App;
+use crate::tui::state::notice::Notice;
 use crate::view::{Rating, Verdict};
 
 struct Content {

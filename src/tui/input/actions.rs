@@ -7,13 +7,13 @@ use crate::base::diag::{Result, bail};
 use crate::base::folders;
 use crate::base::input::Input;
 use crate::lessons::{self, Lesson};
-use crate::script::{Command, script_text};
 use crate::tui::keys::Action;
 use crate::tui::layout::Pane;
-use crate::tui::state::app::{App, Effect, Mode, Notice};
+use crate::tui::state::app::{App, Effect, Mode};
 use crate::tui::state::document::Comparison;
+use crate::tui::state::document::{Opening, OpeningKind};
 use crate::tui::state::history::Script;
-use crate::tui::state::opening::{Opening, OpeningKind};
+use crate::tui::state::notice::Notice;
 use crate::tui::state::page::Page;
 use crate::tui::state::picker::Picker;
 use crate::tui::state::prompt::{Prompt, parse};
@@ -69,7 +69,7 @@ impl App {
             Action::Open => self.mode = Mode::Picker(Picker::of_inputs()),
             Action::Regions => self.start(Job::Regions)?,
             Action::NextTheme => self.next_theme()?,
-            Action::Help => self.mode = Mode::Page(Page::help()),
+            Action::Help => self.mode = Mode::Page(Page::help(verbs::help())),
             Action::Interrupt if self.running_job().is_none() => self.quit(),
             Action::Cancel | Action::Interrupt => self.cancel(),
             Action::Redraw => self.effects.push(Effect::Redraw),
@@ -89,12 +89,6 @@ impl App {
             Ok(Reply::Outcome(outcome)) => matches!(**outcome, Outcome::Failed { .. }),
             reply => reply.is_err(),
         });
-        // The workers remember what an import gave, and its file may have changed since.
-        let tried =
-            |command| self.document.history.tree().iter().any(|branch| branch.entry.script.last() == Some(command));
-        if commands.iter().any(|command| matches!(command, Command::Import(_)) && tried(command)) {
-            self.open(Opening::reload(self.document.source.input.clone()));
-        }
         self.document.history.extend(commands);
     }
 
@@ -289,7 +283,7 @@ impl App {
     fn copy(&mut self) {
         let (focus, document) = (self.focus(), &self.document);
         let text = match (focus, document.text(focus)) {
-            (Pane::Steps, _) => script_text(document.script_to_save()),
+            (Pane::Steps, _) => document.script_file(document.script_to_save()),
             (Pane::Review, _) => Page::of_review(document.review.latest().map_or(&[], Vec::as_slice)).text(),
             (_, Some(text)) => text.lines.join("\n") + "\n",
             (_, None) => document.picture.text(),

@@ -6,12 +6,8 @@ use super::verbs::{EXPORTS, VERBS};
 use crate::base::kernels;
 use crate::script::{Arg, COMMANDS};
 use crate::tui::state::document::Document;
+use crate::tui::state::prompt::Candidate;
 use crate::tui::style::theme::Theme;
-
-pub struct Candidate {
-    pub word: String,
-    pub about: &'static str,
-}
 
 const CPUS: [(&str, &str); 7] = [
     ("host", "this machine"),

@@ -13,8 +13,9 @@ use crate::tui::keys::binding::{key_name, lookup};
 use crate::tui::keys::{self, Action, EDITING, Editing, MENU};
 use crate::tui::layout::Pane;
 use crate::tui::picture;
-use crate::tui::state::app::{App, Effect, Mode, Notice, Question};
-use crate::tui::state::opening::{Opening, OpeningKind};
+use crate::tui::state::app::{App, Effect, Mode, Question};
+use crate::tui::state::document::{Opening, OpeningKind};
+use crate::tui::state::notice::Notice;
 use crate::tui::state::picker::{Choice, Picker};
 use crate::tui::state::prompt::{Prompt, parse};
 use crate::worker::Job;
@@ -44,7 +45,7 @@ impl App {
         let action = keys::action(&name);
         let gives_up = matches!(action, Some(Action::Cancel | Action::Interrupt | Action::Suspend))
             || (action == Some(Action::Quit) && self.typed_ahead.is_empty());
-        if self.opening.as_ref().is_some_and(|opening| opening.kind != OpeningKind::Reload) && !gives_up {
+        if self.opening.as_ref().is_some_and(|opening| !opening.kind.keeps_history()) && !gives_up {
             return self.typed_ahead.push(key);
         }
         if action != Some(Action::Info) {

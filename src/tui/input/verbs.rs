@@ -6,9 +6,12 @@ use ratatui::layout::Rect;
 
 use crate::base::diag::{Diagnostic, Result, bail};
 use crate::base::{files, kernels};
-use crate::script::{parse_script, script_text, suggest};
-use crate::tui::state::app::{App, Effect, Mode, Notice, Question};
-use crate::tui::state::opening::Opening;
+use crate::script::{ScriptFile, parse_script, suggest};
+use crate::tui::state::app::{App, Effect, Mode, Question};
+use crate::tui::state::document::Opening;
+use crate::tui::state::document::OpeningKind;
+use crate::tui::state::notice::Notice;
+use crate::tui::state::page::Part;
 use crate::tui::state::picker::Picker;
 use crate::tui::style::theme::Theme;
 use crate::worker::Job;
@@ -42,7 +45,7 @@ pub const VERBS: &[Verb] = &[
     verb("verify", "verify", "Run the source and the schedule, and compare.", |app, _| app.start(Job::Verify)),
     verb("bench", "bench", "Time the schedule beside the source.", |app, _| app.start(Job::Bench)),
     verb("tune", "tune [SECONDS]", "Search by measurement for a faster script.", tune),
-    verb("polly", "polly [FOLDER]", "Export for Polly, and show the clang command.", polly),
+    verb("polly", "polly [FOLDER]", "Export for Polly, and show the command that builds with it.", polly),
     verb("param", "param NAME=VALUE…", "Set the sizes for verifying and timing.", param),
     verb("cpu", "cpu [NAME]", "Show IR and assembly for this CPU, or for the host.", cpu),
     verb("allow-illegal", "allow-illegal on|off", "Export and run a schedule that breaks a dependence.", allow_illegal),
@@ -70,6 +73,10 @@ pub const EXPORTS: &[(&str, &str)] = &[
 
 /// The room that an exported picture has, whatever the size of the terminal.
 const EXPORTED_PICTURE: Rect = Rect::new(0, 0, 80, 48);
+
+pub fn help() -> Vec<Part> {
+    VERBS.iter().map(|verb| Part::Entry(verb.usage.into(), verb.summary.into())).collect()
+}
 
 /// Runs the line if it starts with a verb.
 pub fn run(app: &mut App, line: &str) -> Option<Result<()>> {
@@ -116,6 +123,7 @@ fn export(app: &mut App, rest: &str) -> Result<()> {
         return Err(Diagnostic::new(problem).note(suggest(what, "exports", &names)));
     };
     let file = if file.is_empty() { default_file(app, ending).into() } else { path(file) };
+    files::protect(&file, &app.document.watched)?;
     match file.is_file() {
         true => app.mode = Mode::Question(Question::Overwrite { what, file }),
         false => write_out(app, what, file)?,
@@ -132,8 +140,11 @@ pub fn write_out(app: &mut App, what: &str, file: PathBuf) -> Result<()> {
             picture: Box::new(app.document.picture.request(EXPORTED_PICTURE)),
         });
     }
-    files::write(&file, script_text(app.document.script_to_save()).as_bytes())?;
-    app.document.saved = app.document.history.current().clone();
+    let document = &mut app.document;
+    let text = document.script_file(document.script_to_save());
+    files::write(&file, text.as_bytes())?;
+    (document.saved, document.comments) = (document.history.current().clone(), ScriptFile::parse("", &text)?.comments);
+    document.recovery.release(&document.saved);
     app.notice = Some(Notice::good(format!("Wrote {}.", file.display())));
     Ok(())
 }
@@ -142,8 +153,19 @@ fn load(app: &mut App, file: &str) -> Result<()> {
     if file.is_empty() {
         bail!("say which script to load");
     }
-    let commands = parse_script(file, &files::read_text(&path(file))?)?;
-    app.document.history.extend(commands.into_iter().map(|(command, _)| command));
+    let loaded = ScriptFile::parse(file, &files::read_text(&path(file))?)?;
+    let (document, script) = (&mut app.document, loaded.script());
+    let open = document.region.as_ref().map(|region| &region.id);
+    match loaded.region {
+        Some((recorded, _)) if open.is_some_and(|open| !recorded.may_be(open)) => {
+            let opening = Opening::new(document.source.input.at(&recorded), OpeningKind::Chosen);
+            app.leave_for(Opening { script, comments: loaded.comments, ..opening });
+        }
+        _ => {
+            document.comments.append(loaded.comments);
+            document.history.extend(script);
+        }
+    }
     Ok(())
 }
 
@@ -152,7 +174,7 @@ fn tuned(app: &mut App, _: &str) -> Result<()> {
     let Some(script) = kernel.and_then(|kernel| kernel.tuned) else {
         bail!("only built-in kernels come with a tuned script; `tune` searches for one");
     };
-    app.document.history.go(parse_script("tuned", script)?.into_iter().map(|(command, _)| command).collect());
+    app.document.history.go(parse_script("tuned", script)?);
     Ok(())
 }
 
@@ -165,7 +187,7 @@ fn tune(app: &mut App, seconds: &str) -> Result<()> {
 
 pub fn polly(app: &mut App, folder: &str) -> Result<()> {
     let folder = if folder.is_empty() { default_file(app, "polly").into() } else { path(folder) };
-    if folder.join("flags").exists() {
+    if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
         app.mode = Mode::Question(Question::OverwritePolly(folder));
         return Ok(());
     }
@@ -173,7 +195,7 @@ pub fn polly(app: &mut App, folder: &str) -> Result<()> {
 }
 
 fn param(app: &mut App, settings: &str) -> Result<()> {
-    let mut input = app.document.source.input.clone();
+    let mut input = app.document.same_region();
     for setting in settings.split(' ') {
         let Some((name, Ok(value))) = setting.split_once('=').map(|(name, value)| (name, value.parse())) else {
             bail!("expected NAME=VALUE with a whole number, found `{setting}`");
@@ -181,7 +203,7 @@ fn param(app: &mut App, settings: &str) -> Result<()> {
         input.params.retain(|(known, _)| known != name);
         input.params.push((name.to_owned(), value));
     }
-    app.open(Opening::reload(input));
+    app.open(Opening::new(input, OpeningKind::OtherSizes));
     Ok(())
 }
 

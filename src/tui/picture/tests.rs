@@ -17,7 +17,7 @@ struct Bench {
 impl Bench {
     fn new(kernel: &str, script: &str, (width, height): (u16, u16)) -> Bench {
         let session = Session::open(&Input::named(kernel)).unwrap();
-        let script: Vec<_> = parse_script("test", script).unwrap().into_iter().map(|(command, _)| command).collect();
+        let script: Vec<_> = parse_script("test", script).unwrap();
         let state = session.state(&script).unwrap();
         let mut bench = Bench { session, state, pane: Pane::default(), area: Rect::new(3, 2, width, height) };
         bench.answer();

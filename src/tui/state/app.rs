@@ -8,8 +8,8 @@ use crossterm::event::KeyEvent;
 use ratatui::layout::Rect;
 
 use super::answers::{Answers, Lane};
-use super::document::Document;
-use super::opening::{Opening, OpeningKind};
+use super::document::{Document, Opening, OpeningKind};
+use super::notice::Notice;
 use super::page::Page;
 use super::picker::Picker;
 use super::prompt::Prompt;
@@ -22,7 +22,7 @@ use crate::tui::style::highlight::Highlighter;
 use crate::tui::style::looks::Colours;
 use crate::tui::style::theme::Theme;
 use crate::tui::terminal::events::Event;
-use crate::view::{Rating, Report, Target};
+use crate::view::{Report, Target};
 use crate::worker::{Heard, Job, Query, Reply, Source, Task};
 
 /// Panes that have waited this long for their new content are dimmed.
@@ -57,33 +57,6 @@ pub enum Effect {
     Suspend,
     Quit,
     Fail(Diagnostic),
-}
-
-/// A message that stays until the next key.
-pub struct Notice {
-    pub rating: Option<Rating>,
-    pub headline: String,
-    pub details: Vec<String>,
-}
-
-impl Notice {
-    pub fn plain(headline: impl Into<String>) -> Notice {
-        Notice { rating: None, headline: headline.into(), details: Vec::new() }
-    }
-
-    pub fn good(headline: impl Into<String>) -> Notice {
-        Notice { rating: Some(Rating::Good), ..Notice::plain(headline) }
-    }
-}
-
-impl From<&Diagnostic> for Notice {
-    fn from(error: &Diagnostic) -> Notice {
-        let place = error.place.as_ref().filter(|place| !place.file.is_empty());
-        let at = place.map(|place| format!("{}:{}:{}: ", place.file, place.line, place.column)).unwrap_or_default();
-        let quoted = place.map(|place| place.source_line.trim().to_owned()).filter(|line| !line.is_empty());
-        let details = quoted.into_iter().chain(error.notes.iter().cloned()).collect();
-        Notice { rating: Some(Rating::Bad), headline: at + &error.message, details }
-    }
 }
 
 pub struct App {
@@ -204,7 +177,8 @@ impl App {
     /// Opens something else, asking first if that would leave unsaved steps.
     pub fn leave_for(&mut self, opening: Opening) {
         self.mode = Mode::Panes;
-        match self.document.has_unsaved_steps() {
+        // A lesson that is done is left without a question; its steps stay in their recovery file.
+        match self.document.has_unsaved_steps() && !self.document.goals_are_met() {
             true => self.mode = Mode::Question(Question::Leave(Box::new(opening))),
             false => self.open(opening),
         }
@@ -238,7 +212,12 @@ impl App {
             bail!("{} is still running; Esc cancels it", running.name());
         }
         let task = Task::Job { job, target: self.target.clone(), allow_illegal: self.allow_illegal };
-        self.job.ask(self.document.query(self.document.history.current(), task))
+        let document = &self.document;
+        if let Some(error) = &document.unreadable {
+            return Err(error.clone());
+        }
+        let source = Source { input: document.same_region(), edition: document.source.edition };
+        self.job.ask(Query { source, script: document.history.current().clone(), task })
     }
 
     pub fn hear(&mut self, heard: Heard) {
@@ -247,13 +226,13 @@ impl App {
         }
         match self.job.hear(heard) {
             Some((query, Ok(Reply::Report(report)))) => self.finish_job(query, report),
-            Some((query, Ok(Reply::Regions(all)))) if query.source == self.document.source => {
+            Some((query, Ok(Reply::Regions(all)))) if query.source.edition == self.document.source.edition => {
                 let open = self.document.region.as_ref().map_or(0, |region| region.lines.end as u32);
                 self.mode = Mode::Picker(Picker::of_regions(&all, &query.source.input, open));
             }
             Some((_, Err(error))) if error.severity == Severity::Refused => {
                 let mut notice = Notice::from(&error);
-                notice.details.retain(|detail| !detail.contains("--allow-illegal"));
+
                 notice.details.push("`:allow-illegal on` exports and runs it anyway.".to_owned());
                 self.notice = Some(notice);
             }
@@ -265,7 +244,7 @@ impl App {
     fn finish_job(&mut self, query: Query, report: Report) {
         let Task::Job { job, .. } = query.task else { return };
         let document = &mut self.document;
-        if query.source == document.source {
+        if query.source.edition == document.source.edition {
             if let Some(found) = &report.script {
                 document.history.go(found.clone());
             }

@@ -1,16 +1,17 @@
 //! What is open: the input, its history, and the panes that show them.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
 use super::history::{History, Script};
-use super::link::Link;
 use super::recovery::Recovery;
 use super::text_pane::{TextPane, clean};
 use crate::base::diag::{Diagnostic, Result};
+use crate::base::input::Input;
 use crate::lessons::Lesson;
-use crate::script::Command;
+use crate::script::{Command, Comments};
 use crate::tui::layout::Pane;
 use crate::tui::picture;
 use crate::view::picture::Picture;
@@ -98,6 +99,47 @@ pub struct ComparedRow {
     pub changed: bool,
 }
 
+/// What belongs to the selection in each pane.
+#[derive(Default)]
+pub struct Link {
+    pub loops: Vec<usize>,
+    pub statements: Vec<usize>,
+    pub ast_lines: BTreeSet<u32>,
+    /// From 0.
+    pub source_lines: BTreeSet<usize>,
+}
+
+/// An input that is being read. What is open stays so until that succeeds.
+pub struct Opening {
+    pub source: Source,
+    pub script: Script,
+    pub comments: Comments,
+    pub lesson: Option<Arc<Lesson>>,
+    pub kind: OpeningKind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OpeningKind {
+    /// Given as an argument, so that a failure ends the program.
+    Argument,
+    Chosen,
+    FileChanged,
+    OtherSizes,
+}
+
+impl OpeningKind {
+    pub fn keeps_history(self) -> bool {
+        matches!(self, OpeningKind::FileChanged | OpeningKind::OtherSizes)
+    }
+}
+
+impl Opening {
+    pub fn new(input: Input, kind: OpeningKind) -> Opening {
+        let source = Source { input, edition: 0 };
+        Opening { source, script: Vec::new(), comments: Comments::default(), lesson: None, kind }
+    }
+}
+
 pub struct Document {
     pub source: Source,
     /// None while nothing is open.
@@ -106,7 +148,12 @@ pub struct Document {
     pub history: History,
     /// The script that is safe elsewhere.
     pub saved: Script,
+    /// Those of the scripts that were loaded.
+    pub comments: Comments,
     pub recovery: Recovery,
+    pub watched: BTreeSet<PathBuf>,
+    /// Why the file cannot be read since it changed. What the panes show is then no longer about it.
+    pub unreadable: Option<Diagnostic>,
     /// The file has changed, and the script has yet to be tried on it.
     pub replaying: bool,
 
@@ -153,7 +200,10 @@ impl Document {
             lesson: None,
             history: History::new(),
             saved: Vec::new(),
-            recovery: Recovery::off(),
+            comments: Comments::default(),
+            recovery: Recovery::default(),
+            watched: BTreeSet::new(),
+            unreadable: None,
             replaying: false,
             shown: Vec::new(),
             shown_since: Instant::now(),
@@ -193,7 +243,10 @@ impl Document {
 
     /// Never that of an earlier script.
     pub fn verdict(&self) -> Option<&Verdict> {
-        self.outline.as_ref().filter(|_| self.outline_is_fresh).map(|outline| &outline.verdict)
+        self.outline
+            .as_ref()
+            .filter(|_| self.outline_is_fresh && self.unreadable.is_none())
+            .map(|outline| &outline.verdict)
     }
 
     pub fn is_illegal(&self) -> bool {
@@ -205,7 +258,29 @@ impl Document {
     }
 
     pub fn has_unsaved_steps(&self) -> bool {
-        self.lesson.is_none() && !self.saved.starts_with(self.history.current())
+        !self.saved.starts_with(self.history.current())
+    }
+
+    /// The input at the region that is open, wherever an edit has moved that.
+    pub fn same_region(&self) -> Input {
+        self.region.as_ref().map_or_else(|| self.source.input.clone(), |region| self.source.input.at(&region.id))
+    }
+
+    /// A `.sched` file with these steps, and the comments that came with them.
+    pub fn script_file(&self, script: &[Command]) -> String {
+        let mut comments = self.comments.clone();
+        // A recovery file has the comments that were loaded when it was written.
+        if let Some((_, left)) = self.recovery.left_behind.iter().rfind(|(_, left)| script.starts_with(&left.script()))
+        {
+            comments = if comments == Comments::default() { left.comments.clone() } else { comments };
+        }
+        comments.file(self.region.as_ref().map(|region| &region.id), script)
+    }
+
+    /// The user quits, and has been asked about any unsaved steps.
+    pub fn give_up_steps(&mut self) -> Result<()> {
+        self.recovery.release(self.history.current());
+        self.recovery.keep(None)
     }
 
     /// The current script, with what the worker has chosen for it (a width, the result of `auto`) written out.

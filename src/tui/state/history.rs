@@ -184,7 +184,7 @@ mod tests {
     use crate::script::parse_script;
 
     fn script(text: &str) -> Script {
-        parse_script("test", text).unwrap().into_iter().map(|(command, _)| command).collect()
+        parse_script("test", text).unwrap()
     }
 
     fn drawn(history: &History) -> Vec<String> {

@@ -1,21 +1,11 @@
 //! The selection, and what belongs to it in each pane. IR lines name AST lines, which name loops and statements.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::document::Document;
+use super::document::{Document, Link};
 use super::text_pane::End;
 use crate::tui::layout::Pane;
 use crate::view::Row;
-
-#[derive(Default)]
-pub struct Link {
-    pub loops: Vec<usize>,
-    pub statements: Vec<usize>,
-    pub ast_lines: BTreeSet<u32>,
-    /// From 0.
-    pub source_lines: BTreeSet<usize>,
-}
 
 impl Document {
     fn rows(&self) -> &[Row] {

@@ -6,6 +6,7 @@ pub mod cursors;
 pub mod document;
 pub mod history;
 pub mod link;
+pub mod notice;
 pub mod opening;
 pub mod page;
 pub mod picker;

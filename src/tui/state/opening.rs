@@ -2,48 +2,19 @@
 
 use std::sync::Arc;
 
-use super::app::{App, Effect, Mode, Notice};
-use super::document::Document;
-use super::history::Script;
+use super::app::{App, Effect, Mode};
+use super::document::{Document, Opening, OpeningKind};
+use super::notice::Notice;
 use super::page::Page;
 use super::picker::Picker;
 use super::recovery::Recovery;
 use super::text_pane::clean;
 use crate::base::diag::Diagnostic;
-use crate::base::input::Input;
-use crate::lessons::Lesson;
 use crate::script::Command;
 use crate::tui::layout::Pane;
 use crate::tui::terminal::events;
 use crate::view::{Outcome, Region};
-use crate::worker::{Query, Reply, Source, Task};
-
-/// An input that is being read. What is open stays so until that succeeds.
-pub struct Opening {
-    pub source: Source,
-    pub script: Script,
-    pub lesson: Option<Arc<Lesson>>,
-    pub kind: OpeningKind,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum OpeningKind {
-    /// Given as an argument, so that a failure ends the program.
-    Argument,
-    Chosen,
-    /// The same input again, which keeps its history.
-    Reload,
-}
-
-impl Opening {
-    pub fn new(input: Input, kind: OpeningKind) -> Opening {
-        Opening { source: Source { input, edition: 0 }, script: Vec::new(), lesson: None, kind }
-    }
-
-    pub fn reload(input: Input) -> Opening {
-        Opening::new(input, OpeningKind::Reload)
-    }
-}
+use crate::worker::{Query, Reply, Task};
 
 impl App {
     /// The query that opening still waits for, if any.
@@ -53,7 +24,7 @@ impl App {
         let (open, apply) = (ask(&[], Task::Open), ask(&opening.script, Task::Outline));
         let region = match (self.answers.get(&open), self.answers.get(&apply)) {
             (Some(Err(error)), _) => Err(error.clone()),
-            (Some(Ok(Reply::Region(_))), None) if opening.kind != OpeningKind::Reload => return Some(apply),
+            (Some(Ok(Reply::Region(_))), None) if !opening.kind.keeps_history() => return Some(apply),
             (Some(Ok(Reply::Region(region))), Some(Ok(Reply::Outcome(outcome)))) => match &**outcome {
                 Outcome::Failed { error, .. } => Err(error.clone()),
                 Outcome::Applied(_) => Ok(region.clone()),
@@ -73,8 +44,13 @@ impl App {
         self.typed_ahead.clear();
         match kind {
             OpeningKind::Argument => return self.effects.push(Effect::Fail(error)),
-            OpeningKind::Reload => self.notice = Some(Notice::from(&error.note("The panes keep the last good state."))),
-            OpeningKind::Chosen => self.notice = Some(Notice::from(&error)),
+            OpeningKind::FileChanged => {
+                let error = error.note("The panes keep the last good state, which has no verdict and is not exported.");
+                self.notice = Some(Notice::from(&error));
+                self.document.history.forget_results();
+                self.document.unreadable = Some(error);
+            }
+            OpeningKind::Chosen | OpeningKind::OtherSizes => self.notice = Some(Notice::from(&error)),
         }
         if self.document.region.is_none() {
             self.mode = Mode::Picker(Picker::of_inputs());
@@ -82,19 +58,14 @@ impl App {
     }
 
     fn take_region(&mut self, opening: Opening, region: Arc<Region>) {
-        if opening.kind == OpeningKind::Reload {
-            self.document.source = opening.source;
-            self.document.history.forget_results();
-            self.document.replaying = true;
+        if opening.kind.keeps_history() {
+            let document = &mut self.document;
+            (document.source, document.replaying, document.unreadable) = (opening.source, true, None);
+            document.history.forget_results();
             self.notice = Some(Notice::plain(format!("Read {} again.", region.file)));
         } else {
             self.job.stop();
-            self.start_document(opening);
-            let watched = region.path.as_ref().map(|path| events::watch(path, self.events.clone())).transpose();
-            self.watcher = watched.unwrap_or_else(|error| {
-                self.notice = Some(Notice::plain(format!("Changes to {} will go unnoticed: {error}.", region.file)));
-                None
-            });
+            self.start_document(opening, &region);
         }
         let document = &mut self.document;
         document.source_text.set_lines(region.source.lines().map(clean).collect());
@@ -103,20 +74,40 @@ impl App {
         }
     }
 
-    fn start_document(&mut self, Opening { source, script, lesson, .. }: Opening) {
+    fn start_document(&mut self, Opening { source, script, comments, lesson, .. }: Opening, region: &Region) {
         let mut document = Document::new(source);
         document.history.extend(script.clone());
-        document.saved = script;
-        match &lesson {
-            Some(lesson) => self.mode = Mode::Page(Page::of_lesson(lesson, false)),
-            None => document.recovery = Recovery::of(&document.source.input),
+        if !script.is_empty() && lesson.is_none() && document.source.input.recorded.is_none() && region.path.is_some() {
+            let (function, line) = (&region.function, region.lines.start + 1);
+            self.notice = Some(Notice::plain(format!("The script applies to `{function}`, from line {line}.")));
         }
-        if let Some(script) = document.recovery.left_behind().filter(|script| *script != document.saved) {
+        (document.saved, document.comments) = (script, comments);
+        document.recovery = Recovery::of(&document.source.input, &region.id, lesson.as_ref().map(|it| &*it.name));
+        for (_, left) in document.recovery.left_behind.iter().filter(|(_, left)| left.script() != document.saved) {
             self.notice = Some(Notice::plain("Unsaved steps from last time are in the history: U restores them."));
-            document.history.offer(script);
+            document.history.offer(left.script());
+        }
+        if let Some(lesson) = &lesson {
+            self.mode = Mode::Page(Page::of_lesson(lesson, false));
         }
         document.lesson = lesson;
-        self.document = document;
+        (self.document, self.watcher) = (document, None);
         self.set_focus(Pane::Schedule);
+    }
+
+    /// Watches every file that a verdict has rested on: the input, its headers, and what steps have imported.
+    pub fn watch_files(&mut self) {
+        let document = &mut self.document;
+        let imported = document.history.current().iter().filter_map(Command::imported);
+        let known = document.watched.len();
+        document.watched.extend(document.region.iter().flat_map(|region| region.files.iter().cloned()).chain(imported));
+        if document.watched.len() > known {
+            match events::watch(&document.watched, self.events.clone()) {
+                Ok(watcher) => self.watcher = Some(watcher),
+                Err(error) => {
+                    self.notice = Some(Notice::plain(format!("Changes to files will go unnoticed: {error}.")))
+                }
+            }
+        }
     }
 }

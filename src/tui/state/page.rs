@@ -1,10 +1,10 @@
 //! Pages of text that open over the panes: help, the region's details, a lesson, a job's report.
 
-use super::app::Notice;
 use super::document::Document;
+use super::notice::Notice;
 use crate::lessons::Lesson;
 use crate::script::{COMMANDS, one_line};
-use crate::tui::input::verbs::VERBS;
+
 use crate::tui::keys::binding::Binding;
 use crate::tui::keys::{Action, EDITING, GROUPS, MENU, hint};
 use crate::tui::picture;
@@ -50,8 +50,9 @@ impl Page {
         }
     }
 
-    pub fn help() -> Page {
-        let mut page = Page::keys();
+    /// `verbs` are the commands of the interface, each with its summary.
+    pub fn help(verbs: Vec<Part>) -> Page {
+        let mut page = Page::keys(verbs);
         let steps = COMMANDS.iter().flat_map(|spec| {
             let example = format!("On {}: `{}`", spec.example_kernel, spec.example);
             [Part::Entry(spec.usage.to_owned(), spec.summary.to_owned()), Part::Entry(String::new(), example)]
@@ -60,13 +61,13 @@ impl Page {
         page
     }
 
-    fn keys() -> Page {
+    fn keys(verbs: Vec<Part>) -> Page {
         let mut page = Page::new("Help");
         GROUPS.iter().for_each(|(name, table)| page.section(name, entries(table)));
         page.section("In the Domain pane", entries(picture::KEYS));
         page.section("After Space", MENU.iter().map(|(key, name)| Part::Entry(key.to_string(), name.to_string())));
         page.section("On the command line", entries(EDITING));
-        page.section("Commands of the interface", VERBS.iter().map(|v| Part::Entry(v.usage.into(), v.summary.into())));
+        page.section("Commands of the interface", verbs);
         page
     }
 
@@ -187,7 +188,10 @@ mod tests {
 
     #[test]
     fn the_manual_lists_the_keys_of_the_tables() {
-        let (file, expected) = (concat!(env!("CARGO_MANIFEST_DIR"), "/docs/keys.md"), markdown(&Page::keys()));
+        let (file, expected) = (
+            concat!(env!("CARGO_MANIFEST_DIR"), "/docs/keys.md"),
+            markdown(&Page::keys(crate::tui::input::verbs::help())),
+        );
         if std::env::var_os("UPDATE_DOCS").is_some() {
             std::fs::write(file, &expected).unwrap();
         }

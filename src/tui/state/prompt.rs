@@ -4,8 +4,12 @@ use super::history::Script;
 use super::steps::resized;
 use crate::base::diag::Result;
 use crate::script::{Command, one_line, parse_script};
-use crate::tui::input::completion::Candidate;
 use crate::tui::keys::Editing;
+
+pub struct Candidate {
+    pub word: String,
+    pub about: &'static str,
+}
 
 #[derive(Default)]
 pub struct Prompt {
@@ -25,7 +29,7 @@ pub struct Prompt {
 }
 
 pub fn parse(text: &str) -> Result<Script> {
-    Ok(parse_script("", text)?.into_iter().map(|(command, _)| command).collect())
+    parse_script("", text)
 }
 
 impl Prompt {

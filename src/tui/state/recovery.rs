@@ -1,53 +1,97 @@
 //! Keeps unsaved steps on disk, so that they outlive a crash or a closed terminal.
+//!
+//! Each running copy has a file of its own, which it holds locked. One that nobody holds was left behind, and
+//! stays until its steps are saved or the user discards them.
 
-use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use super::history::Script;
-use crate::base::diag::{Diagnostic, Result};
-use crate::base::files;
-use crate::base::folders;
-use crate::base::input::Input;
-use crate::script::{Command, parse_script, script_text};
+use crate::base::diag::Result;
+use crate::base::input::{Input, RegionId};
+use crate::base::{files, folders};
+use crate::script::{Command, ScriptFile};
 
+#[derive(Default)]
 pub struct Recovery {
-    file: Option<PathBuf>,
-    /// What this run has put in the file.
-    written: Option<Script>,
+    /// The folder, and how the names of this input's files start. None if nothing is kept.
+    place: Option<(PathBuf, String)>,
+    own: Option<Held>,
+    /// Oldest first.
+    pub left_behind: Vec<(PathBuf, ScriptFile)>,
+}
+
+struct Held {
+    path: PathBuf,
+    text: String,
+    _lock: File,
 }
 
 impl Recovery {
-    pub fn off() -> Recovery {
-        Recovery { file: None, written: None }
-    }
-
-    pub fn of(input: &Input) -> Recovery {
+    pub fn of(input: &Input, region: &RegionId, lesson: Option<&str>) -> Recovery {
+        let Some(folder) = folders::state() else { return Recovery::default() };
         let path = Path::new(&input.name);
-        let mut region = DefaultHasher::new();
-        (path.canonicalize().ok(), &input.function, input.scop, input.line, input.via_polly).hash(&mut region);
         let name: String = path.file_name().unwrap_or_default().to_string_lossy().chars().take(50).collect();
-        let file = folders::state().map(|folder| folder.join(format!("{name}-{:016x}.sched", region.finish())));
-        Recovery { file, written: None }
-    }
-
-    pub fn left_behind(&self) -> Option<Script> {
-        let commands = parse_script("", &files::read_text(self.file.as_ref()?).ok()?).ok()?;
-        Some(commands.into_iter().map(|(command, _)| command).collect())
-    }
-
-    /// Makes the file hold the unsaved script, or removes it if there is none.
-    pub fn keep(&mut self, unsaved: Option<&[Command]>) -> Result<()> {
-        let Some(file) = self.file.as_ref().filter(|_| self.written.as_deref() != unsaved) else { return Ok(()) };
-        self.written = unsaved.map(<[Command]>::to_vec);
-        let Some(script) = unsaved else {
-            let _ = fs::remove_file(file);
-            return Ok(());
+        let whole = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let prefix = format!("{name}-{}-", files::digest(format!("{}\n{}", whole.display(), lesson.unwrap_or(""))));
+        // Version 1 has a hash after the name that no other build is sure to repeat, so the name alone counts.
+        let is_version_1 = |stem: &str| {
+            let hash = stem.strip_prefix(&name).and_then(|rest| rest.strip_prefix('-'));
+            lesson.is_none() && hash.is_some_and(|hash| hash.len() == 16 && u64::from_str_radix(hash, 16).is_ok())
         };
-        let _ = file.parent().map(fs::create_dir_all);
-        files::write(file, script_text(script).as_bytes()).map_err(|error: Diagnostic| {
-            self.file = None;
-            error.context("unsaved steps would not survive a crash")
-        })
+        let left = |entry: fs::DirEntry| {
+            let stem = entry.file_name().to_str()?.strip_suffix(".sched")?.to_owned();
+            let file = File::open(entry.path()).ok().filter(|_| stem.starts_with(&prefix) || is_version_1(&stem))?;
+            file.try_lock_shared().ok()?;
+            let script = ScriptFile::parse("", &files::read_text(&entry.path()).ok()?).ok()?;
+            let fits = script.region.as_ref().is_none_or(|(recorded, _)| recorded.may_be(region));
+            fits.then_some((file.metadata().ok()?.modified().ok()?, entry.path(), script))
+        };
+        let mut found: Vec<_> = folder.read_dir().into_iter().flatten().flatten().filter_map(left).collect();
+        found.sort_by_key(|(time, ..)| *time);
+        let left_behind = found.into_iter().map(|(_, path, script)| (path, script)).collect();
+        Recovery { place: Some((folder, prefix)), own: None, left_behind }
     }
+
+    /// Makes this copy's file hold the unsaved script, or removes it if there is none.
+    pub fn keep(&mut self, unsaved: Option<String>) -> Result<()> {
+        let is_kept = self.own.as_ref().map(|own| &own.text) == unsaved.as_ref();
+        let Some((folder, prefix)) = self.place.clone().filter(|_| !is_kept) else { return Ok(()) };
+        let held = unsaved.map(|text| hold(&folder, &prefix, text)).transpose().map_err(|error| {
+            self.place = None;
+            files::failure("write in", &folder, &error).context("unsaved steps would not survive a crash")
+        })?;
+        if let Some(old) = std::mem::replace(&mut self.own, held) {
+            let _ = fs::remove_file(old.path);
+        }
+        Ok(())
+    }
+
+    /// Leaves this copy's file as it is, because its steps no longer apply. Later steps go into another.
+    pub fn set_aside(&mut self) {
+        let own = self.own.take();
+        self.left_behind.extend(own.and_then(|own| Some((own.path, ScriptFile::parse("", &own.text).ok()?))));
+    }
+
+    /// The file that was left behind with exactly these steps.
+    pub fn holder(&self, script: &[Command]) -> Option<&Path> {
+        self.left_behind.iter().find(|(_, left)| left.script() == script).map(|(path, _)| path.as_path())
+    }
+
+    /// Removes the files whose steps are all in `script`, which the user has just saved or given up.
+    pub fn release(&mut self, script: &[Command]) {
+        for (path, _) in self.left_behind.extract_if(.., |(_, left)| script.starts_with(&left.script())) {
+            let _ = fs::remove_file(path);
+        }
+    }
+}
+
+fn hold(folder: &Path, prefix: &str, text: String) -> io::Result<Held> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let mut file = tempfile::Builder::new().prefix(prefix).suffix(".sched").tempfile_in(folder)?;
+    file.as_file().lock()?;
+    file.write_all(text.as_bytes())?;
+    let (_lock, path) = file.keep()?;
+    Ok(Held { path, text, _lock })
 }

@@ -5,9 +5,10 @@ use std::time::Instant;
 use ratatui::layout::Rect;
 
 use super::answers::{Answers, Urgency};
-use super::app::{App, DIM_AFTER, Mode, Notice};
+use super::app::{App, DIM_AFTER, Mode};
 use super::document::{CodePane, Document, lines_of};
-use super::opening::Opening;
+use super::document::{Opening, OpeningKind};
+use super::notice::Notice;
 use super::text_pane::clean;
 use crate::base::diag::Result;
 use crate::script::Command;
@@ -47,9 +48,10 @@ impl App {
                 return self.refresh(screen);
             }
             let document = &mut self.document;
-            let unsaved = document.has_unsaved_steps().then_some(document.history.current().as_slice());
+            let unsaved = document.has_unsaved_steps().then(|| document.script_file(document.history.current()));
             let kept = document.recovery.keep(unsaved);
             self.report(kept);
+            self.watch_files();
         }
         let (panes, advice) = match opening {
             Some(open) => (vec![open], Vec::new()),
@@ -66,7 +68,7 @@ impl App {
     fn run_timers(&mut self) {
         let now = Instant::now();
         if self.reload_at.take_if(|at| *at <= now).is_some() {
-            self.open(Opening::reload(self.document.source.input.clone()));
+            self.open(Opening::new(self.document.same_region(), OpeningKind::FileChanged));
         }
         if self.tick_at.take_if(|at| *at <= now).is_some() {
             self.document.picture.tick();
@@ -83,10 +85,16 @@ impl App {
         {
             let script = document.history.current().clone();
             let mut notice = Notice::from(error);
-            if std::mem::take(&mut document.replaying) {
+            if std::mem::take(&mut document.replaying) || document.recovery.holder(&script).is_some() {
+                match document.recovery.holder(&script) {
+                    Some(_) => drop(document.recovery.keep(None)),
+                    None => document.recovery.set_aside(),
+                }
+                let kept = document.recovery.holder(&script).map(|file| format!("All are kept in {}.", file.display()));
                 document.history.go(script[..*step].to_vec());
                 document.history.offer(script);
                 notice.details.push("The file has changed; the steps before this one still apply.".to_owned());
+                notice.details.extend(kept);
             } else {
                 document.history.reject(*step);
             }
@@ -95,7 +103,7 @@ impl App {
         let current = document.history.current();
         let preview = if let Mode::Prompt(prompt) = &self.mode { prompt.preview.as_slice() } else { &[] };
         let mut shown = [current, preview].concat();
-        document.problem = None;
+        document.problem = document.unreadable.clone();
         if let Some(Ok(Outcome::Failed { error, .. })) = outcome(&self.answers, document, &shown) {
             (shown, document.problem) = (current.clone(), Some(error.clone()));
         }
@@ -108,7 +116,7 @@ impl App {
     fn take_outline(&mut self) {
         let document = &mut self.document;
         let current = document.history.current().clone();
-        for length in 0..=current.len() {
+        for length in (0..=current.len()).filter(|_| document.unreadable.is_none()) {
             if document.history.entry(&current[..length]).is_some_and(|entry| entry.legality.is_none()) {
                 let legality = match outcome(&self.answers, document, &current[..length]) {
                     Some(Ok(Outcome::Applied(outline))) => Some(outline.verdict.rating()),

@@ -1,12 +1,15 @@
 //! Everything that can wake the interface. Each source blocks on a thread of its own, so idling costs nothing.
 
+use std::collections::BTreeSet;
 use std::io;
-use std::path::Path;
+use std::os::fd::AsFd;
+use std::path::PathBuf;
 use std::sync::mpsc::{self, Sender};
 use std::thread;
 use std::time::Duration;
 
 use crossterm::event as terminal;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use notify::Watcher;
 use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
 
@@ -42,10 +45,10 @@ pub fn listen_to_terminal(events: Sender<Event>) {
     });
     // Only a session's leader and foreground get SIGHUP, and crossterm spins on a terminal that has closed.
     thread::spawn(move || {
-        let mut input = libc::pollfd { fd: libc::STDIN_FILENO, events: 0, revents: 0 };
-        // SAFETY: the pointer is to one live `pollfd`.
-        while unsafe { libc::poll(&mut input, 1, -1) } < 0 {}
-        if input.revents & libc::POLLHUP != 0 {
+        let stdin = io::stdin();
+        let mut input = [PollFd::new(stdin.as_fd(), PollFlags::empty())];
+        while poll(&mut input, PollTimeout::NONE).is_err() {}
+        if input[0].revents().is_some_and(|seen| seen.contains(PollFlags::POLLHUP)) {
             let _ = hangup.send(Event::Signal(SIGHUP));
         }
     });
@@ -59,15 +62,21 @@ fn read_batch() -> io::Result<Vec<terminal::Event>> {
     Ok(batch)
 }
 
-/// Reports changes for as long as the result is kept. It watches the folder, since editors replace a file to save it.
-pub fn watch(file: &Path, events: Sender<Event>) -> notify::Result<notify::RecommendedWatcher> {
-    let file = file.canonicalize()?;
-    let folder = file.parent().unwrap_or(&file).to_owned();
+/// Reports changes for as long as the result is kept. It watches folders, since editors replace a file to save it.
+pub fn watch(files: &BTreeSet<PathBuf>, events: Sender<Event>) -> notify::Result<notify::RecommendedWatcher> {
+    // A link may be pointed elsewhere, and its target may be written.
+    let names = |file: &PathBuf| {
+        let link =
+            std::path::absolute(file).ok().and_then(|it| Some(it.parent()?.canonicalize().ok()?.join(it.file_name()?)));
+        link.into_iter().chain(file.canonicalize().ok())
+    };
+    let files: BTreeSet<PathBuf> = files.iter().flat_map(names).collect();
+    let folders: BTreeSet<PathBuf> = files.iter().filter_map(|file| Some(file.parent()?.to_owned())).collect();
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-        if event.is_ok_and(|event| !event.kind.is_access() && event.paths.contains(&file)) {
+        if event.is_ok_and(|event| !event.kind.is_access() && event.paths.iter().any(|path| files.contains(path))) {
             let _ = events.send(Event::FileChanged);
         }
     })?;
-    watcher.watch(&folder, notify::RecursiveMode::NonRecursive)?;
+    folders.iter().try_for_each(|folder| watcher.watch(folder, notify::RecursiveMode::NonRecursive))?;
     Ok(watcher)
 }
