@@ -144,13 +144,15 @@ fn a_parallel_object_links_with_and_without_openmp() {
 }
 
 #[test]
-fn threads_get_no_leave_to_store_a_scalar_that_only_one_of_them_sets() {
-    let folder = tempfile::tempdir().unwrap();
-    let source = "double last;\nvoid f(int n, double *restrict a) { for (int i = 0; i < n; i++) last = a[i]; }";
-    std::fs::write(folder.path().join("f.c"), source).unwrap();
-    let ir = common::scopex_in(folder.path(), &["emit", "ir", "f.c", "-e", "parallelize i"]).ok();
-    let is_writable = |name: &str| {
-        ir.lines().find(|line| line.starts_with("define") && line.contains(name)).unwrap().contains("writable")
-    };
-    assert!(is_writable("@scopex_f(") && !is_writable(".share("));
+fn partial_sums_of_signed_integers_wrap() {
+    let ir = in_lanes(ARRAYS, "q[0] += p[i];", &["add <4 x i32>"]);
+    assert_eq!(instructions(&ir).find(|line| line.contains("nsw") && line.contains("i32")), None);
+}
+
+#[test]
+fn errno_does_not_cost_a_square_root_its_lanes() {
+    let region = Region::new(ARRAYS, "for (int i = 0; i < n; i++) a[i] = sqrt(b[i]);");
+    let ir = |script| region.run(&["emit", "ir", "-O3", "--cpu", "avx2"], script).ok();
+    assert!(ir("").contains("@llvm.sqrt.v4f64") && ir("").contains("@sqrt("));
+    assert!(!ir("fastmath on").contains("@sqrt("));
 }

@@ -319,10 +319,14 @@ fn scripts_read_the_same_however_they_were_saved() {
 }
 
 #[test]
-fn tune_returns_a_legal_script_that_extends_the_given_one() {
-    let script = scopex(&["tune", "matvec", "--budget", "2", "-p", "n=300", "-p", "m=300", "-e", "rename i row"]).ok();
-    assert!(script.starts_with("rename i row\n"), "{script}");
-    assert_verified("matvec", &script);
+fn tune_improves_a_bad_order_with_a_legal_script_that_extends_the_given_one() {
+    // A chain of additions down the columns: several times slower than the best order on any machine.
+    let start = "rename i row";
+    let script =
+        scopex(&["tune", "matmul", "--budget", "10", "-p", "ni=256", "-p", "nj=256", "-p", "nk=256", "-e", start]).ok();
+    let steps: Vec<&str> = script.lines().filter(|line| !line.starts_with('#')).collect();
+    assert!(steps.starts_with(&["rename i row"]) && steps.len() > 1, "{script}");
+    assert_verified("matmul", &script);
 }
 
 #[test]

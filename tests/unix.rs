@@ -30,7 +30,7 @@ fn capped(folder: &Path, args: &[&str]) -> Run {
 
 #[test]
 fn a_full_disk_is_an_error() {
-    let Ok(full) = File::options().write(true).open("/dev/full") else { return eprintln!("skipped: no /dev/full") };
+    let Ok(full) = File::options().write(true).open("/dev/full") else { return common::skip("there is no /dev/full") };
     for args in PRINTERS {
         let error = Run::of(Command::new(SCOPEX).args(args).stdout(full.try_clone().unwrap())).fails(2);
         assert!(error.contains("No space left on device"), "{args:?}: {error}");

@@ -6,4 +6,6 @@ pub mod folders;
 pub mod input;
 pub mod kernels;
 pub mod limits;
+#[cfg(test)]
+pub mod shared;
 pub mod toolchain;

@@ -178,7 +178,8 @@ impl Pass<'_> {
             let shared = self.outer.iter().any(|(id, mode)| {
                 matches!(mode, Mode::Jam(_)) && id.is_some_and(|id| self.judgement.carrying.contains(&id))
             });
-            if shared || cell.subscripts.iter().any(moves) || uses.iter().any(|(other, _)| other != cell) {
+            let watched = calls(&plain.body).iter().any(|call| self.program.writes_through(call.statement, cell.array));
+            if shared || watched || cell.subscripts.iter().any(moves) || uses.iter().any(|(other, _)| other != cell) {
                 return Err(format!("the reduction into {name} cannot be kept in one register"));
             }
             if !cell.subscripts.is_empty() && !uses.iter().any(|(_, sure)| *sure) {

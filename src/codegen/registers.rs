@@ -4,7 +4,7 @@
 
 use super::tree::{Call, Cell, For, Node, NodeKind};
 use crate::base::diag::Result;
-use crate::model::{AccessKind, Scop};
+use crate::model::{Access, Scop};
 use crate::poly::{Affine, Compare, Cond, Var};
 
 pub fn keep_in_registers(scop: &Scop, body: &mut [Node]) -> Result<()> {
@@ -109,13 +109,14 @@ impl Pass<'_> {
     }
 
     fn touches(&self, call: &Call, width: u32) -> Vec<Touch> {
-        let touch = |access: &crate::model::Access| Touch {
+        let sure = call.sure_stores(self.scop);
+        let touch = |(at, access): (usize, &Access)| Touch {
             array: access.array,
             subscripts: access.affine_subscripts().map(|all| all.iter().map(|value| value.at(&call.args)).collect()),
             width,
-            sure_write: access.kind == AccessKind::Write && access.certain && access.guard.is_none(),
+            sure_write: sure.contains(&at),
         };
-        self.scop.statements[call.statement].accesses.iter().map(touch).collect()
+        self.scop.statements[call.statement].accesses.iter().enumerate().map(touch).collect()
     }
 
     /// Whether no lane of `other`, on any trip, touches an element of `cell`.

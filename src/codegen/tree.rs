@@ -5,13 +5,14 @@
 
 use std::rc::Rc;
 
-use crate::model::{Reduction, Scop};
+use crate::model::{AccessKind, Action, Body, Reduction, Scop};
 use crate::poly::{Affine, Cond};
 use crate::script::FastMath;
 
 #[derive(Clone, Debug)]
 pub struct Ast {
     /// The region with its storage settled: expanded scalars, buffers and their copy statements.
+    /// A temporary with an extent of zero or less is empty, whatever its other extents are.
     pub scop: Rc<Scop>,
     pub body: Vec<Node>,
     pub fastmath: FastMath,
@@ -81,8 +82,8 @@ pub struct Cell {
     /// Above 1, the register has one value for each lane of the [`Vector`] that uses it.
     pub width: u32,
     /// With this, the subscripts are free of the lane, and the lanes hold partial results. They
-    /// start as the operation's identity (for min and max, the element), and are combined with
-    /// the element at the end. Integer arithmetic in statements that use such a cell may wrap.
+    /// start as the operation's identity, and are combined with the element at the end, which is left
+    /// alone if they change nothing, unless [`For::surely_stores`]. Integer arithmetic in statements that use such a cell may wrap.
     pub reduction: Option<Reduction>,
 }
 
@@ -127,6 +128,43 @@ impl Node {
             NodeKind::Call(_) => (&[], &[]),
         };
         first.iter().chain(second).for_each(|node| node.walk(visit));
+    }
+}
+
+impl Call {
+    /// The accesses through which it stores, whatever the data and the lane.
+    pub fn sure_stores(&self, scop: &Scop) -> Vec<usize> {
+        let statement = &scop.statements[self.statement];
+        let is_made = |at: &usize| self.mask.is_none() && statement.accesses[*at].guard.is_none();
+        let targets: Vec<usize> = match &statement.body {
+            Body::Actions(actions) => actions
+                .iter()
+                .filter_map(|action| if let Action::Assign { target, .. } = action { Some(*target) } else { None })
+                .collect(),
+            Body::Opaque => {
+                (0..statement.accesses.len()).filter(|&at| statement.accesses[at].kind == AccessKind::Write).collect()
+            }
+        };
+        targets.into_iter().filter(|at| is_made(at) && statement.accesses[*at].certain).collect()
+    }
+}
+
+impl For {
+    /// Whether each trip stores to the element of `cell`.
+    pub fn surely_stores(&self, cell: &Cell, scop: &Scop) -> bool {
+        fn search(nodes: &[Node], stores: &dyn Fn(&Call) -> bool) -> bool {
+            nodes.iter().any(|node| match &node.kind {
+                NodeKind::Call(call) => stores(call),
+                NodeKind::Vector(vector) => search(&vector.body, stores),
+                NodeKind::For(_) | NodeKind::If { .. } => false,
+            })
+        }
+        search(&self.body, &|call| {
+            call.sure_stores(scop).into_iter().map(|at| &scop.statements[call.statement].accesses[at]).any(|access| {
+                let placed = |all: Vec<Affine>| all.iter().map(|value| value.at(&call.args)).collect::<Vec<_>>();
+                access.array == cell.array && access.affine_subscripts().map(placed).as_ref() == Some(&cell.subscripts)
+            })
+        })
     }
 }
 

@@ -1,9 +1,9 @@
-//! Round trips and seeded mutations, run in this process because there are thousands of them.
+//! Round trips, run in this process because there are hundreds of them.
 
 use std::fs;
-use std::path::{Path, PathBuf};
 
 use super::*;
+use crate::base::shared::shared_files;
 use crate::model::Access;
 use crate::model::{Body, Expr, ExprKind};
 use crate::poly::{Dim, Map};
@@ -22,17 +22,6 @@ fn current(opened: &Opened) -> &Schedule {
 fn both_formats(opened: &Opened) -> Result<[String; 2]> {
     let jscop = write_jscop(opened, &opened.scop, current(opened), &[])?;
     Ok([jscop.text, write_openscop(opened, &opened.scop, current(opened), &[])?.text])
-}
-
-fn shared_files(format: &str) -> Vec<PathBuf> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/inputs").join(format);
-    let list = |folder: &Path| fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
-    let mut files: Vec<PathBuf> = list(&root).flat_map(|folder| list(&folder)).collect();
-    if files.is_empty() {
-        eprintln!("skipped: {} is absent", root.display());
-    }
-    files.sort();
-    files
 }
 
 /// The floating-point operations and calls of a body, with their types, in order.
@@ -119,8 +108,7 @@ fn our_own_samples_convert() {
 #[test]
 fn regions_of_c_convert_with_their_bodies() {
     let kernels = kernels::all().into_iter().map(|kernel| kernel.name.to_string());
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/inputs/c");
-    let programs = fs::read_dir(root).into_iter().flatten().map(|entry| entry.unwrap().path().display().to_string());
+    let programs = shared_files("c").into_iter().map(|path| path.display().to_string());
     for name in kernels.chain(programs.filter(|name| !name.contains("refuse_"))) {
         let input = Input { scop: Some(1), ..Input::named(&name) };
         let (file, bytes) = load(&name).unwrap();
@@ -142,105 +130,4 @@ fn files_as_people_save_them_read_the_same() {
             assert_same_meaning(&plain.scop, &opened("no-extension", &variant).unwrap().scop, name);
         }
     }
-}
-
-/// Cuts, repeats, swaps or overwrites a little of `text`.
-fn mutate(text: &str, random: &mut fastrand::Rng) -> String {
-    const WORDS: [&str; 24] = [
-        "0",
-        "1",
-        "-1",
-        "2",
-        "7",
-        "300",
-        "4294967296",
-        "9223372036854775807",
-        "-9223372036854775808",
-        "",
-        "i0",
-        "n",
-        "[",
-        "]",
-        "{",
-        "\"",
-        "é",
-        "null",
-        "READ",
-        "DOMAIN",
-        "<body>",
-        "floor(i0/0)",
-        "mod",
-        "\n",
-    ];
-    let mut pieces: Vec<&str> = match random.bool() {
-        true => text.split_inclusive('\n').collect(),
-        false => text.split_inclusive(|c: char| !c.is_ascii_alphanumeric()).collect(),
-    };
-    let (at, other) = (random.usize(..pieces.len()), random.usize(..pieces.len()));
-    let numbers: Vec<usize> = text.match_indices(|c: char| c.is_ascii_digit()).map(|(at, _)| at).collect();
-    match random.u8(..8) {
-        0 => pieces.truncate(at + 1),
-        1 => drop(pieces.remove(at)),
-        2 => pieces.insert(at, pieces[at]),
-        3 => pieces.swap(at, other),
-        4 => pieces.insert(at, WORDS[random.usize(..WORDS.len())]),
-        _ => {
-            let Some(at) = random.choice(numbers) else { return text.to_owned() };
-            return [&text[..at], WORDS[random.usize(..12)], &text[at + 1..]].concat();
-        }
-    }
-    pieces.concat()
-}
-
-/// A damaged file is refused with its place, or else opens, is written and can be imported.
-fn survives_mutation(name: &str, text: &str) {
-    let rounds = std::env::var("SCOPEX_MUTATIONS").map_or(600, |count| count.parse().unwrap());
-    let intact = opened(name, text).unwrap();
-    let mut refused = 0;
-    for seed in 0..rounds {
-        let mut random = fastrand::Rng::with_seed(seed);
-        let mut damaged = mutate(text, &mut random);
-        if seed % 3 == 0 && !damaged.is_empty() {
-            damaged = mutate(&damaged, &mut random);
-        }
-        let source = Source { name, text: &damaged };
-        if !matches!(format_of(source), Ok(Format::Jscop | Format::OpenScop)) {
-            continue;
-        }
-        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            // It may or may not fit the intact region.
-            drop(import_text(&intact, &intact.scop, source));
-            match opened(name, &damaged) {
-                Ok(region) => both_formats(&region)
-                    .into_iter()
-                    .flatten()
-                    .find_map(|text| opened("written", &text).err())
-                    .map_or(Ok(0), Err),
-                Err(error) if error.place.is_some() => Ok(1),
-                Err(error) => Err(error),
-            }
-        }));
-        match outcome {
-            Ok(Ok(count)) => refused += count,
-            Ok(Err(error)) => panic!("seed {seed}: {error}\n{damaged}"),
-            Err(_) => panic!("seed {seed} panics:\n{damaged}"),
-        }
-    }
-    assert!(refused > rounds / 10 && refused < rounds * 9 / 10, "{refused} of {rounds} were refused");
-}
-
-#[test]
-fn damaged_jscop_never_panics() {
-    survives_mutation("smooth.jscop", JSCOP);
-}
-
-#[test]
-fn damaged_openscop_never_panics() {
-    survives_mutation("steps.scop", OPENSCOP);
-}
-
-#[test]
-fn damaged_records_never_panic() {
-    let [jscop, _] = both_formats(&opened("steps.scop", OPENSCOP).unwrap()).unwrap();
-    survives_mutation("own.jscop", &jscop);
 }

@@ -72,6 +72,7 @@ forward!(Map {
     apply_domain(other: &Map) -> Map;
     apply_range(other: &Map) -> Map;
     coalesce() -> Map;
+    deltas() -> Set;
     dim(kind: Dim) -> Result<usize>;
     domain() -> Set;
     equate(kind: Dim, position: usize, other_kind: Dim, other_position: usize) -> Map;

@@ -2,6 +2,7 @@
 
 mod batch;
 mod enumerate;
+mod fuzz;
 mod program;
 mod scripts;
 
@@ -262,4 +263,9 @@ fn the_undo_check_notices_a_state_that_is_not_restored() {
     Trial { seed: 0, program: &program, session, tally: &mut tally, seen, built: Vec::new() }
         .undo(&mut Rng::with_seed(0));
     assert_eq!(tally.findings.len(), 1);
+}
+
+/// The number in an environment variable.
+fn setting(name: &str) -> Option<u64> {
+    std::env::var(name).ok().map(|value| value.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
 }

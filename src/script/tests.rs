@@ -22,23 +22,6 @@ fn every_example_is_legal_and_prints_as_it_parses() {
 }
 
 #[test]
-fn damaged_scripts_parse_to_what_they_print_or_fail_with_a_place() {
-    let mut random = fastrand::Rng::with_seed(7);
-    let alphabet: Vec<char> = " ;#'\"\n\r.xS-09é\0".chars().collect();
-    for _ in 0..20_000 {
-        let mut text: Vec<char> = COMMANDS[random.usize(..COMMANDS.len())].example.chars().collect();
-        for _ in 0..random.usize(1..4) {
-            text.insert(random.usize(..=text.len()), alphabet[random.usize(..alphabet.len())]);
-        }
-        let text: String = text.into_iter().collect();
-        match parse_script("test", &text) {
-            Ok(_) => assert_eq!(parsed(&script_text(&parsed(&text))), parsed(&text), "{text:?}"),
-            Err(error) => assert!(error.place.is_some(), "{text:?}"),
-        }
-    }
-}
-
-#[test]
 fn the_manual_lists_the_table() {
     let cell = |text: &str| text.replace('|', "\\|");
     let row = |spec: &Spec| {

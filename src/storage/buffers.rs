@@ -3,16 +3,14 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use super::layout::{buffer_axes, empty_unless_used};
 use super::prescale::prescale;
 use crate::base::diag::{Result, Span};
 use crate::model::{
     Access, AccessKind, Action, Array, Body, Expr, ExprKind, Leaf, Loop, Mode, Schedule, Scop, Statement, Subscript,
     statement_name,
 };
-use crate::poly::{Affine, Dim, Map, Set, Var};
-
-/// A fixed extent above this comes from the range of a type, not from a tile.
-const LARGEST_FIXED_EXTENT: i64 = 1 << 21;
+use crate::poly::{Affine, Atom, Dim, Map, Set, Var};
 
 /// A region and a schedule with all storage settled.
 pub struct Program {
@@ -29,8 +27,10 @@ pub struct Program {
     pub private: HashMap<usize, Vec<usize>>,
     /// For each array, the array of the input whose elements it holds.
     holds: Vec<usize>,
-    /// The statements whose iterators end with the values of their loops.
-    timed: Vec<usize>,
+    /// The statements whose iterators end with the values of their loops, each with what those values were.
+    timed: HashMap<usize, Vec<Affine>>,
+    /// By statement, the accesses that only write a buffer's new value through to its array.
+    through: HashMap<usize, Vec<usize>>,
 }
 
 /// Accesses that share a buffer, each given by its leaf and its number.
@@ -54,7 +54,8 @@ impl Program {
             origins: (0..scop.statements.len()).map(Some).collect(),
             private,
             holds: (0..scop.arrays.len()).collect(),
-            timed: Vec::new(),
+            timed: HashMap::new(),
+            through: HashMap::new(),
             scop,
         };
         for &array in transposed {
@@ -65,7 +66,14 @@ impl Program {
                 program.pack(id, array)?;
             }
         }
+        empty_unless_used(&mut program.scop)?;
         Ok(program)
+    }
+
+    /// Whether `statement` copies what it stores in the buffer `array` on at once.
+    pub fn writes_through(&self, statement: usize, array: usize) -> bool {
+        let accesses = &self.scop.statements[statement].accesses;
+        self.through.get(&statement).into_iter().flatten().any(|&access| accesses[access].array == array)
     }
 
     fn transpose(&mut self, array: usize) -> Result<()> {
@@ -89,7 +97,7 @@ impl Program {
         let outer = self.schedule.leaves[site.leaves.start].loops[..depth].to_vec();
         let (mut before, mut after) = (Vec::new(), Vec::new());
         for group in self.groups(self.accesses_to(array, site.leaves.clone()), depth)? {
-            group.iter().for_each(|&(leaf, _)| self.own_statement(leaf, true));
+            group.iter().for_each(|&(leaf, _)| self.own_statement(leaf));
             let walked = self.walking_order(&group, depth)?;
             let coordinates = |leaf: &Leaf, access: &Access| match &walked {
                 Some(loops) => loops.iter().map(|&at| leaf.loops[at].counter()).collect(),
@@ -125,7 +133,8 @@ impl Program {
         let all = leaves.flat_map(|leaf| {
             (0..self.scop.statements[statement(leaf)].accesses.len()).map(move |access| (leaf, access))
         });
-        all.filter(|&at| self.holds[self.access(at).array] == array).collect()
+        let is_own = |(leaf, access)| self.through.get(&statement(leaf)).is_none_or(|added| !added.contains(&access));
+        all.filter(|&at| is_own(at) && self.holds[self.access(at).array] == array).collect()
     }
 
     /// From each iteration of the outer `depth` loops to the elements that an access touches in it.
@@ -165,7 +174,7 @@ impl Program {
         Ok(written && !self.footprint(one, depth).intersect(&self.footprint(other, depth)).is_empty()?)
     }
 
-    /// The inner loops that walk through the group's elements, if they name each element once.
+    /// The inner loops that walk through the group's elements, if they name each element once, without gaps.
     /// A buffer laid out by them is read from start to end.
     fn walking_order(&self, group: &Group, depth: usize) -> Result<Option<Vec<usize>>> {
         let (leaf, access) = (&self.schedule.leaves[group[0].0], self.access(group[0]));
@@ -184,22 +193,24 @@ impl Program {
                 loops.push(at);
             }
         }
-        Ok((!loops.is_empty() && known.reverse().apply_range(&access.relation).is_single_valued()?).then_some(loops))
+        let dense = !loops.is_empty() && loops.iter().all(|&at| is_dense(&self.timed[&leaf.statement][at]));
+        Ok((dense && known.reverse().apply_range(&access.relation).is_single_valued()?).then_some(loops))
     }
 
-    /// Gives a leaf a statement that no other leaf has. With `timed`, the values of its loops become
+    /// Gives a leaf a statement that no other leaf has. The values of its loops become
     /// further iterators, so that subscripts made of them come out of isl free of divisions.
-    fn own_statement(&mut self, leaf: usize, timed: bool) {
+    fn own_statement(&mut self, leaf: usize) {
         let leaf = &mut self.schedule.leaves[leaf];
-        if self.timed.contains(&leaf.statement) {
+        if self.timed.contains_key(&leaf.statement) {
             return;
         }
         let (old, new) = (leaf.statement, self.scop.statements.len());
         let mut statement = self.scop.statements[old].clone();
         let (count, name) = (statement.iterators.len(), statement_name(new));
-        let added = if timed { leaf.loops.len() } else { 0 };
+        let added = leaf.loops.len();
+        self.timed.insert(new, leaf.loops.iter().map(|level| level.value.clone()).collect());
         leaf.domain = leaf.time_to(added).wrap().flatten().set_tuple_name(&name);
-        for (at, level) in leaf.loops[..added].iter_mut().enumerate() {
+        for (at, level) in leaf.loops.iter_mut().enumerate() {
             level.value = Var::Iter(count + at).into();
             statement.iterators.push(level.name.clone());
         }
@@ -210,10 +221,11 @@ impl Program {
         (leaf.statement, statement.domain) = (new, leaf.domain.clone());
         self.scop.statements.push(statement);
         self.origins.push(self.origins[old]);
-        self.timed.extend(timed.then_some(new));
+        self.through.insert(new, self.through.get(&old).cloned().unwrap_or_default());
     }
 
     /// Moves the group into a new buffer, and returns the leaves that fill and that empty it.
+    /// Only elements that are sure to be written are copied back: a store that data decides is written through.
     fn buffer(
         &mut self,
         group: &Group,
@@ -226,21 +238,32 @@ impl Program {
         let rank = coordinates(&self.schedule.leaves[first.0], self.access(first)).len();
         // Outer loops, then the buffer's coordinates, then the element.
         let space = self.scop.context.grid(depth + rank + self.scop.arrays[source].dims.len());
-        let (mut read, mut written) = (space.none(), space.none());
+        let (mut read, mut written, mut unsure) = (space.none(), space.none(), Vec::new());
         for &at in group {
             let (leaf, access) = (&self.schedule.leaves[at.0], self.access(at));
             let placed = leaf.time_to(depth).flat_range_product(&leaf.domain.map_to(&coordinates(leaf, access)));
             let points = placed.flat_range_product(&access.relation).range();
-            if access.kind == AccessKind::Write {
-                written = written.union(&points);
-            }
-            if access.kind == AccessKind::Read || !access.certain {
-                read = read.union(&points);
+            match access.kind {
+                AccessKind::Read => read = read.union(&points),
+                AccessKind::Write if access.certain => written = written.union(&points),
+                // An unknown body has no place for a second store, and its code makes every store that it may.
+                AccessKind::Write if self.scop.statements[leaf.statement].body == Body::Opaque => {
+                    (read, written) = (read.union(&points), written.union(&points));
+                }
+                AccessKind::Write => unsure.push(((leaf.statement, at.1), points)),
             }
         }
-        let (starts, dims) = extents(&read.union(&written).coalesce(), depth, rank)?;
+        let (mut all, mut through) = (read.union(&written), Vec::new());
+        for (store, points) in unsure {
+            if !points.is_subset(&written)? {
+                all = all.union(&points);
+                through.push(store);
+            }
+        }
+        let axes = buffer_axes(&all.coalesce(), depth..depth + rank)?;
+        let dims = axes.iter().map(|axis| Some(axis.extent.clone())).collect();
         let offset = |known: &[Affine]| -> Vec<Subscript> {
-            (0..rank).map(|at| Subscript::Affine(known[depth + at].clone() - starts[at].at(known))).collect()
+            axes.iter().zip(depth..).map(|(axis, at)| Subscript::Affine(axis.subscript(known, at))).collect()
         };
         let buffer = self.scop.arrays.len();
         let name = self.scop.fresh_name(&format!("{}_{suffix}", self.scop.arrays[self.holds[source]].name));
@@ -251,9 +274,14 @@ impl Program {
             let outer = leaf.loops[..depth].iter().map(|level| level.value.clone());
             let known: Vec<Affine> = outer.chain(coordinates(leaf, self.access((at, access)))).collect();
             // The leaves of a split statement share it, and the first has redirected it already.
+            let store = (leaf.statement, access);
             let access = &mut self.scop.statements[leaf.statement].accesses[access];
             if access.array == source {
+                let direct = access.clone();
                 access.redirect(buffer, offset(&known));
+                if through.contains(&store) {
+                    self.write_through(store, direct);
+                }
             }
         }
         let iterators: Vec<Affine> = (0..space.dim(Dim::Out)?).map(|at| Var::Iter(at).into()).collect();
@@ -262,6 +290,18 @@ impl Program {
         let outer = self.schedule.leaves[first.0].loops[..depth].to_vec();
         let copy_in = self.copy(&read, &outer, rank, outside.clone(), inside.clone())?;
         Ok((copy_in, self.copy(&written, &outer, rank, inside, outside)?))
+    }
+
+    /// Follows the statement's store to a buffer by `direct`, the store that it replaces.
+    fn write_through(&mut self, (statement, store): (usize, usize), direct: Access) {
+        let Statement { accesses, body: Body::Actions(actions), .. } = &mut self.scop.statements[statement] else {
+            return;
+        };
+        let (load, target) = (accesses.len(), accesses.len() + 1);
+        let value = Expr::new(self.scop.arrays[direct.array].element, ExprKind::Load(load));
+        insert_after(actions, store, &Action::Assign { target, value });
+        accesses.extend([Access { kind: AccessKind::Read, ..accesses[store].clone() }, direct]);
+        self.through.entry(statement).or_default().extend([load, target]);
     }
 
     fn copy(
@@ -308,23 +348,25 @@ impl Program {
     }
 }
 
-/// For each of the `rank` dimensions after the first `depth`: where it starts, given the dimensions
-/// before it, and its extent.
-fn extents(points: &Set, depth: usize, rank: usize) -> Result<(Vec<Affine>, Vec<Option<Affine>>)> {
-    let count = points.dim(Dim::Out)?;
-    let (mut starts, mut dims) = (Vec::new(), Vec::new());
-    for at in depth..depth + rank {
-        let prefix = points.project_out(Dim::Out, at + 1, count - at - 1).remove_divs();
-        let by_prefix = prefix.identity().project_out(Dim::In, at, 1).project_out(Dim::Out, 0, at);
-        let (start, extent) = match by_prefix.fixed_box()?.filter(|(_, size)| *size <= LARGEST_FIXED_EXTENT) {
-            Some((start, size)) => (start, size.into()),
-            None => {
-                let least = prefix.dim_min(at).expression()?.floored();
-                (least.clone(), prefix.dim_max(at).expression()?.floored() - least + 1)
-            }
-        };
-        starts.push(start);
-        dims.push(Some(extent));
+/// Whether a loop's values lie as close together as those of one iterator. Skewed or scaled ones do not.
+fn is_dense(value: &Affine) -> bool {
+    let mut moving = value.terms().iter().filter(|(atom, _)| atom.uses(&|var| matches!(var, Var::Iter(_))));
+    match (moving.next(), moving.next()) {
+        (None, _) | (Some((Atom::Var(_), -1 | 1)), None) => true,
+        (Some((Atom::Div(dividend, ..) | Atom::Rem(dividend, ..), -1 | 1)), None) => is_dense(dividend),
+        _ => false,
     }
-    Ok((starts, dims))
+}
+
+/// Puts `added` right after the assignment to `target`, under the same conditions.
+fn insert_after(actions: &mut Vec<Action>, target: usize, added: &Action) {
+    for at in (0..actions.len()).rev() {
+        match &mut actions[at] {
+            Action::Assign { target: own, .. } if *own == target => actions.insert(at + 1, added.clone()),
+            Action::Assign { .. } => {}
+            Action::If { then, otherwise, .. } => {
+                [then, otherwise].into_iter().for_each(|branch| insert_after(branch, target, added));
+            }
+        }
+    }
 }

@@ -3,6 +3,7 @@
 //! The result computes what the input does under the original order, with the same statements, but
 //! without the dependences that only come from reusing a variable.
 
+use super::layout::tight_axes;
 use crate::base::diag::{Result, Severity};
 use crate::deps::Pairs;
 use crate::model::{Access, AccessKind, Action, Array, Body, Expr, ExprKind, Leaf, Scop, Statement, Subscript, Type};
@@ -127,19 +128,14 @@ fn move_to_array(input: &Scop, web: &Web, depth: usize, scop: &mut Scop) -> Resu
     let counters = |at: usize| leaf(input, at).loops[..depth].iter().map(|l| l.counter()).collect::<Vec<_>>();
     let used = web.statements.iter().map(|&at| input.statements[at].domain.map_to(&counters(at)).range());
     let used = used.fold(input.context.grid(depth).none(), |all, part| all.union(&part));
-    let (mut starts, mut dims) = (Vec::new(), Vec::new());
-    for level in 0..depth {
-        let (least, greatest) =
-            (used.dim_min(level).expression()?.floored(), used.dim_max(level).expression()?.floored());
-        dims.push(Some(greatest - least.clone() + 1));
-        starts.push(least);
-    }
+    let axes = tight_axes(&used.coalesce())?;
+    let dims = axes.iter().map(|axis| Some(axis.extent.clone())).collect();
     let scalar = &input.arrays[web.scalar];
     let name = scop.fresh_name(&format!("{}_x", scalar.name));
     scop.arrays.push(Array::temporary(name, scalar.element, dims));
     for &at in &web.statements {
-        let subscripts =
-            counters(at).into_iter().zip(&starts).map(|(counter, start)| Subscript::Affine(counter - start.clone()));
+        let point = counters(at);
+        let subscripts = axes.iter().enumerate().map(|(level, axis)| Subscript::Affine(axis.subscript(&point, level)));
         let subscripts: Vec<Subscript> = subscripts.collect();
         for access in scop.statements[at].accesses.iter_mut().filter(|access| access.array == web.scalar) {
             access.redirect(web.array, subscripts.clone());

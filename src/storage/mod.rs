@@ -3,6 +3,7 @@
 mod buffers;
 mod contract;
 mod expand;
+mod layout;
 mod prescale;
 
 pub use buffers::Program;

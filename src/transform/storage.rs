@@ -123,6 +123,9 @@ fn movable_reads(statement: &Statement, text: &str) -> Result<Vec<usize>> {
     if !model.certain || model.guard.is_some() {
         bail!("whether and where `{text}` is read depends on data");
     }
+    if !statement.domain.is_subset(&model.relation.domain())? {
+        bail!("only some instances of the statement read `{text}`");
+    }
     let written =
         statement.accesses.iter().position(|access| access.array == model.array && access.kind == AccessKind::Write);
     let same = |at: &usize| {

@@ -57,9 +57,13 @@ pub fn scopex_in(folder: &Path, args: &[&str]) -> Run {
 pub fn shared(folder: &str) -> Option<PathBuf> {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/inputs").join(folder);
     if !path.exists() {
-        // The test harness would swallow `eprintln!`.
-        let test = std::thread::current().name().unwrap_or_default().to_owned();
-        writeln!(std::io::stderr(), "skipped in {test}: {} is absent", path.display()).unwrap();
+        skip(&format!("{} is absent", path.display()));
     }
     path.exists().then_some(path)
+}
+
+/// Says that the running test is skipped. The test harness would swallow `eprintln!`.
+pub fn skip(reason: &str) {
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    writeln!(std::io::stderr(), "skipped in {test}: {reason}").unwrap();
 }

@@ -12,7 +12,7 @@ use inkwell::builder::{Builder, BuilderError};
 use inkwell::context::Context;
 use inkwell::intrinsics::Intrinsic;
 use inkwell::llvm_sys::core::{
-    LLVMBuildGEP2, LLVMBuildInBoundsGEP2, LLVMCanValueUseFastMathFlags, LLVMSetExact, LLVMSetFastMathFlags, LLVMSetNSW,
+    LLVMBuildGEP2, LLVMBuildInBoundsGEP2, LLVMCanValueUseFastMathFlags, LLVMSetFastMathFlags, LLVMSetNSW,
     LLVMVectorType,
 };
 use inkwell::module::{Linkage, Module};
@@ -21,7 +21,7 @@ use inkwell::values::{
     AsValueRef, BasicMetadataValueEnum, BasicValue, BasicValueEnum, CallSiteValue, FunctionValue, InstructionOpcode,
     InstructionValue, PhiValue,
 };
-use inkwell::{AddressSpace, FloatPredicate, IntPredicate};
+use inkwell::{AddressSpace, AtomicOrdering, FloatPredicate, IntPredicate};
 
 use super::debug::{DebugInfo, Locations};
 use crate::script::FastMath;
@@ -30,12 +30,15 @@ pub type Value<'c> = BasicValueEnum<'c>;
 pub type Ty<'c> = BasicTypeEnum<'c>;
 pub type Op = InstructionOpcode;
 
-/// What an integer instruction promises beyond its result.
+/// Unwind tables that hold at every instruction, as profilers and signal handlers need.
+const ASYNCHRONOUS_TABLES: u64 = 2;
+
+/// What an integer instruction promises beyond its result. Never `exact`: LLVM 19 takes that of one
+/// division as a fact about the remainder of the same operands, also where the division is not reached.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Promise {
     None,
     NoSignedWrap,
-    Exact,
 }
 
 pub struct Build<'a, 'c> {
@@ -98,6 +101,7 @@ impl<'a, 'c> Build<'a, 'c> {
             learnt: Vec::new(),
         };
         function.add_attribute(AttributeLoc::Function, attribute(context, "nounwind", 0));
+        function.add_attribute(AttributeLoc::Function, attribute(context, "uwtable", ASYNCHRONOUS_TABLES));
         let entry = build.block("entry");
         build.enter(entry);
         build.locate(line, 0);
@@ -239,7 +243,6 @@ impl<'c> Build<'_, 'c> {
             match promise {
                 _ if value.as_instruction_value().is_none() => {}
                 Promise::NoSignedWrap => LLVMSetNSW(value.as_value_ref(), 1),
-                Promise::Exact => LLVMSetExact(value.as_value_ref(), 1),
                 Promise::None => {}
             }
         }
@@ -343,6 +346,14 @@ impl<'c> Build<'_, 'c> {
         built(self.builder.build_shuffle_vector(vector, vector.get_type().get_poison(), order, &name)).into()
     }
 
+    /// Whether `cond` holds in some lane.
+    pub fn any(&mut self, cond: Value<'c>, name: &str) -> Value<'c> {
+        match cond.is_vector_value() {
+            true => self.call_for_value(self.intrinsic("vector.reduce.or", &[cond.get_type()]), &[cond], name),
+            false => cond,
+        }
+    }
+
     pub fn reversed(&mut self, vector: Value<'c>) -> Value<'c> {
         let name = format!("{}.rev", vector.get_name().to_string_lossy());
         self.shuffle(vector, (0..width(vector).unwrap_or(1)).rev(), &name)
@@ -380,6 +391,12 @@ impl<'c> Build<'_, 'c> {
     pub fn store(&mut self, value: Value<'c>, address: Value<'c>, align: u32) {
         let store = built(self.builder.build_store(address.into_pointer_value(), value));
         store.set_alignment(align).expect("an alignment is a power of two");
+    }
+
+    pub fn store_atomically(&mut self, value: Value<'c>, address: Value<'c>, align: u32) {
+        let store = built(self.builder.build_store(address.into_pointer_value(), value));
+        store.set_alignment(align).expect("an alignment is a power of two");
+        store.set_atomic_ordering(AtomicOrdering::Monotonic).expect("a store can be atomic");
     }
 
     pub fn call(&mut self, function: FunctionValue<'c>, args: &[Value<'c>], name: &str) -> CallSiteValue<'c> {

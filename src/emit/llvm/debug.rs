@@ -42,8 +42,9 @@ impl<'c> DebugInfo<'c> {
         let version = context.i32_type().const_int(debug_metadata_version().into(), false);
         module.add_basic_value_flag("Debug Info Version", FlagBehavior::Warning, version);
         let (language, kind, file) = (DWARFSourceLanguage::C, DWARFEmissionKind::LineTablesOnly, format!("{name}.ast"));
+        // A folder would get an operand of its own in `.file`, which GNU as takes only for DWARF 5.
         let (builder, unit) = module.create_debug_info_builder(
-            true, language, &file, ".", "scopex", true, "", 0, "", kind, 0, false, false, "", "",
+            true, language, &file, "", "scopex", true, "", 0, "", kind, 0, false, false, "", "",
         );
         DebugInfo { context, builder, unit }
     }

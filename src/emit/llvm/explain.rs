@@ -69,6 +69,7 @@ const CALLEES: &[(&str, &str)] = &[
     ("scopex_opaque", "Stands for a statement whose body is opaque: the input gives only its accesses"),
     ("GOMP_parallel", "Runs the outlined loop on OpenMP's threads and waits for them"),
     ("omp_get", "Asks OpenMP which thread this is, or how many there are"),
+    ("__errno_location", "Finds this thread's errno, so that an error on another thread reaches the caller"),
     ("aligned_alloc", "Allocates a temporary array on the heap, aligned to a cache line"),
     ("free", "Releases a temporary array"),
 ];

@@ -7,7 +7,7 @@ use super::statement::Instance;
 use super::{Home, Lower};
 use crate::codegen::{Stride, stride};
 use crate::emit::llvm::build::{Op, Ty, Value, attribute, widened};
-use crate::model::{Access, AccessKind, Subscript, Type};
+use crate::model::{Access, AccessKind, Storage, Subscript, Type};
 use crate::poly::{Affine, Var};
 
 /// How [`Lower::load`] and [`Lower::store`] treat an access in a vector, in words.
@@ -87,7 +87,14 @@ impl<'a, 'c> Lower<'a, 'c> {
     pub(super) fn is_at_hand(&self, at: Instance<'a>, access: &Access) -> bool {
         let Some(subscripts) = access.affine_subscripts().filter(|_| access.guard.is_none()) else { return false };
         let subscripts: Vec<Affine> = subscripts.iter().map(|subscript| subscript.at(at.args)).collect();
-        subscripts.is_empty() || self.already_loaded(access.array, &subscripts).is_some()
+        self.is_own_scalar(access.array) || self.already_loaded(access.array, &subscripts).is_some()
+    }
+
+    /// Whether this is a scalar that the function holds, and not one in the caller's memory.
+    fn is_own_scalar(&self, id: usize) -> bool {
+        let array = &self.unit.scop.arrays[id];
+        array.dims.is_empty()
+            && (array.storage == Storage::Temporary || matches!(self.scope.arrays[id], Home::Value(_)))
     }
 
     fn already_loaded(&self, array: usize, subscripts: &[Affine]) -> Option<Value<'c>> {
@@ -196,13 +203,14 @@ impl<'a, 'c> Lower<'a, 'c> {
             let address = lower.address(element, base, Some(lane));
             lower.b.load(ty, address, align, &name)
         };
-        let Some(lanes) = self.scope.lanes.filter(|_| !element.subscripts.is_empty()) else { return in_lane(self, 0) };
+        let Some(lanes) = self.scope.lanes.filter(|_| !self.is_own_scalar(element.array)) else {
+            return in_lane(self, 0);
+        };
         let wide = widened(ty, Some(lanes));
         match (&element.stride, self.mask) {
             (Stride::Zero, None) => in_lane(self, 0),
             (Stride::Zero, Some(mask)) => {
-                let reduce = self.b.intrinsic("vector.reduce.or", &[mask.get_type()]);
-                let any = self.b.call_for_value(reduce, &[mask], "any");
+                let any = self.b.any(mask, "any");
                 self.choose(any, "wanted", &|lower, wanted| if wanted { in_lane(lower, 0) } else { ty.const_zero() })
             }
             (Stride::Unit, mask) => {

@@ -1,5 +1,7 @@
 //! Elements that stay in registers while a loop runs, and the accumulators of reductions.
 
+use inkwell::{FloatPredicate, IntPredicate};
+
 use super::Lower;
 use super::access::Element;
 use super::statement::Instance;
@@ -26,6 +28,25 @@ impl Register<'_, '_> {
     }
 }
 
+/// LLVM's name for it.
+fn operation(reduction: Reduction, ty: Type) -> &'static str {
+    let [float, signed, unsigned] = match reduction {
+        Reduction::Sum if ty == Type::Bool => ["or"; 3],
+        Reduction::Sum => ["fadd", "add", "add"],
+        Reduction::Product => ["fmul", "mul", "mul"],
+        Reduction::Min => ["fmin", "smin", "umin"],
+        Reduction::Max => ["fmax", "smax", "umax"],
+        Reduction::BitAnd => ["and"; 3],
+        Reduction::BitOr => ["or"; 3],
+        Reduction::BitXor => ["xor"; 3],
+    };
+    match ty {
+        Type::Float | Type::Double => float,
+        _ if ty.is_signed() => signed,
+        _ => unsigned,
+    }
+}
+
 impl<'a, 'c> Lower<'a, 'c> {
     /// Loads the loop's cells, builds the loop, and stores those that it wrote.
     pub(super) fn with_cells<T>(&mut self, nest: &'a For, build: impl FnOnce(&mut Self) -> T) -> T {
@@ -45,7 +66,7 @@ impl<'a, 'c> Lower<'a, 'c> {
         self.scope.lanes = lanes;
         let result = build(self);
         self.scope.registers.truncate(outer);
-        written.iter().for_each(|(register, element)| self.close(*register, element));
+        written.iter().for_each(|(register, element)| self.close(nest, *register, element));
         self.scope.lanes = lanes;
         result
     }
@@ -74,58 +95,90 @@ impl<'a, 'c> Lower<'a, 'c> {
         let register = Register { cell, slot };
         self.scope.lanes = lanes.filter(|_| cell.reduction.is_none());
         let start = match register.reduction() {
-            None | Some(Reduction::Min | Reduction::Max) => self.load(element),
-            Some(Reduction::Sum) if ty.is_float() => self.float(ty, -0.0),
-            Some(Reduction::Product) if ty.is_float() => self.float(ty, 1.0),
-            Some(Reduction::Sum | Reduction::BitOr | Reduction::BitXor) => self.integer(ty, 0),
-            Some(Reduction::BitAnd) if ty != Type::Bool => self.integer(ty, -1),
-            Some(Reduction::Product | Reduction::BitAnd) => self.integer(ty, 1),
+            None => self.load(element),
+            Some(reduction) => self.identity(reduction, ty),
         };
         let start = self.b.splat(start, lanes);
         self.b.store(start, slot, 1);
         register
     }
 
-    fn close(&mut self, register: Register<'a, 'c>, element: &Element<'c>) {
-        self.scope.lanes = register.lanes();
-        let mut value = self.read_register(register, &element.name);
-        if let Some(reduction) = register.reduction() {
-            self.scope.lanes = None;
-            value = self.combine(reduction, value, element);
+    fn identity(&self, reduction: Reduction, ty: Type) -> Value<'c> {
+        let largest = match ty {
+            _ if !self.unit.ast.fastmath.has("ninf") => f64::INFINITY,
+            Type::Float => f32::MAX.into(),
+            _ => f64::MAX,
+        };
+        let ones = if ty == Type::Bool { 1 } else { -1 };
+        let least = i64::MIN >> (64 - 8 * ty.bytes());
+        match reduction {
+            Reduction::Sum if ty.is_float() => self.float(ty, -0.0),
+            Reduction::Product if ty.is_float() => self.float(ty, 1.0),
+            Reduction::Min if ty.is_float() => self.float(ty, largest),
+            Reduction::Max if ty.is_float() => self.float(ty, -largest),
+            Reduction::Min if ty.is_signed() => self.integer(ty, !least),
+            Reduction::Max if ty.is_signed() => self.integer(ty, least),
+            Reduction::Sum | Reduction::BitOr | Reduction::BitXor | Reduction::Max => self.integer(ty, 0),
+            Reduction::BitAnd | Reduction::Min => self.integer(ty, ones),
+            Reduction::Product => self.integer(ty, 1),
         }
-        self.store(element, value);
     }
 
-    /// Folds the partial results in `lanes` and the element's own value into one.
-    fn combine(&mut self, reduction: Reduction, lanes: Value<'c>, element: &Element<'c>) -> Value<'c> {
+    fn close(&mut self, nest: &For, register: Register<'a, 'c>, element: &Element<'c>) {
+        self.scope.lanes = register.lanes();
+        let value = self.read_register(register, &element.name);
+        let Some(reduction) = register.reduction() else { return self.store(element, value) };
+        self.scope.lanes = None;
         let ty = self.unit.scop.arrays[element.array].element;
-        let (name, vector) = (format!("{}.reduced", element.name), [lanes.get_type()]);
-        let kind = match ty {
-            Type::Float | Type::Double => "f",
-            _ if ty.is_signed() => "s",
-            _ => "u",
-        };
-        let (operation, op) = match reduction {
-            Reduction::Min | Reduction::Max => {
-                let operation = if reduction == Reduction::Min { "min" } else { "max" };
-                let reduce = self.b.intrinsic(&format!("vector.reduce.{kind}{operation}"), &vector);
-                return self.b.call_for_value(reduce, &[lanes], &name);
-            }
-            Reduction::Sum if ty == Type::Bool => ("or", Op::Or),
-            Reduction::Sum => ("add", Op::Add),
-            Reduction::Product => ("mul", Op::Mul),
-            Reduction::BitAnd => ("and", Op::And),
-            Reduction::BitOr => ("or", Op::Or),
-            Reduction::BitXor => ("xor", Op::Xor),
-        };
-        let before = self.load(element);
-        if ty.is_float() {
-            let reduce = self.b.intrinsic(&format!("vector.reduce.f{operation}"), &vector);
-            return self.b.call_for_value(reduce, &[before, lanes], &name);
+        let (partial, name) = (self.reduce(reduction, value, ty, &element.name), format!("{}.total", element.name));
+        if nest.surely_stores(register.cell, self.unit.scop) {
+            let before = self.load(element);
+            let total = self.combine(reduction, [before, partial], ty, &name);
+            return self.store(element, total);
         }
-        let reduce = self.b.intrinsic(&format!("vector.reduce.{operation}"), &vector);
-        let partial = self.b.call_for_value(reduce, &[lanes], &name);
-        self.b.binary(op, before, partial, Promise::None, &format!("{}.total", element.name))
+        // The source may never have touched the element, or only read it.
+        let updated = self.differs([partial, self.identity(reduction, ty)], ty, "updated");
+        self.only_if(updated, "updated", |lower| {
+            let before = lower.load(element);
+            let total = lower.combine(reduction, [before, partial], ty, &name);
+            let changed = lower.differs([total, before], ty, "changed");
+            lower.only_if(changed, "changed", |lower| lower.store(element, total));
+        });
+    }
+
+    /// Zeros of opposite signs differ, unless the fast-math flags say otherwise.
+    fn differs(&mut self, values: [Value<'c>; 2], ty: Type, name: &str) -> Value<'c> {
+        if ty.is_float() && self.unit.ast.fastmath.has("nsz") {
+            return self.b.compare_floats(FloatPredicate::UNE, values[0], values[1], name);
+        }
+        let bits = self.unit.ty(Type::Int { bits: 8 * ty.bytes() as u8, signed: false });
+        let [a, b] = values.map(|value| self.b.cast(Op::BitCast, value, bits, "bits"));
+        self.b.compare_ints(IntPredicate::NE, a, b, name)
+    }
+
+    /// Folds the partial results in `lanes` into one.
+    fn reduce(&mut self, reduction: Reduction, lanes: Value<'c>, ty: Type, name: &str) -> Value<'c> {
+        let operation = operation(reduction, ty);
+        let reduce = self.b.intrinsic(&format!("vector.reduce.{operation}"), &[lanes.get_type()]);
+        let start = matches!(operation, "fadd" | "fmul").then(|| self.identity(reduction, ty));
+        let args: Vec<Value> = start.into_iter().chain([lanes]).collect();
+        self.b.call_for_value(reduce, &args, &format!("{name}.reduced"))
+    }
+
+    fn combine(&mut self, reduction: Reduction, [a, b]: [Value<'c>; 2], ty: Type, name: &str) -> Value<'c> {
+        let op = match operation(reduction, ty) {
+            "fadd" => Op::FAdd,
+            "fmul" => Op::FMul,
+            "add" => Op::Add,
+            "mul" => Op::Mul,
+            "and" => Op::And,
+            "or" => Op::Or,
+            "xor" => Op::Xor,
+            "fmin" => return self.b.elementwise("minnum", &[a, b], name),
+            "fmax" => return self.b.elementwise("maxnum", &[a, b], name),
+            extreme => return self.b.elementwise(extreme, &[a, b], name),
+        };
+        self.b.binary(op, a, b, Promise::None, name)
     }
 
     /// The innermost register that holds this element.

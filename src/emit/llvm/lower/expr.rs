@@ -2,6 +2,7 @@
 
 use inkwell::{FloatPredicate, IntPredicate};
 
+use super::errno::is_sqrt;
 use super::index::predicate;
 use super::statement::Instance;
 use super::{Lower, has_vector_form};
@@ -152,14 +153,14 @@ impl<'a, 'c> Lower<'a, 'c> {
         }
     }
 
-    /// Whether `expr` may be evaluated where the source would not: it cannot fault, and is cheap.
+    /// Whether `expr` may be evaluated where the source would not: it cannot fault or set `errno`, and is cheap.
     fn is_safe(&self, at: Instance<'a>, expr: &Expr) -> bool {
         let mut safe = true;
         expr.walk(&mut |part| {
             safe &= match &part.kind {
                 ExprKind::Load(access) => self.is_at_hand(at, &at.statement.accesses[*access]),
                 ExprKind::Binary(op, _, divisor) => !can_trap(*op, divisor),
-                ExprKind::Call(name, _) => has_vector_form(name),
+                ExprKind::Call(name, _) => has_vector_form(name) && !(is_sqrt(name) && self.keeps_errno()),
                 _ => true,
             }
         });

@@ -99,9 +99,6 @@ impl<'c> Lower<'_, 'c> {
     fn quotient(&mut self, dividend: Value<'c>, by: i64, rounding: Rounding, name: &str) -> Value<'c> {
         let divisor = self.b.index(by);
         match rounding {
-            Rounding::Exact if self.is_certain() => self.b.once("exact", &[dividend, divisor], |build| {
-                build.binary(Op::SDiv, dividend, divisor, Promise::Exact, name)
-            }),
             Rounding::Exact | Rounding::Truncate => self.step(Op::SDiv, dividend, divisor, name),
             Rounding::NonNegative => self.step(Op::UDiv, dividend, divisor, name),
             Rounding::Floor if by.count_ones() == 1 => {

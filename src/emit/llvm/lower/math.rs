@@ -3,6 +3,7 @@
 use inkwell::FloatPredicate;
 
 use super::Lower;
+use super::errno::is_sqrt;
 use crate::emit::llvm::build::{Op, Promise, Value, width};
 use crate::model::Type;
 
@@ -35,6 +36,10 @@ pub fn has_vector_form(function: &str) -> bool {
     intrinsic(function).is_some()
 }
 
+pub fn can_set_errno(function: &str) -> bool {
+    is_sqrt(function) || !has_vector_form(function)
+}
+
 impl<'c> Lower<'_, 'c> {
     pub(super) fn math(&mut self, function: &str, result: Type, args: &[Value<'c>]) -> Value<'c> {
         let fastmath = self.unit.ast.fastmath;
@@ -51,21 +56,33 @@ impl<'c> Lower<'_, 'c> {
                 let first = self.b.binary(Op::Or, wins, unordered, Promise::None, "first");
                 self.b.select(first, a, b, function)
             }
-            (Some(intrinsic), _) => self.b.elementwise(intrinsic, args, function),
-            (None, _) => {
-                let in_lane = |lower: &mut Self, lane: u32| {
-                    let args: Vec<Value> = args.iter().map(|&arg| lower.b.lane(arg, lane)).collect();
-                    // LLVM rewrites calls that it knows, such as pow(2, x), into ones that round differently.
-                    let attributes = [("memory", 0), ("willreturn", 0), ("nobuiltin", 0)];
-                    let attributes = &attributes[..if fastmath.has("reassoc") { 2 } else { 3 }];
-                    let declared = lower.b.external(function, Some(lower.unit.ty(result)), &args, attributes);
-                    lower.b.call_for_value(declared, &args, function)
-                };
-                match args.iter().find_map(|&arg| width(arg)) {
-                    Some(lanes) => self.lane_by_lane(lanes, &format!("{function}.lanes"), &in_lane),
-                    None => in_lane(self, 0),
-                }
+            (Some("sqrt"), &[radicand]) => {
+                self.note_domain_error(radicand, result);
+                self.b.elementwise("sqrt", args, function)
             }
+            (Some(intrinsic), _) => self.b.elementwise(intrinsic, args, function),
+            (None, _) => self.library_call(function, result, args),
+        }
+    }
+
+    /// Calls the function for each active lane and no other, since it may set `errno`.
+    fn library_call(&mut self, function: &str, result: Type, args: &[Value<'c>]) -> Value<'c> {
+        let result = self.unit.ty(result);
+        let mut attributes = vec![("willreturn", 0)];
+        // LLVM rewrites calls that it knows, such as pow(2, x), into ones that round differently.
+        attributes.extend((!self.unit.ast.fastmath.has("reassoc") || self.keeps_errno()).then_some(("nobuiltin", 0)));
+        attributes.extend((!self.keeps_errno()).then_some(("memory", 0)));
+        let in_lane = |lower: &mut Self, lane: u32| {
+            lower.if_active(lane, result, &|lower| {
+                let args: Vec<Value> = args.iter().map(|&arg| lower.b.lane(arg, lane)).collect();
+                let declared = lower.b.external(function, Some(result), &args, &attributes);
+                lower.b.call_for_value(declared, &args, function)
+            })
+        };
+        self.report_domain_error();
+        match args.iter().chain(&self.mask).find_map(|&arg| width(arg)) {
+            Some(lanes) => self.lane_by_lane(lanes, &format!("{function}.lanes"), &in_lane),
+            None => in_lane(self, 0),
         }
     }
 }

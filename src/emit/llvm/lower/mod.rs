@@ -2,6 +2,7 @@
 
 mod access;
 mod cells;
+mod errno;
 mod expr;
 mod index;
 mod loops;
@@ -83,6 +84,8 @@ struct Lower<'a, 'c> {
     speculating: bool,
     /// Elements that the current statement has loaded, for at least the active lanes.
     loaded: Vec<(usize, Vec<Affine>, Option<Value<'c>>)>,
+    /// A slot that says whether a square root has failed since the library was last told.
+    domain_error: Option<Value<'c>>,
     line: u32,
     copy: u32,
 }
@@ -104,11 +107,11 @@ pub fn define<'c>(context: &'c Context, module: &Module<'c>, ast: &Ast, cpu: &Cp
             Argument::Value(array) => lower.scope.arrays[array] = Home::Value(value),
             Argument::Pointer(array) => {
                 lower.scope.arrays[array] = Home::Memory(value);
-                lower.state_facts(position, array, false);
+                lower.state_facts(position, array);
             }
         }
     }
-    lower.with_temporaries(&storage::shared_temporaries(ast), |lower| lower.nodes(&ast.body));
+    lower.with_temporaries(&storage::shared_temporaries(ast), |lower| lower.with_errno(|lower| lower.nodes(&ast.body)));
     lower.final_counters();
     lower.b.finish();
     if entry {
@@ -127,7 +130,17 @@ impl<'a, 'c> Unit<'a, 'c> {
         let mut b = Build::new(self.context, self.module, self.debug, function, line);
         b.allow(self.ast.fastmath);
         let scope = Scope::default();
-        Lower { unit: self, b, scope, mask: None, speculating: false, loaded: Vec::new(), line, copy: 0 }
+        Lower {
+            unit: self,
+            b,
+            scope,
+            mask: None,
+            speculating: false,
+            loaded: Vec::new(),
+            domain_error: None,
+            line,
+            copy: 0,
+        }
     }
 
     fn ty(self, ty: Type) -> Ty<'c> {
@@ -162,16 +175,14 @@ impl<'a, 'c> Unit<'a, 'c> {
 }
 
 impl<'a, 'c> Lower<'a, 'c> {
-    /// Tells LLVM what is known about the parameter at `position`, which points to `array`.
-    fn state_facts(&self, position: usize, id: usize, on_threads: bool) {
+    /// Tells LLVM what is known about the parameter at `position`, which points to an array.
+    /// `dereferenceable` and `writable` would let it load and store where the source does not.
+    fn state_facts(&self, position: usize, id: usize) {
         let array = &self.unit.scop.arrays[id];
         let facts = [
             ("noalias", 0, true),
             ("readonly", 0, !self.unit.scop.is_written(id)),
             ("align", array.align, array.align.is_power_of_two()),
-            ("dereferenceable", array.element.bytes(), array.dims.is_empty()),
-            // It lets LLVM keep a scalar in a register and always store it, which would race between threads.
-            ("writable", 0, array.dims.is_empty() && !on_threads),
         ];
         for (name, value, _) in facts.into_iter().filter(|(.., holds)| *holds) {
             let fact = attribute(self.unit.context, name, value.into());
@@ -260,6 +271,11 @@ impl<'a, 'c> Lower<'a, 'c> {
         if cond.is_vector_value() || self.mask.is_some() {
             return self.masked(cond, build);
         }
+        self.only_if(cond, name, build);
+    }
+
+    /// Builds code behind a branch on the scalar `cond`.
+    fn only_if(&mut self, cond: Value<'c>, name: &str, build: impl FnOnce(&mut Self)) {
         let (then, end) = (self.b.block(&format!("{name}.then")), self.b.block(&format!("{name}.end")));
         self.b.branch(cond, then, end);
         self.b.enter(then);
@@ -308,6 +324,13 @@ impl<'a, 'c> Lower<'a, 'c> {
         });
         self.b.enter(end);
         self.b.phi(&incoming, name).as_basic_value()
+    }
+
+    /// The value that `build` gives if `lane` is active, and otherwise zero without running it.
+    fn if_active(&mut self, lane: u32, ty: Ty<'c>, build: &dyn Fn(&mut Self) -> Value<'c>) -> Value<'c> {
+        let Some(mask) = self.mask else { return build(self) };
+        let active = self.b.lane(mask, lane);
+        self.choose(active, "active", &|lower, active| if active { build(lower) } else { ty.const_zero() })
     }
 
     /// Builds a vector from the value of each lane.

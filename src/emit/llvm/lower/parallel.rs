@@ -8,6 +8,7 @@ use inkwell::types::BasicType;
 use inkwell::values::FunctionValue;
 
 use super::loops::Trips;
+use super::math::can_set_errno;
 use super::{Home, Lower, Scope};
 use crate::codegen::For;
 use crate::emit::llvm::build::{Op, Ty, Value};
@@ -33,13 +34,15 @@ fn name_of(value: Value) -> String {
 
 impl<'a, 'c> Lower<'a, 'c> {
     pub(super) fn parallel_loop(&mut self, nest: &'a For, private: &[usize]) {
+        self.report_domain_error();
         let mut scope = self.scope.clone();
         private.iter().for_each(|&array| scope.arrays[array] = Home::Nowhere);
         let captured: Vec<Value> = scope.values().into_iter().map(|(value, _)| *value).collect();
         let share = self.define_share(nest, private, scope, &captured);
         let thread = self.define_thread(nest, share, &captured).as_global_value().as_pointer_value().into();
 
-        let slots = self.b.slot(self.b.index_type().array_type(captured.len() as u32).into(), None, "shared");
+        // The last slot is for `errno`.
+        let slots = self.b.slot(self.b.index_type().array_type(captured.len() as u32 + 1).into(), None, "shared");
         let args = [thread, slots, self.b.int32(0), self.b.int32(0)];
         let start = self.runtime("GOMP_parallel", None, &args);
         let missing = self.b.is_null(start.as_global_value().as_pointer_value().into(), "no.openmp");
@@ -55,9 +58,21 @@ impl<'a, 'c> Lower<'a, 'c> {
             let address = self.b.element(self.b.index_type(), slots, self.b.index(at as i64), true, &name);
             self.b.store(value, address, 8);
         }
-        self.b.call(start, &args, "");
+        let run = |lower: &mut Self| {
+            lower.b.call(start, &args, "");
+        };
+        match self.errno_slot(slots, &captured) {
+            Some(outcome) => self.receiving_errno(outcome, run),
+            None => run(self),
+        }
         self.b.jump(end);
         self.b.enter(end);
+    }
+
+    /// Where threads leave their `errno`, if they can set it.
+    fn errno_slot(&mut self, slots: Value<'c>, captured: &[Value<'c>]) -> Option<Value<'c>> {
+        let last = self.b.index(captured.len() as i64);
+        self.sets_errno(can_set_errno).then(|| self.b.element(self.b.index_type(), slots, last, true, "errno.slot"))
     }
 
     fn runtime(&self, name: &str, result: Option<Ty<'c>>, args: &[Value<'c>]) -> FunctionValue<'c> {
@@ -85,7 +100,7 @@ impl<'a, 'c> Lower<'a, 'c> {
         for (position, (value, array)) in scope.values().into_iter().enumerate() {
             params[position].set_name(&share.b.name(&name_of(*value)));
             *value = params[position];
-            array.into_iter().for_each(|array| share.state_facts(position, array, true));
+            array.into_iter().for_each(|array| share.state_facts(position, array));
         }
         share.scope = scope;
         let (thread, threads) = (params[captured.len()], params[captured.len() + 1]);
@@ -93,7 +108,9 @@ impl<'a, 'c> Lower<'a, 'c> {
         threads.set_name(&share.b.name("threads"));
         let trips = share.block_of(nest, thread, threads);
         share.with_temporaries(private, |share| {
-            share.trips(&trips);
+            share.with_errno(|share| {
+                share.trips(&trips);
+            });
         });
         share.b.finish();
         function
@@ -137,7 +154,13 @@ impl<'a, 'c> Lower<'a, 'c> {
             let answer = thread.b.call_for_value(query, &[], name);
             args.push(thread.b.cast(Op::SExt, answer, self.b.index_type(), &format!("{name}.wide")));
         }
-        thread.b.call(share, &args, "");
+        let run = |thread: &mut Self| {
+            thread.b.call(share, &args, "");
+        };
+        match thread.errno_slot(function.get_params()[0], captured) {
+            Some(outcome) => thread.sending_errno(outcome, run),
+            None => run(&mut thread),
+        }
         thread.b.finish();
         function
     }

@@ -81,12 +81,8 @@ impl<'a, 'c> Lower<'a, 'c> {
             lower.b.call_for_value(function, &args, "opaque")
         };
         let Some(lanes) = self.scope.lanes else { return call(self, 0) };
-        self.lane_by_lane(lanes, "opaque.lanes", &|lower, lane| match lower.mask {
-            Some(mask) => {
-                let active = lower.b.lane(mask, lane);
-                lower.choose(active, "opaque", &|lower, on| if on { call(lower, lane) } else { result.const_zero() })
-            }
-            None => call(lower, lane),
+        self.lane_by_lane(lanes, "opaque.lanes", &|lower, lane| {
+            lower.if_active(lane, result, &|lower| call(lower, lane))
         })
     }
 

@@ -74,10 +74,12 @@ impl<'c> Lower<'_, 'c> {
         let mut bytes = self.b.index(array.element.bytes().into());
         for extent in array.dims.iter().flatten() {
             let extent = self.affine(&Affine::greatest([extent.clone(), 0.into()]), &name("extent"));
-            bytes = self.b.binary(Op::Mul, extent, bytes, Promise::None, &name("bytes"));
+            // A product that saturates makes the allocation fail, where one that wraps would make it too small.
+            let multiply = self.b.intrinsic("umul.fix.sat", &[bytes.get_type()]);
+            bytes = self.b.call_for_value(multiply, &[extent, bytes, self.b.int32(0)], &name("bytes"));
         }
         // The size must be a multiple of the alignment, and above zero for null to mean failure.
-        let padded = self.b.binary(Op::Add, bytes, self.b.index(ALIGN.into()), Promise::None, &name("padded"));
+        let padded = self.b.elementwise("uadd.sat", &[bytes, self.b.index(ALIGN.into())], &name("padded"));
         let size = self.b.binary(Op::And, padded, self.b.index(-i64::from(ALIGN)), Promise::None, &name("size"));
         let args = [self.b.index(ALIGN.into()), size];
         let allocator = self.b.external("aligned_alloc", Some(self.b.pointer_type()), &args, &[]);
