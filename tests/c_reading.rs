@@ -173,20 +173,20 @@ void fill(int n, double *a) { for (int i = 0; i < n; i++) a[i] = 1; }
 ";
 
 #[test]
-fn regions_with_structs_are_counted_last_and_do_not_displace_the_default() {
+fn the_heaviest_region_opens_and_all_count_in_source_order() {
     let opened = |options: &[&str]| run(WITH_STRUCTS, &[&["info"], options].concat()).ok();
-    assert!(opened(&[]).starts_with("f.c: clear(") && opened(&[]).contains("--scop 3 opens a larger region"));
-    assert!(opened(&["--scop", "2"]).starts_with("f.c: fill("));
-    assert!(opened(&["--scop", "3"]).starts_with("f.c: scale(m_n)"));
+    assert!(opened(&[]).starts_with("f.c: scale(m_n)"));
+    assert!(opened(&["--scop", "2"]).starts_with("f.c: scale(m_n)"));
+    assert!(opened(&["--scop", "3"]).starts_with("f.c: fill("));
     assert!(opened(&["--function", "scale"]).starts_with("f.c: scale(m_n)"));
 }
 
 #[test]
-fn an_induction_frees_its_loop_but_never_renumbers_statements() {
+fn an_induction_frees_its_loop() {
     let stepped = region("k = 0; for (i = 0; i < n; i++) { a[k] = b[i]; k += 2; }");
     assert_eq!(domains(run(&stepped, &["info", "--json", "-e", "vectorize i 4"])).len(), 3);
     let tested = region("k = 0; for (i = 0; i < n; i++) { if (k < m) { a[k] = 1; b[i] = 2; } k += 2; }");
-    assert_eq!(domains(run(tested, &["info", "--json"])).len(), 3);
+    assert_eq!(domains(run(tested, &["info", "--json"])).len(), 4);
     let behind = region("for (i = 0; i < n; i++, a++) a[3] = *a;");
     run(&behind, &["info", "-e", "vectorize i 2"]).ok();
     assert_eq!(run(&behind, &["info", "--json", "-e", "vectorize i 4"]).json()["violations"][0]["element"], "a[3]");

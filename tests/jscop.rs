@@ -121,12 +121,27 @@ fn generated_code_follows_imported_accesses_and_arrays() {
     file["statements"][1]["accesses"][0]["relation"] = json!("[n] -> { S1[i] -> D[n - 1 - i] }");
     fs::write(folder.path().join("changed.jscop"), file.to_string()).unwrap();
 
-    let run = scopex_in(folder.path(), &["emit", "c", "k.c", "--import", "changed.jscop"]);
-    assert!(run.stderr.contains("change storage") && run.stderr.contains("`verify`"), "{}", run.stderr);
+    let run = scopex_in(folder.path(), &["emit", "c", "k.c", "--import", "changed.jscop", "--allow-illegal"]);
     assert_eq!(output_of(folder.path(), &run.ok()), "7 5 3, 0\n");
-    scopex_in(folder.path(), &["verify", "k.c", "--import", "changed.jscop"]).fails(1);
+    let refusal = scopex_in(folder.path(), &["emit", "c", "k.c", "--import", "changed.jscop"]).fails(1);
+    assert!(refusal.contains("T[i] in S1 is now D[n - i - 1], and sees another value"), "{refusal}");
     scopex_in(folder.path(), &["info", "k.c", "--import", "changed.jscop", "-e", "fuse i"]).fails(1);
     assert!(scopex_in(folder.path(), &["info", "changed.jscop"]).ok().contains("B[i] = D[n - i - 1] + 1.0"));
+}
+
+#[test]
+fn other_storage_for_the_same_values_is_legal() {
+    let source = "void f(int n, double *restrict a) {\n#pragma scop\n  double t[n];\n\
+        for (int i = 0; i < n; i++) t[i] = 2 * a[i];\n  for (int i = 0; i < n; i++) a[i] = t[i] + 1;\n#pragma endscop\n}\n";
+    let folder = folder_with(&[("k.c", source)]);
+    for (script, element, status) in [("", "n - 1 - i", 0), ("fuse i", "0", 0), ("", "0", 1)] {
+        let mut file = parsed(&scopex_in(folder.path(), &["emit", "jscop", "k.c", "-e", script]).ok());
+        file["statements"][0]["accesses"][1]["relation"] = json!(format!("[n] -> {{ S0[i] -> t[{element}] }}"));
+        file["statements"][1]["accesses"][0]["relation"] = json!(format!("[n] -> {{ S1[i] -> t[{element}] }}"));
+        fs::write(folder.path().join("moved.jscop"), file.to_string()).unwrap();
+        let run = scopex_in(folder.path(), &["verify", "k.c", "--import", "moved.jscop"]);
+        assert_eq!(run.status, Some(status), "{script}, t[{element}]: {}{}", run.stdout, run.stderr);
+    }
 }
 
 #[test]
@@ -134,10 +149,12 @@ fn pollys_transformed_files_import_and_go_back_with_their_changes() {
     let Some(folder) = shared("jscop/polly-tests") else { return };
     let original = "create_arrays___%bb9---%bb26.jscop";
     let changed = format!("{original}.transformed");
-    let file = parsed(&scopex_in(&folder, &["emit", "jscop", original, "--import", &changed]).ok());
+    let file = parsed(&scopex_in(&folder, &["emit", "jscop", original, "--import", &changed, "--allow-illegal"]).ok());
     assert_eq!(file["statements"][0]["accesses"][0]["relation"], "{ Stmt_bb12[i0, i1, i2] -> E[i2, i0] }");
     assert_eq!(file["arrays"][2]["sizes"], json!(["270336", "200000"]));
-    assert!(scopex_in(&folder, &["emit", "ir", original, "--import", &changed]).ok().contains("200000"));
+    assert!(
+        scopex_in(&folder, &["emit", "ir", original, "--import", &changed, "--allow-illegal"]).ok().contains("200000")
+    );
 }
 
 #[test]

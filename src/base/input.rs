@@ -10,6 +10,10 @@ use crate::base::diag::Diagnostic;
 pub struct Input {
     /// A path, or the name of a built-in kernel.
     pub name: String,
+    /// The content, if it is in no file: it was piped in, pasted, or is a lesson's own.
+    pub text: Option<String>,
+    /// The LLVM triple to read C for, if it is not the host's.
+    pub triple: Option<String>,
     pub include_dirs: Vec<PathBuf>,
     /// `NAME` or `NAME=VALUE`.
     pub defines: Vec<String>,

@@ -177,6 +177,8 @@ impl Options {
     pub fn input(&self, name: &str) -> Input {
         Input {
             name: name.to_owned(),
+            text: None,
+            triple: None,
             include_dirs: self.include_dirs.clone(),
             defines: self.defines.clone(),
             params: self.params.clone(),

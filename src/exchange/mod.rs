@@ -98,7 +98,11 @@ fn format_of(source: Source) -> Result<Format> {
 }
 
 /// The name and content of a file, or of the built-in kernel of that name if there is no such file.
-pub fn load(name: &str) -> Result<(String, Vec<u8>)> {
+pub fn load(input: &Input) -> Result<(String, Vec<u8>)> {
+    let name = input.name.as_str();
+    if let Some(text) = &input.text {
+        return Ok((name.to_owned(), text.clone().into()));
+    }
     match kernels::find(name).filter(|_| !Path::new(name).is_file()) {
         Some(kernel) => Ok((format!("{}.c", kernel.name), kernel.source.as_bytes().to_vec())),
         None if Path::new(name).exists() || name.contains(['/', '.']) => {
@@ -118,7 +122,7 @@ pub fn is_c(source: Source) -> Result<bool> {
 
 /// The regions of a C file, and the loops that are in none.
 pub fn list(input: &Input) -> Result<Vec<Listed>> {
-    let (name, bytes) = load(&input.name)?;
+    let (name, bytes) = load(input)?;
     let text = files::text(&bytes);
     if format_of(Source { name: &name, text: &text })? != Format::C || input.via_polly {
         bail!("only the source regions of a C file can be listed; --scop N chooses among others");

@@ -123,7 +123,7 @@ fn regions_of_c_convert_with_their_bodies() {
     let programs = fs::read_dir(root).into_iter().flatten().map(|entry| entry.unwrap().path().display().to_string());
     for name in kernels.chain(programs.filter(|name| !name.contains("refuse_"))) {
         let input = Input { scop: Some(1), ..Input::named(&name) };
-        let (file, bytes) = load(&name).unwrap();
+        let (file, bytes) = load(&input).unwrap();
         assert_converts(&open_bytes(&input, &file, &bytes).unwrap_or_else(|error| panic!("{error}")), &name);
     }
 }

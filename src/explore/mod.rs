@@ -41,7 +41,7 @@ pub struct Session {
 
 impl Session {
     pub fn open(input: &Input) -> Result<Session> {
-        let (name, bytes) = exchange::load(&input.name)?;
+        let (name, bytes) = exchange::load(input)?;
         let text = files::text(&bytes);
         let source = Source { name: &name, text: &text };
         if input.via_polly && exchange::is_c(source)? {

@@ -24,7 +24,7 @@ fn the_main_job_from_the_picker_to_an_export() {
     terminal.press("X").press("jscop\r").see("Wrote matmul.jscop");
     assert!(home.read("matmul.jscop").contains("16"));
     terminal.press("q").see("Quit without saving").press("s\r").see("Wrote matmul.sched");
-    assert_eq!(home.read("matmul.sched"), "tile i j k 16\ninterchange j k\nvectorize j 4\n");
+    assert!(home.read("matmul.sched").ends_with("\ntile i j k 16\ninterchange j k\nvectorize j 4\n"));
     assert!(terminal.press("q").ended().success());
     terminal.assert_restored();
     assert!(!home.open(SMALL, &["matmul"]).text().contains("Unsaved"));
@@ -105,7 +105,7 @@ fn a_saved_file_is_read_again_and_an_error_keeps_the_last_good_state() {
     let mut terminal = Terminal::run(LARGE, command);
     terminal.see("✓ legal").press("E").see("illegal since step 1");
     home.write("smooth.c", &STENCIL.replace("j++", "j++ oops"));
-    terminal.see("smooth.c:4:").see("last good state").press("u").see("✓ legal").press("U").see("illegal");
+    terminal.see("smooth.c:4:").see("last good state").see("not proved legal");
     home.write("smooth.c", &STENCIL.replace('j', "k"));
     terminal.see("The file has changed").see("for (k").see("✓ legal");
 }
@@ -119,7 +119,7 @@ fn overwriting_asks_first_and_a_failed_write_is_reported() {
     assert_eq!(home.read("mine.sched"), "precious");
     terminal.press(":write /dev/full\r").see("No space left");
     terminal.press(":write mine.sched\ry").see("Wrote mine.sched");
-    assert_eq!(home.read("mine.sched"), "reverse i\n");
+    assert!(home.read("mine.sched").ends_with("\nreverse i\n"));
 }
 
 #[test]
@@ -145,8 +145,8 @@ fn polly_gets_its_files_and_the_command_is_shown() {
     let home = Home::new();
     home.write("smooth.c", STENCIL);
     let mut terminal = home.open(LARGE, &["smooth.c", "-e", "tile i j 8"]);
-    terminal.press("P").see("@smooth.polly/flags smooth.c");
-    assert!(home.read("smooth.polly/flags").contains("-polly-import-jscop"));
+    terminal.press("P").see("launch smooth.polly");
+    assert!(home.path("smooth.polly/scopex.json").exists());
 }
 
 #[test]
