@@ -2,10 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use super::program::{EXTENT, Element, Event, PREDICATE, Program, Sizes};
+use super::program::{EXTENT, Program, TRACED};
+use super::trace::{Element, Event, PREDICATE, Sizes};
 use crate::deps::{DependenceKind, Instance, Witness};
-use crate::model::{Mode, Schedule, Scop};
+use crate::model::{Access, Mode, Schedule, Scop, Statement};
 use crate::poly::{Dim, Var};
+
+#[derive(Debug, PartialEq)]
+pub enum Confirmed {
+    Yes,
+    /// It is about an induction, the member of a struct, or an element that the model does not know.
+    NotTraced,
+}
 
 /// When an instance runs: its leaf, and the value of each loop around that.
 struct Time {
@@ -21,10 +29,20 @@ struct Order<'a> {
 }
 
 /// Both instances exist, run in this order, touch the element as said, and the schedule breaks that.
-pub fn confirm(program: &Program, scop: &Scop, schedule: &Schedule, witness: &Witness) -> Result<(), &'static str> {
+pub fn confirm(
+    program: &Program,
+    scop: &Scop,
+    schedule: &Schedule,
+    witness: &Witness,
+) -> Result<Confirmed, &'static str> {
+    let name = &scop.arrays[witness.array].name;
+    if !TRACED.contains(&name.as_str()) && !name.starts_with(PREDICATE) {
+        return Ok(Confirmed::NotTraced);
+    }
     let size = |name: &str| scop.params.iter().position(|param| param.name == name).map(|at| witness.params[at]);
-    let sizes = Sizes { n: size("n").unwrap_or(0), m: size("m").unwrap_or(0), w: size("w").unwrap_or(EXTENT) };
-    let events = program.trace(&sizes);
+    let n = size("st_n").or(size("n")).unwrap_or(0);
+    let sizes = Sizes { n, m: size("m").unwrap_or(0), w: size("w").unwrap_or(EXTENT) };
+    let events = program.trace(sizes);
     let find = |instance: &Instance| {
         let line = scop.statements[instance.statement].span.line as usize;
         events.iter().position(|event| event.line == line && event.point == instance.point).ok_or("no such instance")
@@ -39,18 +57,24 @@ pub fn confirm(program: &Program, scop: &Scop, schedule: &Schedule, witness: &Wi
         DependenceKind::Anti => [&source.reads, &sink.writes],
         DependenceKind::Output => [&source.writes, &sink.writes],
     };
-    let name = &scop.arrays[witness.array].name;
-    let position = witness.element.iter().fold(0, |row, index| row * program.row_length(&sizes) + index);
+    let position = witness.element.iter().fold(0, |row, index| row * program.row_length(sizes) + index);
     let is_it = |&(array, at): &Element| {
         (array == name || array == PREDICATE && name.starts_with(PREDICATE)) && at.is_none_or(|at| at == position)
     };
     if !touched.iter().all(|elements| elements.iter().any(is_it)) {
-        return Err("they do not both touch that element");
+        // A linearised subscript whose rows were not found is taken to touch any element.
+        let is_vague = |access: &Access| access.array == witness.array && access.affine_subscripts().is_none();
+        let is_guess = !witness.certain && scop.accesses().any(is_vague);
+        return if is_guess { Ok(Confirmed::NotTraced) } else { Err("they do not both touch that element") };
     }
     let order = Order { scop, schedule, params: &witness.params, events: &events };
     let times = [&witness.source, &witness.sink].map(|instance| order.time(instance.statement, &instance.point));
     let [Some(source), Some(sink)] = times else { return Err("the schedule leaves an instance out") };
-    if order.breaks(&source, &sink, 0, witness.kind) { Ok(()) } else { Err("the schedule keeps their order") }
+    if order.breaks(&source, &sink, 0, witness.kind) {
+        Ok(Confirmed::Yes)
+    } else {
+        Err("the schedule keeps their order")
+    }
 }
 
 impl Order<'_> {
@@ -91,8 +115,11 @@ impl Order<'_> {
 
     fn trips_between(&self, source: &Time, sink: &Time, depth: usize) -> usize {
         let id = self.schedule.leaves[source.leaf].loops[depth].id;
-        let statement = |event: &Event| self.scop.statements.iter().position(|s| s.span.line as usize == event.line);
-        let times = self.events.iter().filter_map(|event| self.time(statement(event)?, &event.point));
+        let statements = self.scop.statements.iter().enumerate();
+        let times = statements.flat_map(|(statement, Statement { span, iterators, .. })| {
+            let own = |event: &&Event| event.line == span.line as usize && event.point.len() == iterators.len();
+            self.events.iter().filter(own).filter_map(move |event| self.time(statement, &event.point))
+        });
         let same_run = |time: &Time| {
             self.schedule.leaves[time.leaf].loops.get(depth).is_some_and(|level| level.id == id)
                 && time.values[..depth] == source.values[..depth]

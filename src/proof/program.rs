@@ -1,431 +1,620 @@
-//! Random static-control programs, as C text and as a trace of what each instance touches.
+//! Random programs that look like people's: C text, and the tree that its trace comes from.
 //!
-//! The trace comes from this tree alone, so it owes nothing to the C reader or to isl.
+//! They have no undefined behaviour at the sizes in [`TRIALS`], and their floating-point values stay finite.
 
-use std::collections::BTreeSet;
-
-use fastrand::Rng;
+use super::genome::{Choices, Genome, Piece};
+use super::trace::{self, COUNTERS, Event, Int, Node, Reference, Sizes};
 
 /// The extent of every dimension. Subscripts are centred, so that no size up to 11 leaves it.
 pub const EXTENT: i64 = 80;
-/// The comment that starts the region; a test can put code in its place.
-pub const SOURCE_MARK: &str = "/* source */";
-pub const ARRAYS: [(&str, usize); 4] = [("A", 2), ("B", 2), ("u", 1), ("v", 1)];
-const COUNTERS: [&str; 3] = ["i", "j", "k"];
-const TYPES: [&str; 8] = ["double", "double", "double", "float", "float", "int", "unsigned char", "unsigned long"];
+/// `n` and `m`: unequal, and around 0, 1, the tile sizes and the vector widths. In the last, pointers overlap.
+pub const TRIALS: [[i64; 2]; 9] = [[11, 9], [0, 3], [1, 1], [2, 0], [3, 8], [5, 4], [7, 11], [-1, 2], [9, 7]];
+const ARRAYS: [&str; 4] = ["A", "B", "u", "v"];
+/// The variables whose elements the trace knows, by their names in the source.
+pub const TRACED: [&str; 9] = ["A", "B", "u", "v", "s", "t", "g", "p", "count"];
+const TYPES: [&str; 10] =
+    ["double", "double", "double", "float", "float", "int", "int", "short", "unsigned char", "unsigned long"];
 
-/// An integer expression, which also serves as a condition.
-#[derive(Clone)]
-enum Int {
-    Number(i64),
-    Counter(usize),
-    Size(usize),
-    Op(Box<Int>, &'static str, Box<Int>),
-}
-
-fn op(a: Int, how: &'static str, b: Int) -> Int {
-    Int::Op(Box::new(a), how, Box::new(b))
-}
-
-impl Int {
-    fn text(&self) -> String {
-        match self {
-            Int::Number(value) => value.to_string(),
-            Int::Counter(depth) => COUNTERS[*depth].to_owned(),
-            Int::Size(at) => ["n", "m"][*at].to_owned(),
-            Int::Op(a, "+", b) if matches!(**b, Int::Number(0)) => a.text(),
-            Int::Op(a, how @ ("MIN" | "MAX"), b) => format!("{how}({}, {})", a.text(), b.text()),
-            Int::Op(a, how, b) => format!("({} {how} {})", a.text(), b.text()),
-        }
-    }
-
-    fn value(&self, point: &[i64], sizes: &Sizes) -> i64 {
-        let (a, how, b) = match self {
-            Int::Number(value) => return *value,
-            Int::Counter(depth) => return point[*depth],
-            Int::Size(at) => return [sizes.n, sizes.m][*at],
-            Int::Op(a, how, b) => (a.value(point, sizes), how, b.value(point, sizes)),
-        };
-        match *how {
-            "+" => a + b,
-            "-" => a - b,
-            "*" => a * b,
-            "/" => a / b,
-            "%" => a % b,
-            "MIN" => a.min(b),
-            "MAX" => a.max(b),
-            "<" => (a < b).into(),
-            "==" => (a == b).into(),
-            "!=" => (a != b).into(),
-            "&&" => (a != 0 && b != 0).into(),
-            _ => (a != 0 || b != 0).into(),
-        }
-    }
-}
-
-#[derive(Clone)]
-struct Reference {
-    name: &'static str,
-    subscripts: Vec<Int>,
-    /// Its one subscript goes through the array `idx`.
-    indirect: bool,
-}
-
-enum Node {
-    Loop {
-        low: Int,
-        high: Int,
-        step: i64,
-        body: Vec<Node>,
-    },
-    If {
-        cond: Int,
-        then: Vec<Node>,
-        otherwise: Vec<Node>,
-    },
-    /// A condition on data around loops.
-    Guard {
-        line: usize,
-        tested: Reference,
-        body: Vec<Node>,
-    },
-    Statement {
-        line: usize,
-        reads: Vec<Reference>,
-        writes: Vec<Reference>,
-    },
-}
-
-pub struct Sizes {
-    pub n: i64,
-    pub m: i64,
-    /// The length of a row.
-    pub w: i64,
-}
-
-/// An array and a position in it, counted from its start; none if data decides.
-pub type Element = (&'static str, Option<i64>);
-
-/// One instance of the statement on a line.
-pub struct Event {
-    pub line: usize,
-    pub point: Vec<i64>,
-    pub reads: BTreeSet<Element>,
-    pub writes: BTreeSet<Element>,
-}
+/// Behind a guard, so that many versions of a program can be one file.
+const DECLARATIONS: &str = "#ifndef DECLARATIONS
+#define DECLARATIONS
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define FOR(c, from, to) for (COUNTER c = (from); c < (to); c++)
+#define AT(array, row, column) (array)[(row) * w + (column)]
+#define SQUARE(x) ((x) * (x))
+#define SET(to, value) to = (value)
+#define MIDDLE 40
+enum { FEW = 6 };
+typedef unsigned long size;
+struct pair { double x, y; };
+struct state { int at; SIZE n; double scale, sum, *data; };
+double fabs(double), sqrt(double), log(double), fmax(double, double);
+extern double g;
+static const double damping = 0.25;
+static inline int smaller(int a, int b) { return a < b ? a : b; }
+static inline double blend(double a, double b) { return 0.25 * a + 0.5 * b; }
+static double clamp(double x, const double top) { if (x > top) return top; return x; }";
+/// Names that generated code would like to use.
+const RIVALS: &str = "#define i_t 1\n#define j_t 1\n#define c0 1\n#define p0 1\n#define A_pack 1\n#define s_x 1";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Rows {
     Fixed,
     Variable,
     Linearised,
+    ThroughMacro,
+}
+
+/// What a program has beyond loops over arrays. Each rules the others out.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Flavour {
+    Plain,
+    /// Pointers and integers that step, regularly or not.
+    Inductions,
+    /// OpenMP and loop pragmas, wherever the trace shows that what they claim is true.
+    Directives,
+    /// Calls that may set `errno`.
+    Errors,
+}
+
+struct Style {
+    /// Of the elements of [`ARRAYS`].
+    types: [&'static str; 4],
+    counter_type: &'static str,
+    size_type: &'static str,
+    counters_outlive: bool,
+    restricted: bool,
+    rows: Rows,
+    structs: bool,
+    /// `n` is the member of a struct.
+    member_bound: bool,
+    macros: bool,
+    /// `count` is shared by `omp atomic`, and not by a reduction.
+    atomic: bool,
+    flavour: Flavour,
 }
 
 pub struct Program {
-    /// Defines `kernel(n, m, w, A, B, u, v, idx, out)`.
     pub text: String,
-    /// Of the elements of [`ARRAYS`].
-    pub types: [&'static str; 4],
-    pub size_type: &'static str,
-    /// Its arrays may not overlap.
-    pub restricted: bool,
-    rows: Rows,
+    style: Style,
     body: Vec<Node>,
 }
 
-struct Writer {
-    rng: Rng,
-    program: Program,
-    /// Empty if the counters are declared before the region.
-    counter_type: &'static str,
-    statements_left: usize,
+/// A loop or a condition whose closing brace is still to come.
+struct Open {
+    node: Node,
+    closing: String,
+}
+
+/// A line above a loop, for a directive that makes a claim about it.
+struct Claim {
+    line: usize,
+    directive: String,
+    exempt: &'static [&'static str],
+}
+
+/// An operand or target as C writes it, with what it touches.
+struct Place {
+    text: String,
+    ty: &'static str,
+    reference: Reference,
+}
+
+struct Writer<'a> {
+    style: Style,
+    choices: Choices<'a>,
+    lines: Vec<String>,
+    open: Vec<Open>,
+    body: Vec<Node>,
+    claims: Vec<Claim>,
+    guarded: bool,
+    /// Of the statement that is being written.
+    reads: Vec<Reference>,
+    writes: Vec<Reference>,
+}
+
+fn is_float(ty: &str) -> bool {
+    matches!(ty, "double" | "float")
+}
+
+fn scalar(name: &'static str) -> Reference {
+    Reference { name, subscripts: Some(Vec::new()) }
+}
+
+impl Style {
+    fn new(mut choices: Choices) -> Style {
+        use Flavour::*;
+        let mut types = [(); 4].map(|()| choices.of(&TYPES));
+        if !choices.one_in(2) {
+            types = [types[0]; 4];
+        }
+        let counter_type = choices.of(&[
+            "int",
+            "int",
+            "int",
+            "int",
+            "long",
+            "short",
+            "signed char",
+            "unsigned",
+            "size",
+            "unsigned char",
+        ]);
+        let size_type = match counter_type {
+            "unsigned" | "size" => counter_type,
+            _ => choices.of(&["int", "int", "long"]),
+        };
+        let structs = choices.one_in(3);
+        Style {
+            types,
+            counter_type,
+            size_type,
+            counters_outlive: choices.one_in(4),
+            restricted: choices.one_in(3),
+            rows: choices.of(&[
+                Rows::Fixed,
+                Rows::Fixed,
+                Rows::Fixed,
+                Rows::Variable,
+                Rows::Linearised,
+                Rows::ThroughMacro,
+            ]),
+            structs,
+            member_bound: choices.one_in(2) && structs,
+            macros: choices.one_in(2),
+            atomic: choices.one_in(3),
+            flavour: choices
+                .of(&[Plain, Plain, Plain, Plain, Plain, Inductions, Inductions, Directives, Directives, Errors]),
+        }
+    }
+
+    /// No counter, bound or condition may then be negative.
+    fn is_unsigned(&self) -> bool {
+        self.counter_type.starts_with("unsigned") || self.counter_type == "size"
+    }
+
+    fn trials(&self) -> [[i64; 2]; 9] {
+        TRIALS.map(|sizes| sizes.map(|size| if self.is_unsigned() { size.max(0) } else { size }))
+    }
 }
 
 impl Program {
-    pub fn random(seed: u64) -> Program {
-        let mut rng = Rng::with_seed(seed);
-        let mut types = [(); 4].map(|()| TYPES[rng.usize(..TYPES.len())]);
-        if rng.bool() {
-            types = [types[0]; 4];
-        }
-        let program = Program {
-            text: String::new(),
-            types,
-            size_type: ["int", "int", "long"][rng.usize(..3)],
-            restricted: rng.u8(..4) == 0,
-            rows: [Rows::Fixed, Rows::Fixed, Rows::Variable, Rows::Linearised][rng.usize(..4)],
+    pub fn new(genome: &Genome) -> Program {
+        let mut writer = Writer {
+            style: Style::new(Choices(&genome.style)),
+            choices: Choices::default(),
+            lines: Vec::new(),
+            open: Vec::new(),
             body: Vec::new(),
+            claims: Vec::new(),
+            guarded: false,
+            reads: Vec::new(),
+            writes: Vec::new(),
         };
-        let (counter_type, statements_left) = (["int ", "int ", "long ", ""][rng.usize(..4)], rng.usize(1..=4));
-        Writer { rng, program, counter_type, statements_left }.write()
+        writer.head();
+        genome.pieces.iter().for_each(|piece| writer.piece(piece));
+        writer.finish()
     }
 
-    /// Every instance, in the order in which C runs them. Conditions on data count as true and as false.
-    pub fn trace(&self, sizes: &Sizes) -> Vec<Event> {
-        let sizes = &Sizes { w: self.row_length(sizes), ..*sizes };
-        let mut events = Vec::new();
-        trace(&self.body, &mut Vec::new(), sizes, &BTreeSet::new(), &mut events);
-        events
+    pub fn flavour(&self) -> Flavour {
+        self.style.flavour
     }
 
-    pub fn row_length(&self, sizes: &Sizes) -> i64 {
-        if self.rows == Rows::Fixed { EXTENT } else { sizes.w }
+    pub fn trace(&self, sizes: Sizes) -> Vec<Event> {
+        trace::trace(&self.body, Sizes { w: self.row_length(sizes), ..sizes })
     }
-}
 
-/// What stands for the stored outcome of a condition around loops.
-pub const PREDICATE: &str = "taken";
+    pub fn row_length(&self, sizes: Sizes) -> i64 {
+        if self.style.rows == Rows::Fixed { EXTENT } else { sizes.w }
+    }
 
-fn trace(nodes: &[Node], point: &mut Vec<i64>, sizes: &Sizes, guards: &BTreeSet<Element>, events: &mut Vec<Event>) {
-    let elements = |references: &[Reference], point: &[i64]| -> BTreeSet<Element> {
-        let position =
-            |r: &Reference| r.subscripts.iter().fold(0, |row, index| row * sizes.w + index.value(point, sizes));
-        references.iter().map(|r| (r.name, (!r.indirect).then(|| position(r)))).collect()
-    };
-    for node in nodes {
-        match node {
-            Node::Loop { low, high, step, body } => {
-                let (low, high) = (low.value(point, sizes), high.value(point, sizes));
-                let mut value = if *step > 0 { low } else { high };
-                while (low..=high).contains(&value) {
-                    point.push(value);
-                    trace(body, point, sizes, guards, events);
-                    point.pop();
-                    value += step;
-                }
-            }
-            Node::If { cond, then, otherwise } => {
-                let taken = if cond.value(point, sizes) != 0 { then } else { otherwise };
-                trace(taken, point, sizes, guards, events);
-            }
-            Node::Guard { line, tested, body } => {
-                let reads = guards | &elements(std::slice::from_ref(tested), point);
-                let writes = BTreeSet::from([(PREDICATE, Some(0))]);
-                let guards = &reads | &writes;
-                events.push(Event { line: *line, point: point.clone(), reads, writes });
-                trace(body, point, sizes, &guards, events);
-            }
-            Node::Statement { line, reads, writes } => {
-                let (reads, writes) = (guards | &elements(reads, point), elements(writes, point));
-                events.push(Event { line: *line, point: point.clone(), reads, writes });
-            }
-        }
+    /// The macros by which `harness.c` calls it.
+    pub fn description(&self) -> String {
+        let Style { types: [a, b, u, v], restricted, flavour, .. } = self.style;
+        let may_overlap = !restricted && flavour != Flavour::Directives;
+        let trials: String = self.style.trials().map(|[n, m]| format!("{{{n}, {m}}}, ")).concat();
+        format!(
+            "#define EXTENT {EXTENT}\n#define TRIALS {trials}\n#define MAY_OVERLAP {}\n\
+             #define A_TYPE {a}\n#define B_TYPE {b}\n#define U_TYPE {u}\n#define V_TYPE {v}\n",
+            u8::from(may_overlap)
+        )
     }
 }
 
-impl Writer {
-    fn write(mut self) -> Program {
-        let restrict = if self.program.restricted { "restrict " } else { "" };
-        let declare = |(&(name, rank), ty): (&(&str, usize), &str)| match (rank, self.program.rows) {
-            (2, Rows::Fixed) => format!("{ty} {name}[{restrict}{EXTENT}][{EXTENT}]"),
-            (2, Rows::Variable) => format!("{ty} {name}[{restrict}w][w]"),
+/// The function and its loops.
+impl<'a> Writer<'a> {
+    /// Gives the number of the last line.
+    fn line(&mut self, text: &str) -> usize {
+        let indent = "  ".repeat(self.open.len());
+        self.lines.extend(text.split('\n').map(|line| format!("{indent}{line}")));
+        self.lines.len()
+    }
+
+    fn head(&mut self) {
+        let Style { types, counter_type, size_type, rows, .. } = self.style;
+        let restrict = if self.style.restricted { "restrict " } else { "" };
+        let declare = |(name, ty): (&str, &str)| match (name, rows) {
+            ("A" | "B", Rows::Fixed) => format!("{ty} {name}[{restrict}{EXTENT}][{EXTENT}]"),
+            ("A" | "B", Rows::Variable) => format!("{ty} {name}[{restrict}w][w]"),
             _ => format!("{ty} *{restrict}{name}"),
         };
-        let arrays = ARRAYS.iter().zip(self.program.types).map(declare).collect::<Vec<_>>().join(", ");
-        let (size, scalar) = (self.program.size_type, self.program.types[0]);
-        self.line(0, "#define MIN(a, b) ((a) < (b) ? (a) : (b))\n#define MAX(a, b) ((a) > (b) ? (a) : (b))");
-        self.line(0, "double fabs(double), sqrt(double), fmax(double, double);");
-        self.line(0, &format!("void kernel({size} n, {size} m, int w, {arrays}, const int *idx, double *out)\n{{"));
-        self.line(
-            0,
-            &format!("  int i = -7, j = -8, k = -9;\n  {scalar} s = 3, t = 5;\n#pragma scop\n  {SOURCE_MARK}"),
-        );
-        while self.statements_left > 0 {
-            let node =
-                if self.chance(8) && !self.program.body.is_empty() { self.statement(0) } else { self.nest(0, false) };
-            self.program.body.push(node);
+        let arrays: Vec<String> = ARRAYS.into_iter().zip(types).map(declare).collect();
+        let declared = if self.style.counters_outlive { "" } else { counter_type };
+        self.line(&DECLARATIONS.replace("COUNTER", declared).replace("SIZE", size_type));
+        if self.style.macros {
+            self.line(RIVALS);
         }
-        self.line(0, "#pragma endscop\n  out[0] = s;");
-        // A counter's final value must not depend on data.
-        if !self.program.text.contains("/* guard */") {
-            self.line(0, "  out[1] = i; out[2] = j; out[3] = k;");
+        self.line(&format!(
+            "#endif\nvoid kernel({size_type} n, const {size_type} m, int w, {}, const int *{restrict}idx,\n  \
+             double *{restrict}q, double *{restrict}z, struct pair *{restrict}r, struct state *{restrict}st, double *out)\n{{",
+            arrays.join(", ")
+        ));
+        self.line(&format!("{counter_type} i = 7, j = 8, k = 9;\n{} s = 3;\nregister {0} t = 5;", types[0]));
+        self.line("double p = 0;\nlong count = 2;\nint x = m - 2;\n#pragma scop");
+    }
+
+    fn finish(mut self) -> Program {
+        while !self.open.is_empty() {
+            self.close();
         }
-        self.line(0, "}");
-        self.program
+        self.line("#pragma endscop\nout[0] = s, out[1] = count, out[2] = x;");
+        // A counter's final value must not depend on data, nor on threads.
+        if !self.guarded && self.claims.is_empty() {
+            self.line("out[3] = i, out[4] = j, out[5] = k, out[6] = p;");
+        }
+        self.line("}");
+        let trace = |[n, m]: [i64; 2]| trace::trace(&self.body, Sizes { n, m, w: EXTENT });
+        let traces = if self.claims.is_empty() { Vec::new() } else { self.style.trials().map(trace).into() };
+        for Claim { line, directive, exempt } in &self.claims {
+            if traces.iter().all(|events| trace::is_independent(events, line + 1, exempt)) {
+                self.lines[line - 1] += directive;
+            }
+        }
+        Program { text: self.lines.join("\n") + "\n", style: self.style, body: self.body }
     }
 
-    /// Gives the number of the line.
-    fn line(&mut self, depth: usize, text: &str) -> usize {
-        self.program.text += &format!("{}{text}\n", "  ".repeat(depth));
-        self.program.text.lines().count()
+    fn depth(&self) -> usize {
+        self.open.iter().filter(|open| matches!(open.node, Node::Loop { .. })).count()
     }
 
-    fn chance(&mut self, one_in: u8) -> bool {
-        self.rng.u8(..one_in) == 0
+    fn add(&mut self, node: Node) {
+        match self.open.last_mut().map(|open| &mut open.node) {
+            Some(Node::Loop { body, .. } | Node::Guard { body, .. }) => body.push(node),
+            _ => self.body.push(node),
+        }
     }
 
-    fn number(&mut self, range: std::ops::RangeInclusive<i64>) -> Int {
-        Int::Number(self.rng.i64(range))
+    fn close(&mut self) {
+        let Some(Open { node, closing }) = self.open.pop() else { return };
+        self.line(&closing);
+        self.add(node);
+        if self.open.last().is_some_and(|open| matches!(open.node, Node::Guard { .. })) {
+            self.close();
+        }
     }
 
-    fn counter(&mut self, depth: usize) -> Int {
-        if depth == 0 { self.number(0..=2) } else { Int::Counter(self.rng.usize(..depth)) }
+    fn piece(&mut self, piece: &'a Piece) {
+        self.choices = Choices(&piece.place);
+        (0..self.choices.of(&[0, 0, 0, 1, 1, 3, 3])).for_each(|_| self.close());
+        let depth = self.choices.of(&[1, 1, 1, 2, 2, 2, 2, 2, 2, 3, 3, 0]).max(self.body.is_empty().into());
+        // Deeper down, inductions would leave their arrays.
+        let depth = if self.style.flavour == Flavour::Inductions { depth.min(2) } else { depth };
+        for at in self.depth()..depth {
+            self.choices = Choices(&piece.loops[at]);
+            self.open_loop(at);
+        }
+        self.choices = Choices(&piece.statement);
+        self.conditional_statement();
+    }
+
+    fn offset(&mut self, options: &[i64]) -> i64 {
+        let offset = self.choices.of(options);
+        if self.style.is_unsigned() { offset.abs() } else { offset }
+    }
+
+    fn counter(&mut self) -> Int {
+        match self.depth() {
+            0 => Int::Number(self.choices.of(&[0, 1, 2])),
+            depth => Int::Counter(self.choices.below(depth)),
+        }
     }
 
     fn size(&mut self) -> Int {
-        op(Int::Size(self.rng.usize(..2)), "+", self.number(-1..=0))
+        let (at, n) = (self.choices.below(2), if self.style.member_bound { "st->n" } else { "n" });
+        Int::Size(at, [n, "m"][at])
     }
 
-    fn bounds(&mut self, depth: usize) -> (Int, Int) {
-        let outer = op(self.counter(depth), "+", self.number(-1..=1));
-        match self.rng.u8(..16) {
-            0 => (outer, self.size()),
-            1 => (self.number(0..=1), outer),
-            2 => (op(Int::Number(0), "MAX", op(outer.clone(), "-", Int::Number(2))), op(self.size(), "MIN", outer)),
-            3 => (self.number(-3..=0), self.number(0..=8)),
-            4 => (self.number(-3..=-1), op(self.size(), "/", Int::Number(2))),
-            _ => (self.number(0..=1), self.size()),
+    fn bounds(&mut self) -> (Int, Int) {
+        let outer = self.counter().plus(self.offset(&[0, 1, -1]));
+        let (start, size) = (Int::Number(self.choices.of(&[0, 1])), self.size().plus(self.offset(&[0, 0, 1, -1])));
+        let least = if self.style.macros { "MIN" } else { "smaller" };
+        match self.choices.below(16) {
+            0..10 => (start, size),
+            10 => (outer, size),
+            11 => (start, outer.plus(1)),
+            12 if self.style.is_unsigned() => (outer.clone(), size.op(least, outer.plus(3))),
+            12 => (Int::Number(0).op("MAX", outer.clone().plus(-2)), size.op(least, outer.plus(1))),
+            13 => (Int::Number(self.offset(&[0, -1, -3])), Int::Number(self.choices.of(&[4, 1, 8, 9]))),
+            14 => (start, Int::Named("FEW", 6)),
+            _ => (Int::Number(self.offset(&[-1, -3])), size.op("/", Int::Number(2))),
         }
     }
 
-    fn nest(&mut self, depth: usize, guarded: bool) -> Node {
-        if depth > 0 && !guarded && self.chance(14) {
-            let tested = self.reference(depth);
-            let line = self.line(depth + 1, &format!("if ({} > 1) {{ /* guard */", self.text(&tested)));
-            let body = vec![self.nest(depth, true)];
-            self.line(depth + 1, "}");
-            return Node::Guard { line, tested, body };
+    fn open_loop(&mut self, depth: usize) {
+        let (mut low, mut end) = self.bounds();
+        let step = self.choices.of(&[1, 1, 1, 1, 1, 1, 1, -1, -1, 2, 3, -2]);
+        let step = if self.style.is_unsigned() { step.max(-1) } else { step };
+        let (form, claim) = (self.choices.below(8), self.choices.below(8));
+        if self.choices.one_in(14) && depth > 0 {
+            let tested = self.place().text;
+            let line = self.line(&format!("if ({tested} > 1) {{"));
+            let node = Node::Guard { line, tested: std::mem::take(&mut self.reads), body: Vec::new() };
+            self.open.push(Open { node, closing: "}".to_owned() });
+            self.guarded = true;
         }
-        let ((low, high), step) = (self.bounds(depth), [1, 1, 1, 1, 1, 1, 1, -1, -1, 2, 3, -2][self.rng.usize(..12)]);
-        let (ty, name, from, to) = (self.counter_type, COUNTERS[depth], low.text(), high.text());
-        let header = match step {
-            1 => format!("for ({ty}{name} = {from}; {name} <= {to}; {name}++) {{"),
-            2.. => format!("for ({ty}{name} = {from}; {name} < {to} + 1; {name} += {step}) {{"),
-            _ => format!("for ({ty}{name} = {to}; {name} >= {from}; {name} -= {}) {{", -step),
+        let (c, from, to) = (COUNTERS[depth], low.text(), end.text());
+        let start = if self.style.counters_outlive { c.to_owned() } else { format!("{} {c}", self.style.counter_type) };
+        let also = match self.style.flavour {
+            Flavour::Inductions => ["", "", "", "", "", "", ", x++", ", q++"][claim],
+            _ => "",
         };
-        self.line(depth + 1, &header);
-        let mut body = vec![self.node(depth + 1)];
-        while self.statements_left > 0 && !self.chance(3) {
-            body.push(self.node(depth + 1));
-        }
-        self.line(depth + 1, "}");
-        Node::Loop { low, high, step, body }
-    }
-
-    fn node(&mut self, depth: usize) -> Node {
-        if self.rng.u8(..10) < [0, 7, 2, 0][depth] {
-            return self.nest(depth, false);
-        }
-        if !self.chance(7) {
-            return self.statement(depth);
-        }
-        let mut cond = self.condition(depth);
-        if self.chance(4) {
-            cond = op(cond, ["&&", "||"][self.rng.usize(..2)], self.condition(depth));
-        }
-        self.line(depth + 1, &format!("if {} {{", cond.text()));
-        let (then, mut otherwise) = (vec![self.statement(depth)], Vec::new());
-        if self.statements_left > 0 && self.rng.bool() {
-            self.line(depth + 1, "} else {");
-            otherwise.push(self.statement(depth));
-        }
-        self.line(depth + 1, "}");
-        Node::If { cond, then, otherwise }
-    }
-
-    fn condition(&mut self, depth: usize) -> Int {
-        let counter = self.counter(depth);
-        match self.rng.u8(..4) {
-            0 => op(op(counter, "%", self.number(2..=3)), "==", self.number(-1..=1)),
-            1 => op(op(counter, "+", self.counter(depth)), "<", self.size()),
-            2 => op(counter, "!=", self.counter(depth - 1)),
-            _ => op(self.number(0..=3), "<", counter),
-        }
-    }
-
-    fn subscript(&mut self, depth: usize, preferred: usize) -> Int {
-        let counter = if preferred < depth && !self.chance(4) { Int::Counter(preferred) } else { self.counter(depth) };
-        let varying = match self.rng.u8(..24) {
-            0 => op(Int::Number(2), "*", counter),
-            1 => op(counter, "+", self.counter(depth)),
-            2 => op(counter, "-", self.counter(depth)),
-            3 => op(self.size(), "-", counter),
-            4 => op(counter, "/", Int::Number(2)),
-            5 => op(counter, "%", Int::Number(3)),
-            6 => Int::Number(0),
-            _ => counter,
-        };
-        let offset = [0, 0, 0, 0, 0, 1, -1, 1, -1, 2, -4][self.rng.usize(..11)];
-        op(varying, "+", Int::Number(EXTENT / 2 + offset))
-    }
-
-    fn reference(&mut self, depth: usize) -> Reference {
-        if self.chance(6) {
-            return Reference { name: ["s", "t"][self.rng.usize(..2)], subscripts: Vec::new(), indirect: false };
-        }
-        let (name, rank) = ARRAYS[self.rng.usize(..ARRAYS.len())];
-        let subscripts = (0..rank).map(|at| self.subscript(depth, (depth + at).saturating_sub(rank))).collect();
-        Reference { name, subscripts, indirect: rank == 1 && self.chance(12) }
-    }
-
-    fn text(&self, reference: &Reference) -> String {
-        let (name, subscripts) = (reference.name, reference.subscripts.iter().map(Int::text).collect::<Vec<_>>());
-        match subscripts.as_slice() {
-            [at] if reference.indirect => format!("{name}[idx[{at}]]"),
-            [row, column] if self.program.rows == Rows::Linearised => format!("{name}[{row} * w + {column}]"),
-            _ => subscripts.iter().fold(name.to_owned(), |text, at| format!("{text}[{at}]")),
-        }
-    }
-
-    fn is_float(&self, reference: &Reference) -> bool {
-        let array = ARRAYS.iter().position(|(name, _)| *name == reference.name).unwrap_or(0);
-        matches!(self.program.types[array], "double" | "float")
-    }
-
-    /// Floating-point values stay finite, and never become integers, for which they might be too large.
-    fn value(&mut self, depth: usize, is_float: bool, reads: &mut Vec<Reference>) -> String {
-        let mut operand = |writer: &mut Writer| {
-            let read = writer.reference(depth);
-            let text = match (is_float, writer.is_float(&read)) {
-                (true, false) => format!("({} % 7)", writer.text(&read)),
-                (false, true) => format!("({} > 0)", writer.text(&read)),
-                _ => writer.text(&read),
-            };
-            reads.push(read);
-            text
-        };
-        let (form, a, counter) = (self.rng.u8(..8), operand(self), self.counter(depth).text());
-        match (is_float, form) {
-            (_, 0) => a,
-            (true, 1) => format!("0.7f * {a} + {counter}"),
-            (true, 2) => format!("sqrt(fabs({a})) - 0.3"),
-            (true, 3) => format!("{a} > 0.5 ? 0.4 * {} : 1.1", operand(self)),
-            (true, 4) => format!("fmax({a}, {}) * 0.9", operand(self)),
-            (true, _) => format!("0.6f * {a} - 0.3f * {} + 1", operand(self)),
-            (false, 1) => format!("3 * {a} + {counter}"),
-            (false, 2) => format!("{a} / 3 - {counter} % 4"),
-            (false, 3) => format!("{a} % 5 ? 100 / ({a} % 5) : {}", operand(self)),
-            (false, 4) => format!("({a} >> 1) ^ {}", operand(self)),
-            (false, _) => format!("5 * {a} + {} + 1", operand(self)),
-        }
-    }
-
-    fn assignment(&mut self, depth: usize, reads: &mut Vec<Reference>, writes: &mut Vec<Reference>) -> String {
-        let target = self.reference(depth);
-        let (text, is_float) = (self.text(&target), self.is_float(&target));
-        let value = self.value(depth, is_float, reads);
-        let updates = self.chance(3);
-        reads.extend(updates.then(|| target.clone()));
-        writes.push(target);
-        match (updates, is_float) {
-            (false, _) => format!("{text} = {value};"),
-            (true, true) => format!("{text} += 0.003f * ({value});"),
-            (true, false) => format!("{text} {}= {value};", ["+", "+", "-", "^", "*"][self.rng.usize(..5)]),
-        }
-    }
-
-    fn statement(&mut self, depth: usize) -> Node {
-        self.statements_left = self.statements_left.saturating_sub(1);
-        let (mut reads, mut writes) = (Vec::new(), Vec::new());
-        let mut text = self.assignment(depth, &mut reads, &mut writes);
-        if self.chance(7) {
-            let tested = self.reference(depth);
-            text = format!("if ({} > 1) {text}", self.text(&tested));
-            reads.push(tested);
-            if self.chance(3) {
-                text += &format!(" else {}", self.assignment(depth, &mut reads, &mut writes));
+        let mut closing = "}".to_owned();
+        let mut is_canonical = true;
+        let header = match (step, form) {
+            (1, 5 | 6) if self.style.macros => format!("FOR({c}, {from}, {to}) {{"),
+            (1, 4) if !self.style.is_unsigned() => format!("for ({start} = {from}; {c} <= {to} - 1; ++{c}{also}) {{"),
+            (1.., 7) => {
+                (closing, is_canonical) = (format!("  {c} += {step};\n}} }}"), false);
+                format!("{{ {start} = {from}; while ({c} < {to}) {{")
             }
+            (1, _) => format!("for ({start} = {from}; {c} < {to}; {c}++{also}) {{"),
+            (2.., _) => format!("for ({start} = {from}; {c} < {to}; {c} += {step}{also}) {{"),
+            _ if matches!(self.style.counter_type, "unsigned" | "size") && from == "0" => {
+                is_canonical = false;
+                format!("for ({start} = {to}; {c}-- > 0;) {{")
+            }
+            _ if self.style.is_unsigned() => {
+                (low, end) = (low.plus(1), end.plus(1));
+                format!("for ({start} = {to}; {c} > {from}; {c}--{also}) {{")
+            }
+            _ => format!("for ({start} = {to} - 1; {c} >= {from}; {c} -= {}{also}) {{", -step),
+        };
+        if is_canonical && self.style.flavour == Flavour::Directives {
+            self.directive(claim, depth);
         }
-        Node::Statement { line: self.line(depth + 1, &text), reads, writes }
+        let line = self.line(&header);
+        self.open.push(Open { node: Node::Loop { line, low, end, step, body: Vec::new() }, closing });
+    }
+
+    fn directive(&mut self, choice: usize, depth: usize) {
+        let inner = &COUNTERS[depth + 1..];
+        let private = [["p"].as_slice(), if self.style.counters_outlive { inner } else { &[] }].concat().join(", ");
+        let clauses = format!("private({private}){}", if self.style.atomic { "" } else { " reduction(+: count)" });
+        let (directive, exempt): (String, &[&str]) = match choice {
+            0 => return,
+            1 | 2 => {
+                self.line(["#pragma GCC unroll 2", "#pragma clang loop unroll(disable)"][choice - 1]);
+                return;
+            }
+            3 => ("#pragma GCC ivdep".to_owned(), &[]),
+            _ if depth == 0 => (format!("#pragma omp parallel for {clauses}"), &["p", "count"]),
+            _ if self.style.atomic => return,
+            _ => (format!("#pragma omp simd {clauses}"), &["p", "count"]),
+        };
+        let line = self.line("");
+        self.claims.push(Claim { line, directive, exempt });
+    }
+}
+
+/// Statements.
+impl Writer<'_> {
+    fn conditional_statement(&mut self) {
+        if self.depth() == 0 || !self.choices.one_in(7) {
+            return self.statement().into_iter().for_each(|node| self.add(node));
+        }
+        let mut cond = self.condition();
+        if self.choices.one_in(4) {
+            cond = cond.op(self.choices.of(&["&&", "||"]), self.condition());
+        }
+        let has_else = self.choices.one_in(2);
+        self.line(&format!("if {} {{", cond.text()));
+        let (then, mut otherwise) = (self.statement(), Vec::new());
+        if has_else {
+            self.line("} else {");
+            otherwise = self.statement();
+        }
+        self.line("}");
+        self.add(Node::If { cond, then, otherwise });
+    }
+
+    fn condition(&mut self) -> Int {
+        let counter = self.counter();
+        match self.choices.below(4) {
+            0 => Int::Number(self.choices.of(&[0, 1, 3])).op("<", counter),
+            1 => counter.op("+", self.counter()).op("<", self.size()),
+            2 => counter.op("!=", Int::Counter(0).plus(self.offset(&[1, 0]))),
+            _ => counter.op("%", Int::Number(self.choices.of(&[2, 3]))).op("==", Int::Number(self.offset(&[0, 1, -1]))),
+        }
+    }
+
+    /// Writes a line with the reads and writes that were gathered for it.
+    fn simple(&mut self, text: &str) -> Node {
+        let (reads, writes) = (std::mem::take(&mut self.reads), std::mem::take(&mut self.writes));
+        Node::Statement { line: self.line(text), reads, writes }
+    }
+
+    fn statement(&mut self) -> Vec<Node> {
+        let inductions = self.style.flavour == Flavour::Inductions;
+        let text = match self.choices.below(16) {
+            7..=8 if inductions => self.movement(),
+            9..=10 if inductions => {
+                let targets = ["*q++", "z[x++]", "*--q", "z[--x]", "r++->y", "st->data[st->at++]"];
+                format!("{} = {};", self.choices.of(&targets), self.value("double"))
+            }
+            0..=10 => self.assignment(),
+            11 => {
+                let value = self.value("double");
+                self.writes.push(scalar("p"));
+                let first = self.simple(&format!("p = {value};"));
+                let (target, _) = self.target();
+                self.reads.push(scalar("p"));
+                return vec![first, self.simple(&format!("{target} = p > 1 ? 2 : 1;"))];
+            }
+            12 => {
+                if self.style.atomic && self.style.flavour == Flavour::Directives {
+                    self.line("#pragma omp atomic");
+                }
+                self.reads.push(scalar("count"));
+                self.writes.push(scalar("count"));
+                format!("count += {};", self.value("long"))
+            }
+            13 => {
+                let (target, ty) = self.target();
+                self.reads.extend(self.writes.clone());
+                let value = self.operand(ty);
+                format!("if ({value} > {target}) {target} = {value};")
+            }
+            _ => {
+                let (tested, has_else) = (self.place().text, self.choices.one_in(3));
+                let then = self.assignment();
+                let otherwise = if has_else { format!(" else {}", self.assignment()) } else { String::new() };
+                format!("if ({tested} > 1) {then}{otherwise}")
+            }
+        };
+        vec![self.simple(&text)]
+    }
+
+    fn movement(&mut self) -> String {
+        let regular = ["x++", "q++", "x += 2", "q -= 2", "q = q + 3", "r++", "st->at--"];
+        let irregular = ["x = @", "x = 4", "if (z[@] > 0) x++", "if (@ > 1) x--", "if (*q > 0) q++; else ++q"];
+        let by_size: &[&str] = if self.depth() < 2 { &["q += m", "x -= m", "x += @"] } else { &[] };
+        self.choices.of(&[&regular, by_size, &irregular].concat()).replace('@', &self.counter().text()) + ";"
+    }
+
+    /// A place that the statement writes, and its type.
+    fn target(&mut self) -> (String, &'static str) {
+        let Place { text, ty, reference } = self.place();
+        self.reads.pop();
+        self.writes.push(reference);
+        (text, ty)
+    }
+
+    fn assignment(&mut self) -> String {
+        let (updates, through_macro) = (self.choices.one_in(3), self.choices.one_in(5) && self.style.macros);
+        let (target, ty) = self.target();
+        self.reads.extend(self.writes.last().filter(|_| updates).cloned());
+        let value = self.value(ty);
+        match ty {
+            _ if !updates && through_macro => format!("SET({target}, {value});"),
+            _ if !updates => format!("{target} = {value};"),
+            "double" | "float" => format!("{target} += 0.003f * ({value});"),
+            "int" => format!("{target} {}= {value};", self.choices.of(&["+", "-", "^"])),
+            _ => format!("{target} {}= {value};", self.choices.of(&["+", "-", "^", "*"])),
+        }
+    }
+
+    fn subscript(&mut self, preferred: usize) -> Int {
+        let stray = self.choices.one_in(4);
+        let counter = if preferred < self.depth() && !stray { Int::Counter(preferred) } else { self.counter() };
+        let varying = match self.choices.below(24) {
+            0..17 => counter,
+            17 => Int::Number(0),
+            18 => Int::Number(2).op("*", counter),
+            19 => counter.op("+", self.counter()),
+            20 => counter.op("-", self.counter()),
+            21 => self.size().op("-", counter),
+            22 => counter.op("/", Int::Number(2)),
+            _ => counter.op("%", Int::Number(3)),
+        };
+        match self.choices.of(&[0, 0, 0, 0, 0, 1, -1, 1, -1, 2, -4]) {
+            0 if self.style.macros => varying.op("+", Int::Named("MIDDLE", EXTENT / 2)),
+            offset => varying.plus(EXTENT / 2 + offset),
+        }
+    }
+
+    /// A place that the statement reads.
+    fn place(&mut self) -> Place {
+        let place = match self.choices.below(12) {
+            6 | 7 if self.style.flavour == Flavour::Inductions => {
+                let (text, name) = self.choices.of(&[("z[x]", "z"), ("*q", "q"), ("z[x + 2]", "z"), ("r[1].x", "r")]);
+                Place { text: text.to_owned(), ty: "double", reference: Reference { name, subscripts: None } }
+            }
+            8 | 9 if self.style.structs => self.member(),
+            0..10 => self.element(),
+            _ => {
+                let ty = self.style.types[0];
+                let (name, ty) = self.choices.of(&[("s", ty), ("s", ty), ("t", ty), ("t", ty), ("g", "double")]);
+                Place { text: name.to_owned(), ty, reference: scalar(name) }
+            }
+        };
+        self.reads.push(place.reference.clone());
+        place
+    }
+
+    fn member(&mut self) -> Place {
+        let name = self.choices.of(&["st->data[@]", "r[@].x", "r[@].y", "st->sum", "st->scale"]);
+        let subscript = self.subscript(self.depth().saturating_sub(1));
+        let text = name.replace('@', &subscript.text());
+        let subscripts = Some(name.contains('@').then_some(subscript).into_iter().collect());
+        Place { text, ty: "double", reference: Reference { name, subscripts } }
+    }
+
+    fn element(&mut self) -> Place {
+        let array = self.choices.of(&[2, 3, 0, 1]);
+        let (name, rank) = (ARRAYS[array], if array < 2 { 2 } else { 1 });
+        let subscripts: Vec<Int> =
+            (0..rank).map(|at| self.subscript((self.depth() + at).saturating_sub(rank))).collect();
+        let (texts, form): (Vec<String>, _) = (subscripts.iter().map(Int::text).collect(), self.choices.below(12));
+        let text = match (texts.as_slice(), self.style.rows) {
+            ([at], _) if form == 11 => format!("{name}[idx[{at}]]"),
+            ([at], _) if form == 10 => format!("(*({name} + {at}))"),
+            ([row, column], Rows::Linearised) => format!("{name}[{row} * w + {column}]"),
+            ([row, column], Rows::ThroughMacro) => format!("AT({name}, {row}, {column})"),
+            _ => texts.iter().fold(name.to_owned(), |text, at| format!("{text}[{at}]")),
+        };
+        let subscripts = (rank == 2 || form != 11).then_some(subscripts);
+        Place { text, ty: self.style.types[array], reference: Reference { name, subscripts } }
+    }
+
+    /// A small value for an assignment to `ty`. Floating-point ones never become integers, which they might not fit.
+    fn operand(&mut self, ty: &str) -> String {
+        let place = self.place();
+        match (is_float(ty), is_float(place.ty)) {
+            (true, false) => format!("({} % 7)", place.text),
+            (false, true) => format!("({} > 0)", place.text),
+            (false, false) if place.ty == "unsigned long" => format!("(int)({} % 997)", place.text),
+            _ => place.text,
+        }
+    }
+
+    fn value(&mut self, ty: &str) -> String {
+        let (form, a, counter) = (self.choices.below(10), self.operand(ty), self.counter().text());
+        let errors = self.style.flavour == Flavour::Errors;
+        if is_float(ty) {
+            return match form {
+                0 => a,
+                1 => format!("0.7f * {a} + {counter}"),
+                2 | 3 if errors => format!("(sqrt({a} + 1) > 0.5)"),
+                4 | 5 if errors => format!("{a} > -0.5 ? log({a}) > 0 : 2"),
+                2 => format!("sqrt(fabs({a})) - damping"),
+                3 => format!("{a} > 0.5 ? 0.4 * {} : 1.1", self.operand(ty)),
+                4 => format!("fmax({a}, {}) * 0.9", self.operand(ty)),
+                5 => format!("blend({a}, {})", self.operand(ty)),
+                6 if self.style.macros => format!("MIN(SQUARE({a}), 2)"),
+                6 => format!("clamp({a}, 1.5)"),
+                _ => format!("0.6f * {a} - 0.3f * {} + 1", self.operand(ty)),
+            };
+        }
+        let value = match form {
+            0 => a,
+            1 => format!("3 * {a} + (int){counter}"),
+            2 => format!("{a} / 3 - (int)({counter} % 4)"),
+            3 => format!("{a} % 5 ? 100 / ({a} % 5) : {}", self.operand(ty)),
+            4 => format!("({a} >> 1) ^ {}", self.operand(ty)),
+            5 if self.style.macros => format!("MAX({a}, {})", self.operand(ty)),
+            _ => format!("5 * {a} + {} + 1", self.operand(ty)),
+        };
+        format!("({value}) % 1009")
     }
 }

@@ -4,11 +4,14 @@ use std::path::Path;
 
 use fastrand::Rng;
 
+use super::program::Flavour;
+use crate::base::diag::Result;
 use crate::explore::{Session, State, What};
-use crate::script::COMMANDS;
+use crate::model::Mode;
+use crate::script::{COMMANDS, Command};
 
 /// Commands that change the most are drawn more often than the rest of the table.
-const FAVOURITES: [&str; 12] = [
+const FAVOURITES: [&str; 15] = [
     "interchange",
     "interchange",
     "tile",
@@ -21,16 +24,55 @@ const FAVOURITES: [&str; 12] = [
     "distribute",
     "skew",
     "pack",
+    "pack",
+    "pack",
+    "transpose",
 ];
 
 fn pick<T: Clone>(rng: &mut Rng, all: &[T]) -> Option<T> {
     rng.choice(all).cloned()
 }
 
+pub fn name(command: &Command) -> String {
+    command.to_string().split(' ').next().unwrap_or_default().to_owned()
+}
+
+/// Whether the manual leaves no reason to refuse the command, given that it names what `state` has.
+pub fn must_apply(command: &Command, state: &State) -> bool {
+    let leaves = &state.schedule().leaves;
+    let is_plain = leaves.iter().flat_map(|leaf| &leaf.loops).all(|it| it.mode == Mode::Serial && it.packed.is_empty());
+    match command {
+        Command::FastMath { .. } | Command::Import(_) => true,
+        Command::Reverse(_) | Command::Shift(..) | Command::Unroll(..) | Command::Parallelize(_) => is_plain,
+        Command::Vectorize(_, width) => is_plain && width.is_some(),
+        Command::Tile { loops, .. } => is_plain && loops.len() == 1,
+        _ => false,
+    }
+}
+
 /// The text of a command, which may well not apply. `import` reads a file that is put in `folder`.
-pub fn command(rng: &mut Rng, session: &Session, state: &State, folder: &Path) -> Option<String> {
+pub fn command(
+    rng: &mut Rng,
+    session: &Session,
+    state: &State,
+    folder: &Path,
+    flavour: Flavour,
+) -> Result<Option<String>> {
     let names: Vec<_> = COMMANDS.iter().map(|spec| spec.name).chain(FAVOURITES).collect();
-    let (name, scop) = (pick(rng, &names)?, state.scop());
+    match names[rng.usize(..names.len())] {
+        "import" => {
+            let (what, extension) = [(What::Jscop, "jscop"), (What::Openscop, "scop")][rng.usize(..2)];
+            let file = folder.join(format!("{}.{extension}", rng.u32(..)));
+            std::fs::write(&file, session.artefact(state, what, &Default::default())?.bytes).unwrap();
+            Ok(Some(format!("import {}", file.display())))
+        }
+        "fastmath" if flavour == Flavour::Errors => Ok(None),
+        name => Ok(with_arguments(name, rng, state)),
+    }
+}
+
+fn with_arguments(name: &str, rng: &mut Rng, state: &State) -> Option<String> {
+    let scop = state.scop();
     let leaf = rng.choice(&state.schedule().leaves)?;
     let statement = leaf.statement;
     let prefix = if rng.u8(..3) == 0 { format!("S{statement}.") } else { String::new() };
@@ -38,14 +80,17 @@ pub fn command(rng: &mut Rng, session: &Session, state: &State, folder: &Path) -
     let innermost = loops.last()?.clone();
     rng.shuffle(&mut loops);
     let (a, b) = (format!("{prefix}{}", loops[0]), loops.get(1).map(|name| format!("{prefix}{name}")));
-    let access = rng.choice(&scop.statements[statement].accesses)?;
+    let mut accesses: Vec<_> = scop.statements[statement].accesses.iter().collect();
+    accesses.retain(|access| !matches!(name, "pack" | "transpose") || !access.subscripts.is_empty());
+    let access = rng.choice(accesses)?;
     let array = &scop.arrays[access.array].name;
     let arguments = match name {
         "interchange" => format!("{a} {}", b?),
         "tile" => {
             let tiled: Vec<_> =
                 loops[..rng.usize(1..=loops.len().min(3))].iter().map(|l| format!("{prefix}{l}")).collect();
-            let sizes: Vec<_> = tiled.iter().map(|_| rng.i64(2..=5).to_string()).collect();
+            let sizes: &[i64] = if rng.u8(..4) == 0 { &[1, 3, 256, 65536, 1 << 20] } else { &[2, 3, 4, 5] };
+            let sizes: Vec<_> = tiled.iter().map(|_| sizes[rng.usize(..sizes.len())].to_string()).collect();
             let sizes = if rng.u8(..8) == 0 && tiled.len() < 3 { "8 2".to_owned() } else { sizes.join("x") };
             format!("{} {sizes}", tiled.join(" "))
         }
@@ -55,6 +100,8 @@ pub fn command(rng: &mut Rng, session: &Session, state: &State, folder: &Path) -
         }
         "reverse" | "distribute" | "fission" | "parallelize" => a,
         "separate" => loops.into_iter().find(|name| name.contains("_t"))?,
+        // One large factor spreads the instances; two would leave loops that run for hours.
+        "skew" if state.length() == 0 && rng.u8(..4) == 0 => format!("{a} {} 1000", b?),
         "skew" => format!("{a} {} {}", b?, pick(rng, &[1, 1, 2, -1])?),
         "shift" => format!("S{statement}.{} {}", loops[0], pick(rng, &[1, 2, -1, -3])?),
         "fuse" => {
@@ -69,17 +116,11 @@ pub fn command(rng: &mut Rng, session: &Session, state: &State, folder: &Path) -
         "rename" => format!("{a} {}", pick(rng, &["row", "i", "j", "c0", "out"])?),
         "pack" => format!("{array} at {a}"),
         "transpose" => array.clone(),
-        "preload" => format!("{} in S{statement}", access.text),
+        "preload" => format!("'{}' in S{statement}", access.text),
         // These two flags change no result on finite data.
         "fastmath" => pick(rng, &["on nnan ninf", "off"])?.to_owned(),
         "schedule" => format!("'{{ {} }}'", flat_schedule(rng, state)),
         "auto" => String::new(),
-        "import" => {
-            let (what, extension) = pick(rng, &[(What::Jscop, "jscop"), (What::Openscop, "scop")])?;
-            let file = folder.join(format!("{}.{extension}", rng.u32(..)));
-            std::fs::write(&file, session.artefact(state, what, &Default::default()).ok()?.bytes).ok()?;
-            file.display().to_string()
-        }
         other => panic!("the property tests do not know the command `{other}`"),
     };
     Some(format!("{name} {arguments}"))
