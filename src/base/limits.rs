@@ -6,6 +6,10 @@ pub const STATEMENTS: usize = 256;
 pub const SOURCE_DEPTH: usize = 12;
 /// Loops around one statement after tiling.
 pub const SCHEDULE_DEPTH: usize = 36;
+/// How deeply statements and expressions of C may nest. Every later stage recurses over them.
+pub const NESTING: usize = 400;
+/// The length up to which an array's initialiser becomes assignments.
+pub const INITIALISED: i64 = 64;
 pub const PARAMETERS: usize = 32;
 /// Copies of one statement that `unroll` and `jam` make together.
 pub const UNROLLED_COPIES: i64 = 256;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::options::{Loaded, ScriptText};
-use super::verify::{seconds, with_progress};
+use super::verify::{Tools, seconds, with_progress};
 use super::{Answer, Options, print, print_json, say};
 use crate::base::diag::{Diagnostic, Result};
 use crate::base::{files, kernels};
@@ -40,6 +40,8 @@ pub struct Args {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    tools: Tools,
 }
 
 pub fn run(args: Args) -> Result<Answer> {
@@ -86,6 +88,7 @@ impl Args {
             libraries: self.libraries.clone(),
             llvm_vectorizers: !self.no_llvm_vectorize,
             time_limit: self.time_limit,
+            toolset: self.tools.toolset(),
         };
         with_progress(|progress| run::bench(&session, &state, &options, progress))
     }

@@ -30,11 +30,12 @@ pub struct Args {
     no_llvm_vectorize: bool,
 }
 
-pub fn run(args: Args) -> Result<Answer> {
+pub fn run(mut args: Args) -> Result<Answer> {
     let to_terminal = args.output.is_none() && std::io::stdout().is_terminal();
     if args.what == What::Obj && to_terminal {
         bail!("an object file is not text: give -o FILE");
     }
+    args.common.options.triple = llvm::foreign_triple(args.cpu.as_deref())?;
     let loaded = args.common.load()?;
     loaded.protect(args.output.as_deref(), args.what)?;
     loaded.say_notes();

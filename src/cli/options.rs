@@ -52,6 +52,9 @@ pub struct Options {
     /// Emit and run a schedule that breaks a dependence
     #[arg(long)]
     pub allow_illegal: bool,
+    /// Set by the commands that make code for another processor.
+    #[arg(skip)]
+    pub triple: Option<String>,
 }
 
 fn parameter(text: &str) -> std::result::Result<(String, i64), String> {
@@ -178,7 +181,7 @@ impl Options {
         Input {
             name: name.to_owned(),
             text: None,
-            triple: None,
+            triple: self.triple.clone(),
             include_dirs: self.include_dirs.clone(),
             defines: self.defines.clone(),
             params: self.params.clone(),

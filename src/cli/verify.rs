@@ -4,7 +4,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Answer, Common, print, print_json};
 use crate::base::diag::{Result, printable};
-use crate::run::{self, Progress, VerifyOptions};
+use crate::run::{self, BackEnd, Progress, Toolset, VerifyOptions};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,6 +19,24 @@ pub struct Args {
     /// Stop a run after this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value_t = VerifyOptions::default().time_limit)]
     time_limit: f64,
+    #[command(flatten)]
+    tools: Tools,
+}
+
+#[derive(clap::Args)]
+pub struct Tools {
+    /// Which translation of the schedule to run
+    #[arg(long, value_enum, default_value_t)]
+    back_end: BackEnd,
+    /// Build the C with this compiler [default: clang]
+    #[arg(long, value_name = "COMPILER")]
+    cc: Option<String>,
+}
+
+impl Tools {
+    pub fn toolset(&self) -> Toolset {
+        Toolset { back_end: self.back_end, cc: self.cc.clone() }
+    }
 }
 
 pub(super) fn seconds(text: &str) -> std::result::Result<f64, String> {
@@ -49,7 +67,7 @@ pub fn run(args: Args) -> Result<Answer> {
         }
         return Err(refusal);
     }
-    let options = VerifyOptions { seed: args.seed, time_limit: args.time_limit };
+    let options = VerifyOptions { seed: args.seed, time_limit: args.time_limit, toolset: args.tools.toolset() };
     let result = with_progress(|progress| run::verify(&loaded.session, &loaded.state, &options, progress))?;
     if args.json { print_json(&result) } else { print(&result.to_string()) }?;
     Ok((result.equal && result.legal).into())

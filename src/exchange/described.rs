@@ -199,6 +199,7 @@ impl Description {
             final_counters: Vec::new(),
             entry_values: Vec::new(),
             departure: None,
+            serial_only: None,
             assumptions: vec!["arrays with different names do not overlap".to_owned()],
         };
         let mut wide_context = None;

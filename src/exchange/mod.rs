@@ -19,8 +19,9 @@ use self::bodies::Macros;
 
 use self::described::{Description, Links, Source};
 use crate::base::diag::{Diagnostic, Result, Span, bail};
-use crate::base::input::{Input, Listed, RegionId};
+use crate::base::input::{Input, RegionId};
 use crate::base::{files, kernels};
+use crate::front;
 use crate::model::{Schedule, Scop};
 use crate::poly::budget;
 use crate::script::Command;
@@ -51,7 +52,7 @@ pub struct Opened {
 
 /// What a format needs in order to write the region back.
 pub enum Origin {
-    C(Box<crate::front::Region>),
+    C(Box<front::Region>),
     Jscop(serde_json::Value),
     OpenScop(openscop::Document),
 }
@@ -120,14 +121,14 @@ pub fn is_c(source: Source) -> Result<bool> {
     Ok(format_of(source)? == Format::C)
 }
 
-/// The regions of a C file, and the loops that are in none.
-pub fn list(input: &Input) -> Result<Vec<Listed>> {
+/// A C file, to list and open its regions.
+pub fn c_file(input: &Input) -> Result<front::File> {
     let (name, bytes) = load(input)?;
     let text = files::text(&bytes);
     if format_of(Source { name: &name, text: &text })? != Format::C || input.via_polly {
         bail!("only the source regions of a C file can be listed; --scop N chooses among others");
     }
-    crate::front::list(input, &name, &bytes)
+    front::File::read(input, &name, &bytes)
 }
 
 /// Opens the content of the file `name`.
@@ -136,7 +137,7 @@ pub fn open_bytes(input: &Input, name: &str, bytes: &[u8]) -> Result<Opened> {
     let source = Source { name, text: &text };
     let format = format_of(source)?;
     if format == Format::C {
-        return open_c(input, source, bytes);
+        return open_region(&front::File::read(input, name, bytes)?, input);
     }
     let for_c =
         [("--function", input.function.is_some()), ("--line", input.line.is_some()), ("--via", input.via_polly)];
@@ -161,15 +162,16 @@ pub fn choose(input: &Input, name: &str, count: usize) -> Result<usize> {
     }
 }
 
-fn open_c(input: &Input, source: Source, bytes: &[u8]) -> Result<Opened> {
-    let (scop, mut region) = crate::front::open(input, source.name, bytes)?;
+pub fn open_region(file: &front::File, input: &Input) -> Result<Opened> {
+    let mut region = file.open(input)?;
+    let source = region.program.source();
     Ok(Opened {
-        scop: Rc::new(scop),
-        name: source.name.to_owned(),
-        text: source.text.to_owned(),
+        scop: Rc::new(region.model.scop.clone()),
+        name: source.name.clone(),
+        text: files::text(&source.bytes).into_owned(),
         notes: std::mem::take(&mut region.notes),
         id: region.id.clone(),
-        headers: std::mem::take(&mut region.headers),
+        headers: file.headers(),
         origin: Origin::C(Box::new(region)),
         start: None,
         no_code: None,
@@ -234,13 +236,18 @@ impl Opened {
             |iterator: &str| name.strip_prefix(iterator).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'));
         let own = self.scop.statements.get(statement)?;
         if let Origin::C(region) = &self.origin {
-            let origins = own.iterators.iter().zip(&region.loops[statement]).filter(|(it, _)| is_origin(it));
-            return origins.max_by_key(|(iterator, _)| iterator.len()).map(|(_, start)| *start);
+            let origins = own.iterators.iter().zip(region.loop_starts(statement)).filter(|(it, _)| is_origin(it));
+            return origins.max_by_key(|(iterator, _)| iterator.len()).map(|(_, start)| start);
         }
         // Polly's export has no places for loops, so the text above the statement is searched.
         let lines = (1..=own.span.end_line.max(own.span.line)).zip(self.text.lines());
         let (line, _) = lines.filter(|(_, text)| self.via_polly && counters_set_on(text).any(is_origin)).last()?;
         Some(Span { line, column: 1, end_line: line })
+    }
+
+    /// The region in its C file, unless it comes from another kind of input.
+    pub fn region(&self) -> Option<&front::Region> {
+        if let Origin::C(region) = &self.origin { Some(region) } else { None }
     }
 
     /// The line on which the region's first loop or statement starts, from 1.

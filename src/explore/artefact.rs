@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::{Session, State};
 use crate::base::diag::{Result, bail};
 use crate::emit::llvm;
-use crate::exchange::{self, Origin};
+use crate::emit::source::{Purpose, Replacement, rewrite};
+use crate::exchange;
 use crate::script::Comments;
 use crate::{codegen, poly};
 
@@ -43,22 +44,29 @@ impl Session {
     /// Whether an illegal schedule may leave the tool is the caller's decision.
     pub fn artefact(&self, state: &State, what: What, options: &llvm::Options) -> Result<Artefact> {
         let opened = self.opened();
-        let region = || match &opened.origin {
-            Origin::C(region) => Ok(region),
-            _ => {
-                bail!("{} has no C source to put the loops in; `emit ast` and `emit ir` work on any input", opened.name)
-            }
-        };
+        let is_code = matches!(what, What::C | What::Caller | What::Ir | What::Asm | What::Obj);
+        let threaded = if is_code { self.with_the_sources_threads(state) } else { Ok(None) };
+        let state = threaded.as_ref().ok().and_then(Option::as_deref).unwrap_or(state);
         let optimised = llvm::Options { level: llvm::Level::O3, ..options.clone() };
         let mut notes = Vec::new();
         let bytes = match what {
             What::Ast => state.listing()?.text().into(),
-            What::C => {
-                let (region, code) = (region()?, crate::emit::source::c_code(&*state.ast()?)?);
-                region.with_loops(&code.prelude, &code.loops)?
+            What::C | What::Caller => {
+                let Some(region) = opened.region() else {
+                    bail!(
+                        "{} has no C source to put the loops in; `emit ast` and `emit ir` work on any input",
+                        opened.name
+                    );
+                };
+                if let Err(refusal) = &threaded {
+                    let unchanged = Artefact { bytes: region.program.source().bytes.clone(), notes };
+                    return if what == What::C && state.length() == 0 { Ok(unchanged) } else { Err(refusal.clone()) };
+                }
+                let replacement = if what == What::C { Replacement::Loops } else { Replacement::Call };
+                let mut rewritten = rewrite(region, &*state.ast()?, replacement, Purpose::ForTheUser)?;
+                notes = std::mem::take(&mut rewritten.notes);
+                rewritten.file(region)
             }
-            // Expanding a scalar can leave it unwritten, and so passed by value.
-            What::Caller => region()?.with_call(&state.ast()?.scop)?,
             What::Ir => llvm::ir(&*state.ast()?, options)?.text.into(),
             What::Asm => llvm::assembly(&*state.ast()?, &optimised)?.text.into(),
             What::Obj => llvm::object(&*state.ast()?, &optimised)?,

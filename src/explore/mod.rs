@@ -3,6 +3,7 @@
 mod artefact;
 mod info;
 mod state;
+mod threads;
 
 use std::cell::RefCell;
 use std::collections::VecDeque;

@@ -1,48 +1,51 @@
-//! Reads a region of a C file with libclang, and writes the file back with the region replaced.
+//! From a C file to its regions.
 //!
-//! `read` copies libclang's tree into `syntax`; `choose` finds the region's `site`; `lower` drafts its
-//! statements; `layout` and `model` make the [`Scop`]. `checks` tests at run time what that assumes,
-//! `rewrite` puts generated code into the file, and `reference` wraps the source's own loops; `members`
-//! writes what both need for structs.
+//! `clang` reads the file into the typed tree of `syntax`. `regions` finds a `site` in it, `extract` makes that a
+//! model, and `premises` lists what the model takes for granted.
 
-mod around;
-mod assume;
-mod checks;
-mod choose;
 mod clang;
-mod constant;
-mod inspect;
-mod kinds;
-mod layout;
-mod lower;
-mod members;
-mod model;
-mod overlap;
-mod polynomial;
-mod read;
-mod reference;
-mod rewrite;
-mod search;
-mod site;
-mod sizes;
-mod source;
-mod syntax;
+pub mod extract;
+pub mod premises;
+mod refusal;
+mod regions;
+pub mod site;
+pub mod source;
+pub mod syntax;
+mod target;
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use self::checks::Checks;
+use self::extract::Model;
+use self::premises::Premises;
+use self::site::Site;
 use self::source::Source;
+use self::syntax::Program;
 use crate::base::diag::{Result, Span};
+use crate::base::files;
 use crate::base::input::{Input, Listed, RegionId};
-use crate::model::Scop;
 use crate::poly;
 
-/// How deeply statements and expressions may nest. Every later stage recurses over them.
-const NESTING: usize = 400;
+/// A file that has been parsed, for any number of its regions.
+pub struct File {
+    program: Rc<Program>,
+}
 
-/// What gcc accepts with a warning, and so is in the files that people bring.
-const LENIENT: [&str; 7] = [
-    "-w",
+/// A region with all that is needed to write it back.
+pub struct Region {
+    pub program: Rc<Program>,
+    pub id: RegionId,
+    pub model: Model,
+    pub premises: Premises,
+    /// What the user should know about how it was chosen.
+    pub notes: Vec<String>,
+    /// What a compiler needs to build the file from any folder.
+    pub flags: Vec<String>,
+    place: site::Bookmark,
+}
+
+/// clang makes errors of these, but gcc accepts them with a warning, and so they are in the files that people bring.
+pub const LENIENT: [&str; 6] = [
     "-Wno-implicit-function-declaration",
     "-Wno-implicit-int",
     "-Wno-int-conversion",
@@ -51,52 +54,80 @@ const LENIENT: [&str; 7] = [
     "-Wno-return-type",
 ];
 
-/// A region's place in its file.
-pub struct Region {
-    /// What the user should know about how it was chosen.
-    pub notes: Vec<String>,
-    pub id: RegionId,
-    pub headers: Vec<PathBuf>,
-    /// For each statement, where the loops around it start.
-    pub loops: Vec<Vec<Span>>,
-    source: Source,
-    cut: rewrite::Cut,
-    checks: Checks,
-    reference: reference::Frame,
+impl File {
+    pub fn read(input: &Input, name: &str, bytes: &[u8]) -> Result<File> {
+        // Compilers take any encoding in comments and strings, but no UTF-16.
+        let text = files::text(bytes);
+        let bytes = if bytes.contains(&0) { text.as_bytes() } else { bytes };
+        let target = input.triple.as_deref().map(target::Target::new).transpose()?;
+        let flags = [input.compiler_flags(), target.iter().flat_map(target::Target::flags).collect()].concat();
+        Ok(File { program: Rc::new(clang::read(Source::new(name, bytes), &flags)?) })
+    }
+
+    pub fn list(&self, input: &Input) -> Result<Vec<Listed>> {
+        regions::list(&self.program, input)
+    }
+
+    /// All but the system's.
+    pub fn headers(&self) -> Vec<PathBuf> {
+        self.program.files[1..].iter().map(|header| header.name.clone().into()).collect()
+    }
+
+    pub fn open(&self, input: &Input) -> Result<Region> {
+        let regions::Choice { site, id, notes } = regions::choose(&self.program, input)?;
+        let (mut model, premises) = poly::budget("reading the region", || {
+            let mut model = extract::build(&site)?;
+            extract::suggest_sizes(&mut model, &site)?;
+            Premises::of(&site, &model, &input.defines).map(|premises| (model, premises))
+        })?;
+        model.scop.symbol = symbol(&site, input);
+        model.scop.serial_only = serial_only(&site, &model);
+        model.scop.assumptions = premises.sentences(&self.program, &model);
+        let folder = Path::new(&self.program.source().name).parent().filter(|folder| folder.is_dir());
+        let beside = ["-iquote".to_owned(), folder.unwrap_or(Path::new(".")).display().to_string()];
+        let flags =
+            ["-w"].iter().chain(&LENIENT).map(|flag| flag.to_string()).chain(beside).chain(input.compiler_flags());
+        Ok(Region {
+            program: self.program.clone(),
+            id,
+            model,
+            premises,
+            notes,
+            flags: flags.collect(),
+            place: site.bookmark(),
+        })
+    }
 }
 
-fn flags(input: &Input) -> Vec<String> {
-    LENIENT.map(String::from).into_iter().chain(input.compiler_flags()).collect()
+/// A name for the generated function. Another file may have a static function of the same name.
+fn symbol(site: &Site, input: &Input) -> String {
+    let source = site.program.source();
+    let name = Path::new(&source.name).file_name().unwrap_or_default().as_encoded_bytes();
+    let digest = files::digest([name, &source.bytes, input.defines.join("\n").as_bytes()].concat());
+    let ending = if site.function.is_static { format!("_{}", &digest[..8]) } else { String::new() };
+    let plain = format!("scopex_{}{ending}", site.function.name);
+    let numbered = (2..).map(|number| format!("{plain}_{number}"));
+    let is_free = |name: &String| !site.program.names.contains(name) && name != "scopex_entry";
+    std::iter::once(plain.clone()).chain(numbered).find(is_free).unwrap_or(plain)
 }
 
-pub fn list(input: &Input, name: &str, bytes: &[u8]) -> Result<Vec<Listed>> {
-    let source = Source::new(name, bytes);
-    choose::list(&read::read(&source, &flags(input))?, &source, input)
+fn serial_only(site: &Site, model: &Model) -> Option<String> {
+    let own = site.named().into_iter().find(|&id| site.program.variables[id].is_thread_local);
+    let own = own.map(|id| format!("each thread has its own `{}`", site.program.text(id)));
+    own.or_else(|| {
+        model.draft.shows_errno.then(|| "each thread has its own `errno`, which the function reads".to_owned())
+    })
+    .or_else(|| site.inside_simd().then(|| "the region is inside an `omp simd` loop".to_owned()))
 }
 
-/// The headers that a file includes, but for the system's; none if it cannot be read.
-pub fn headers(input: &Input, name: &str, bytes: &[u8]) -> Vec<PathBuf> {
-    read::read(&Source::new(name, bytes), &flags(input)).map_or(Vec::new(), |program| program.headers)
-}
+impl Region {
+    pub fn site(&self) -> Site<'_> {
+        self.place.site(&self.program)
+    }
 
-pub fn open(input: &Input, name: &str, bytes: &[u8]) -> Result<(Scop, Region)> {
-    let source = Source::new(name, bytes);
-    let program = read::read(&source, &flags(input))?;
-    let choose::Choice { site, id, notes } = choose::choose(&program, &source, input)?;
-    let mut model = poly::budget("reading the region", || {
-        let mut model = model::build(&site, &source)?;
-        sizes::suggest(&mut model, &site, &source)?;
-        Ok(model)
-    })?;
-    model.scop.symbol = rewrite::unused_symbol(&source, &site.function.name);
-    let checks = Checks::new(&site, &model);
-    model.scop.assumptions = checks.sentences();
-    let cut = rewrite::Cut::new(&site, &source, &model)?;
-    // The reference is built elsewhere, and must still find the headers beside the file.
-    let folder = Path::new(name).parent().filter(|folder| folder.is_dir()).unwrap_or(Path::new("."));
-    let flags = [vec![format!("-iquote{}", folder.display())], flags(input)].concat();
-    let reference = reference::Frame::new(&site, &source, &model, flags);
-    let start = |counter: &lower::Counter| source.span(&(source.past_hints(counter.at)..0));
-    let loops = model.lowered.drafts.iter().map(|draft| draft.scope.loops.iter().map(start).collect()).collect();
-    Ok((model.scop, Region { notes, id, headers: program.headers.clone(), loops, source, cut, checks, reference }))
+    /// Where the loops around a statement start, outermost first.
+    pub fn loop_starts(&self, statement: usize) -> impl Iterator<Item = Span> {
+        let loops = self.model.draft.statements.get(statement).into_iter().flat_map(|draft| &draft.scope.loops);
+        loops.map(|counter| self.program.source().span(&(counter.at..counter.at)))
+    }
 }

@@ -14,6 +14,21 @@ pub struct Source {
     code: Vec<u8>,
     line_starts: Vec<usize>,
     pub directives: Vec<Directive>,
+    /// What `#if` leaves out.
+    pub skipped: Vec<Range<usize>>,
+}
+
+/// Bytes to put in the place of a stretch of a file.
+#[derive(Clone)]
+pub struct Edit {
+    pub range: Range<usize>,
+    pub text: Vec<u8>,
+}
+
+/// The identifiers and numbers in some code.
+pub fn words(code: &[u8]) -> impl Iterator<Item = &str> {
+    let all = code.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric() && !b"_$".contains(byte));
+    all.filter(|word| !word.is_empty()).filter_map(|word| std::str::from_utf8(word).ok())
 }
 
 #[derive(Clone)]
@@ -24,6 +39,11 @@ pub struct Directive {
 }
 
 impl Directive {
+    /// Its name, such as `define`, or with `at` above 0 a later word.
+    pub fn word(&self, at: usize) -> &str {
+        self.words.get(at).map_or("", String::as_str)
+    }
+
     pub fn starts_with(&self, words: &[&str]) -> bool {
         self.words.len() >= words.len() && self.words.iter().zip(words).all(|(word, wanted)| word == wanted)
     }
@@ -75,9 +95,8 @@ fn directives_of(code: &[u8]) -> Vec<Directive> {
     for line in code.split(|byte| is_newline(*byte)) {
         if let [b'#', rest @ ..] = line.trim_ascii_start() {
             let end = start + line.len();
-            let text = String::from_utf8_lossy(rest);
-            let words = text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
-            directives.push(Directive { range: end - rest.len() - 1..end, words: words.map(Into::into).collect() });
+            directives
+                .push(Directive { range: end - rest.len() - 1..end, words: words(rest).map(Into::into).collect() });
         }
         start += line.len() + 1;
     }
@@ -90,7 +109,8 @@ impl Source {
         let ends_line = |at: &usize| bytes[*at] == b'\n' || bytes[*at] == b'\r' && bytes.get(at + 1) != Some(&b'\n');
         let first = if bytes.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
         let line_starts = std::iter::once(first).chain((0..bytes.len()).filter(ends_line).map(|at| at + 1)).collect();
-        Source { name: name.to_owned(), bytes: bytes.to_vec(), directives: directives_of(&code), code, line_starts }
+        let (name, bytes, directives) = (name.to_owned(), bytes.to_vec(), directives_of(&code));
+        Source { name, bytes, directives, code, line_starts, skipped: Vec::new() }
     }
 
     /// Where the text starts, after any byte-order mark.
@@ -140,13 +160,37 @@ impl Source {
         &self.directives[from(range.start)..from(range.end.max(range.start))]
     }
 
-    /// A loop with `#pragma` hints starts at the first of them; this is where its keyword is.
-    pub fn past_hints(&self, start: usize) -> usize {
-        let hints = self.directives_in(&(start..self.bytes.len())).iter();
-        hints.fold(start, |at, hint| match self.next_code(hint.range.end) {
-            Some((next, _)) if hint.range.start == at => next,
-            _ => at,
-        })
+    pub fn is_skipped(&self, offset: usize) -> bool {
+        self.skipped.iter().any(|skipped| skipped.contains(&offset))
+    }
+
+    /// The directive that `offset` is in.
+    pub fn directive_at(&self, offset: usize) -> Option<&Directive> {
+        self.directives_in(&(0..offset + 1)).last().filter(|directive| directive.range.contains(&offset))
+    }
+
+    /// What a directive says after its name, on one line and without comments.
+    pub fn argument(&self, directive: &Directive) -> String {
+        let code = String::from_utf8_lossy(&self.code[directive.range.clone()]);
+        let after = code.split_once(directive.word(0)).map_or("", |(_, after)| after);
+        after.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    /// The white space that the line of `offset` starts with.
+    pub fn indent(&self, offset: usize) -> &[u8] {
+        let line = &self.bytes[self.line_start(offset)..offset];
+        &line[..line.len() - line.trim_ascii_start().len()]
+    }
+
+    /// The comment lines right above a statement, and the comment behind it on its last line.
+    pub fn comments(&self, statement: &Range<usize>) -> [&[u8]; 2] {
+        let whole = |text: &[u8]| code_of(&[text, b"\n;"].concat()).trim_ascii() == b";";
+        let previous = self.code[..statement.start].trim_ascii_end().len();
+        let above = self.next_line(previous.saturating_sub(1)).min(statement.start)..statement.start;
+        let is_own = whole(&self.bytes[previous.min(above.start)..above.start]);
+        let behind = &self.bytes[statement.end..self.next_line(statement.end)];
+        [if is_own { &self.bytes[above] } else { &[] }, behind]
+            .map(|text| if whole(text) { text.trim_ascii() } else { &[] })
     }
 
     /// The code on one line; none if a directive or a quote would make that misleading.
@@ -171,22 +215,24 @@ impl Source {
         kept
     }
 
-    /// `range` with each edit's stretch replaced. Edits are in order and do not overlap.
-    pub fn edited(&self, range: &Range<usize>, edits: &[(Range<usize>, Vec<u8>)]) -> Vec<u8> {
+    /// `range` with each edit's stretch replaced. No two overlap.
+    pub fn edited(&self, range: &Range<usize>, mut edits: Vec<Edit>) -> Vec<u8> {
+        edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
         let mut text = Vec::new();
         let mut at = range.start;
-        for (replaced, replacement) in edits {
-            text.extend(&self.bytes[at..replaced.start]);
-            text.extend(replacement);
-            at = replaced.end;
+        for edit in edits {
+            text.extend(&self.bytes[at..edit.range.start]);
+            text.extend(edit.text);
+            at = edit.range.end;
         }
         text.extend(&self.bytes[at..range.end]);
         text
     }
 
     /// Generated text with the file's own line ends.
-    pub fn with_line_ends(&self, text: &str) -> Vec<u8> {
-        let first_line = &self.bytes[..self.next_line(0)];
-        if first_line.ends_with(b"\r\n") { text.replace('\n', "\r\n").into_bytes() } else { text.into() }
+    pub fn with_line_ends(&self, text: &[u8]) -> Vec<u8> {
+        let end: &[u8] = if self.bytes[..self.next_line(0)].ends_with(b"\r\n") { b"\r\n" } else { b"\n" };
+        let lines = text.split(|byte| *byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line));
+        lines.collect::<Vec<_>>().join(end)
     }
 }

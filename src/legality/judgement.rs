@@ -130,10 +130,19 @@ impl Analysis {
         Ok(expansion)
     }
 
+    /// What stands against `schedule`, apart from dependences.
+    fn obstacle(&self, schedule: &Schedule) -> Option<String> {
+        let has_threads = schedule.leaves.iter().flat_map(|leaf| &leaf.loops).any(|level| level.mode == Mode::Parallel);
+        let changed =
+            self.scop.departure.as_ref().map(|how| format!("the imported accesses change what is computed: {how}"));
+        changed.or_else(|| {
+            self.scop.serial_only.as_ref().filter(|_| has_threads).map(|why| format!("it starts threads, but {why}"))
+        })
+    }
+
     /// Whether `schedule` keeps every dependence, if need be with scalars privatized or expanded.
     pub fn judge(&self, schedule: &Schedule, fastmath: FastMath) -> Judgement {
-        if let Some(departure) = &self.scop.departure {
-            let cause = format!("the imported accesses change what is computed: {departure}");
+        if let Some(cause) = self.obstacle(schedule) {
             return Judgement::plain(Verdict::Unknown(cause), &self.scop);
         }
         let pairs =
@@ -148,7 +157,7 @@ impl Analysis {
 
     /// As [`Analysis::judge`], without the cost of explaining.
     pub fn is_legal(&self, schedule: &Schedule, fastmath: FastMath) -> bool {
-        self.scop.departure.is_none()
+        self.obstacle(schedule).is_none()
             && self.checked(schedule, fastmath).is_ok_and(|(_, checked)| checked.breaches.is_empty())
     }
 

@@ -2,9 +2,11 @@
 
 mod body;
 mod flat;
+mod ids;
 mod schedule;
 mod scop;
 
 pub use body::*;
+pub(crate) use ids::id;
 pub use schedule::*;
 pub use scop::*;

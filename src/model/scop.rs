@@ -27,6 +27,8 @@ pub struct Scop {
     pub assumptions: Vec<String>,
     /// How imported accesses have changed what is computed. With this, no schedule is legal.
     pub departure: Option<String>,
+    /// Why no loop may run on threads, whatever the dependences are.
+    pub serial_only: Option<String>,
 }
 
 /// An integer that is fixed while the region runs.

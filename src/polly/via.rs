@@ -83,7 +83,8 @@ pub fn open(input: &Input, source: Source) -> Result<(Opened, Via)> {
         let beside = in_order.iter().filter(|(function, _)| *function == chosen.function);
         let number = beside.take_while(|(_, name)| *name != chosen.file.name).count() + 1;
         opened.id = RegionId::Polly { function: chosen.function.to_owned(), number };
-        opened.headers = crate::front::headers(input, source.name, source.text.as_bytes());
+        opened.headers = crate::front::File::read(input, source.name, source.text.as_bytes())
+            .map_or(Vec::new(), |file| file.headers());
         if all.len() > 1 && !is_chosen {
             let list = all
                 .iter()

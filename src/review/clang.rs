@@ -36,7 +36,7 @@ impl ClangRemarks {
             files::write(&file, opened.text.as_bytes())?;
         }
         let mut clang = Command::new(toolchain::clang()?);
-        clang.args(["-xc", "-S", "-O3", toolchain::FOR_HOST]).args(REMARKS).args(region.flags());
+        clang.args(["-xc", "-S", "-O3", toolchain::FOR_HOST]).args(REMARKS).args(&region.flags);
         clang.args(toolchain::words(flags)?).arg("-o").arg(folder.path().join("out.s")).arg(&file);
         let output = toolchain::run(&mut clang, toolchain::COMPILE_TIME)?;
         let said = String::from_utf8_lossy(&output.stderr);

@@ -28,12 +28,13 @@ pub struct LeftOut {
 
 /// With `clang`, the flags for its own remarks.
 pub fn review_file(input: &Input, clang: Option<&str>, progress: &mut dyn FnMut(Progress)) -> Result<FileReview> {
-    let listed = exchange::list(input)?;
+    let file = exchange::c_file(input)?;
+    let listed = file.list(input)?;
     let mut all = FileReview { input: input.name.clone(), regions: Vec::new(), left_out: Vec::new() };
     let mut remarks = None;
     for (done, region) in listed.iter().enumerate() {
         progress(Progress { done, total: listed.len(), doing: region.function.clone() });
-        let session = region.input(input).and_then(|input| Session::open(&input));
+        let session = region.input(input).and_then(|input| Session::of(&input, exchange::open_region(&file, &input)?));
         if let (Ok(session), Some(flags), None) = (&session, clang, &remarks) {
             remarks = Some(ClangRemarks::of(session, flags)?);
         }

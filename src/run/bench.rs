@@ -5,10 +5,12 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::stopwatch::{Lap, Program, Stopwatch};
+use super::host::Reach;
+use super::source::Toolset;
+use super::stopwatch::{Lap, Program, Setting, Stopwatch};
 use super::{Progress, sizes};
 use crate::base::diag::{Diagnostic, Result, Severity};
-use crate::exchange::Origin;
+
 use crate::explore::{Session, State};
 
 /// Without a number of repeats, one is chosen that takes about this many seconds.
@@ -35,13 +37,21 @@ pub struct BenchOptions {
     /// Libraries that the rivals' files need.
     pub libraries: Vec<String>,
     pub llvm_vectorizers: bool,
+    pub toolset: Toolset,
     /// Seconds for one run.
     pub time_limit: f64,
 }
 
 impl Default for BenchOptions {
     fn default() -> Self {
-        Self { repeats: None, rivals: Vec::new(), libraries: Vec::new(), llvm_vectorizers: true, time_limit: 120.0 }
+        Self {
+            repeats: None,
+            rivals: Vec::new(),
+            libraries: Vec::new(),
+            llvm_vectorizers: true,
+            toolset: Toolset::default(),
+            time_limit: 120.0,
+        }
     }
 }
 
@@ -99,6 +109,12 @@ pub fn bench(
             }
             lap => lap,
         };
+        if at == 1 && watch.fell_back {
+            notes.push(
+                "A run-time test fails at these sizes, so the schedule's time is that of the source's loops."
+                    .to_owned(),
+            );
+        }
         let seconds = seconds(lap, &side.name, options)?;
         side.times.extend(Some(seconds).filter(|&seconds| seconds >= LONG_SECONDS));
         round += seconds;
@@ -136,18 +152,21 @@ pub fn bench(
 
 fn sides(watch: &mut Stopwatch, session: &Session, state: &State, options: &BenchOptions) -> Result<Vec<Side>> {
     let fastmath = state.fastmath();
-    let original = if matches!(session.opened().origin, Origin::C(_)) { "clang -O3" } else { "the original order" };
-    let mut programs = vec![
-        (original.to_owned(), watch.source(fastmath)?),
-        ("the schedule".to_owned(), watch.generated(&*state.ast()?, options.llvm_vectorizers)?),
-    ];
+    let compiler = &options.toolset.compiler()?;
+    let reach = if options.rivals.is_empty() { Reach::Region } else { Reach::Isolated };
+    let setting =
+        Setting { compiler, back_end: options.toolset.back_end, reach, llvm_vectorizers: options.llvm_vectorizers };
+    let original =
+        session.opened().region().map_or("the original order".to_owned(), |_| format!("{} -O3", compiler.name));
+    let [source, scheduled] = watch.both(&*state.ast()?, &setting)?;
+    let mut programs = vec![(original, source), ("the schedule".to_owned(), scheduled)];
     let libraries: Vec<String> = options.libraries.iter().map(|name| format!("-l{name}")).collect();
     for rival in &options.rivals {
         programs.push(match rival {
             Rival::Polly => ("Polly".to_owned(), watch.polly(fastmath)?),
             Rival::File(file) => {
                 let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
-                (name, watch.rival(file, fastmath, &libraries)?)
+                (name, watch.rival(file, compiler, fastmath, &libraries)?)
             }
         });
     }

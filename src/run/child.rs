@@ -11,7 +11,9 @@ use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
 
 use super::data;
 use super::memory::Guarded;
-use super::protocol::{Difference, Ending, Finished, Job, Outputs, Reply, Request, Rounding, Setup};
+use super::protocol::{
+    AFTER, BEFORE, Difference, Ending, Finished, Job, Outputs, Reply, Request, Role, Rounding, Setup,
+};
 use crate::emit::llvm::ENTRY;
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
@@ -98,12 +100,19 @@ impl Prepared {
         set_timer(libc::ITIMER_REAL, 60.0 + 50.0 * job.limit);
         // SAFETY: these are OpenMP's runtime and a library that scopex has just built around `ENTRY`.
         // Neither is unloaded, since threads may outlive the call.
-        let entry = unsafe {
+        let (before, entry, after) = unsafe {
             if let Some(runtime) = &job.library.openmp {
                 Library::open(Some(runtime), RTLD_LAZY | RTLD_GLOBAL)?.into_raw();
             }
             let library = std::mem::ManuallyDrop::new(Library::new(&job.library.path)?);
-            *library.get::<unsafe extern "C" fn(*const *mut c_void)>(ENTRY.as_bytes())?
+            (
+                library
+                    .get::<unsafe extern "C" fn(*const *mut c_void, *const i64)>(BEFORE.as_bytes())
+                    .ok()
+                    .map(|it| *it),
+                *library.get::<unsafe extern "C" fn(*const *mut c_void)>(ENTRY.as_bytes())?,
+                library.get::<unsafe extern "C" fn() -> i64>(AFTER.as_bytes()).ok().map(|it| *it),
+            )
         };
         let (mut copies, slots) = self.arguments()?;
         // The machine may be busy, which CPU time ignores; but for threads it would be their sum.
@@ -111,9 +120,11 @@ impl Prepared {
             Some(_) => (libc::CLOCK_MONOTONIC, libc::ITIMER_REAL),
             None => (libc::CLOCK_THREAD_CPUTIME_ID, libc::ITIMER_PROF),
         };
-        let (begun, mut times) = (now(clock), Vec::new());
+        let (table, begun, mut times, mut fell_back) = (self.table(slots.len()), now(clock), Vec::new(), false);
         while times.is_empty() || (now(clock) - begun < job.duration && times.len() < MOST_REPEATS) {
             copies.iter_mut().for_each(|(at, copy)| copy.bytes_mut().copy_from_slice(self.inputs[*at].bytes()));
+            // SAFETY: as for the entry, below.
+            before.inspect(|before| unsafe { before(slots.as_ptr(), table.as_ptr()) });
             set_timer(timer, job.limit);
             let (spent, start) = (now(clock), Instant::now());
             // SAFETY: each slot that the code reads points to its argument, and a fault ends only this fork.
@@ -126,12 +137,26 @@ impl Prepared {
             // Reading CPU time is slow enough to show in a very short call.
             times.push(start.elapsed().as_secs_f64().min(now(clock) - spent));
             set_timer(timer, 0.0);
+            // SAFETY: as for the entry.
+            fell_back = after.is_some_and(|after| unsafe { after() } == 0);
         }
         // The first of several calls is the warm-up.
         let warm = times.len().min(2) - 1;
         let times = &mut times[warm..];
         times.sort_by(f64::total_cmp);
-        Ok(self.examine(&copies, job.outputs, times[(times.len() - 1) / 2]))
+        Ok(Finished { fell_back, ..self.examine(&copies, job.outputs, times[(times.len() - 1) / 2]) })
+    }
+
+    /// What [`BEFORE`] is told of the buffers.
+    fn table(&self, slots: usize) -> Vec<i64> {
+        let mut table = vec![0; 2 + 2 * slots];
+        table[0] = self.setup.overlap.is_none().into();
+        table[1] = self.setup.buffers.iter().all(|buffer| buffer.role != Role::Input).into();
+        for buffer in &self.setup.buffers {
+            let range = [buffer.first * i64::from(buffer.element.bytes()), buffer.bytes() as i64];
+            table[2 + 2 * buffer.slot..][..2].copy_from_slice(&range);
+        }
+        table
     }
 
     /// Working copies of the buffers that are written, and the address of each argument.
@@ -140,23 +165,30 @@ impl Prepared {
         let mut copies = Vec::new();
         for (at, (buffer, input)) in self.setup.buffers.iter().zip(&self.inputs).enumerate() {
             input.freeze()?;
-            let copy = buffer.written.then(|| Guarded::new(buffer, self.setup.placement, false)).transpose()?;
+            let copy =
+                (buffer.role != Role::Input).then(|| Guarded::new(buffer, self.setup.placement, false)).transpose()?;
             let before = buffer.first * i64::from(buffer.element.bytes());
             slots.resize(buffer.slot, std::ptr::null_mut());
             slots.push(copy.as_ref().unwrap_or(input).start().wrapping_offset(-before as isize).cast());
             copies.extend(copy.map(|copy| (at, copy)));
+        }
+        if let Some(overlap) = self.setup.overlap {
+            slots.resize(slots.len().max(overlap.slot + 1), std::ptr::null_mut());
+            slots[overlap.slot] = slots[overlap.host_slot].wrapping_byte_offset(overlap.bytes_ahead as isize);
         }
         Ok((copies, slots))
     }
 
     fn examine(&mut self, copies: &[(usize, Guarded)], outputs: Outputs, seconds: f64) -> Finished {
         let mut finished = Finished { seconds, ..Finished::default() };
-        for (at, copy) in copies.iter().filter(|(at, _)| self.setup.buffers[*at].compared) {
+        for (at, copy) in copies.iter().filter(|(at, _)| self.setup.buffers[*at].role != Role::Scratch) {
             let (ty, expected, found) = (self.setup.buffers[*at].element, &mut self.expected[*at], copy.bytes());
             match outputs {
                 Outputs::Keep => {
                     expected.bytes_mut().copy_from_slice(found);
-                    data::count(found, ty, &mut finished.census);
+                    if self.setup.buffers[*at].role == Role::Output {
+                        data::count(found, ty, &mut finished.census);
+                    }
                 }
                 Outputs::Compare(tolerance) if finished.difference.is_none() => {
                     let position = data::first_difference(expected.bytes(), found, ty, tolerance);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::protocol::Buffer;
+use super::protocol::{Buffer, Overlap, Role};
 use crate::base::diag::{Result, bail};
 use crate::emit::llvm::Slot;
 use crate::model::{Action, Argument, Body, Expr, ExprKind, Scop, Statement, Storage, Subscript, Type};
@@ -69,7 +69,7 @@ impl<'a> Layout<'a> {
         }
         let extents = self.indirect.iter().map(|&(array, dim)| self.extent(array, dim, sizes));
         let bound = extents.map(|extent| extent.unwrap_or(Self::usual_extent(sizes))).min();
-        let written = self.scop.is_written(id);
+
         Ok(Buffer {
             array: id,
             slot: Slot::of(self.scop, Argument::Pointer(id)).0,
@@ -78,8 +78,11 @@ impl<'a> Layout<'a> {
             first: first as i64,
             length: (end - first) as usize,
             inner,
-            written,
-            compared: written && array.live_out,
+            role: match (self.scop.is_written(id), array.live_out) {
+                (false, _) => Role::Input,
+                (true, false) => Role::Scratch,
+                (true, true) => Role::Output,
+            },
             index_bound: bound.filter(|_| self.indices.contains(&id) && array.element != Type::Bool),
             start: self.scop.entry_values.iter().find(|(at, _)| *at == id).map(|(_, value)| value_at(value, sizes)),
         })
@@ -114,6 +117,45 @@ impl<'a> Layout<'a> {
             ranges.push((-MARGIN.max(row), cap(2 * rows * row) + MARGIN.max(row)));
         }
         Ok(ranges.into_iter().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((0, 0)))
+    }
+}
+
+/// Gives each array room at both ends and lets it be written, so that what the model has missed shows as a difference.
+pub fn widen(scop: &Scop, buffers: &mut [Buffer]) {
+    for buffer in buffers {
+        buffer.role = if buffer.role == Role::Input { Role::Watched } else { buffer.role };
+        if scop.arrays.get(buffer.array).is_some_and(|array| !array.dims.is_empty()) {
+            let room = (2 * buffer.inner.iter().product::<i64>()).clamp(16, 1 << 16);
+            (buffer.first, buffer.length) = (buffer.first - room, buffer.length + 2 * room as usize);
+        }
+    }
+}
+
+/// Makes the array `guest` start `ahead` elements into the array `host`, whose buffer grows to hold both.
+pub fn overlap(buffers: &mut Vec<Buffer>, host: usize, guest: usize, ahead: i64) -> Option<Overlap> {
+    let guest = buffers.remove(buffers.iter().position(|buffer| buffer.array == guest)?);
+    let host = buffers.iter_mut().find(|buffer| buffer.array == host)?;
+    let end = (host.first + host.length as i64).max(guest.first + ahead + guest.length as i64);
+    host.first = host.first.min(guest.first + ahead);
+    (host.length, host.index_bound) = ((end - host.first) as usize, host.index_bound.or(guest.index_bound));
+    Some(Overlap { slot: guest.slot, host_slot: host.slot, bytes_ahead: ahead * i64::from(host.element.bytes()) })
+}
+
+/// The buffer for the result of the region's function.
+pub fn result(scop: &Scop, element: Type) -> Buffer {
+    let (array, align) = (scop.arrays.len(), element.bytes());
+    let (slot, inner) = (scop.params.len() + array, Vec::new());
+    Buffer {
+        array,
+        slot,
+        element,
+        align,
+        first: 0,
+        length: 1,
+        inner,
+        role: Role::Output,
+        index_bound: None,
+        start: None,
     }
 }
 

@@ -3,6 +3,7 @@
 mod bench;
 mod child;
 mod data;
+mod host;
 mod layout;
 mod memory;
 mod protocol;
@@ -18,6 +19,7 @@ mod work;
 use serde::{Deserialize, Serialize};
 
 pub use bench::{Bench, BenchOptions, Rival, Suite, bench};
+pub use source::{BackEnd, Toolset};
 pub use stopwatch::{Lap, Program, Stopwatch};
 pub use verify::{VerifyOptions, verify};
 

@@ -7,6 +7,13 @@ use serde::{Deserialize, Serialize};
 use super::data::Style;
 use crate::model::Type;
 
+/// A library may define these beside its entry. They are called before and after it, and are not timed.
+///
+/// The first takes the slots and a table: whether the buffers are apart, whether all are writable, and then each
+/// slot's first byte and length. The second says how often the generated code has run.
+pub const BEFORE: &str = "scopex_before";
+pub const AFTER: &str = "scopex_after";
+
 #[derive(Serialize, Deserialize)]
 pub enum Request {
     Prepare(Setup),
@@ -27,9 +34,29 @@ pub enum Reply {
 pub struct Setup {
     pub params: Vec<i64>,
     pub buffers: Vec<Buffer>,
+    pub overlap: Option<Overlap>,
     pub style: Style,
     pub seed: u64,
     pub placement: Placement,
+}
+
+/// A slot that has no buffer of its own, but points into another's.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Overlap {
+    pub slot: usize,
+    pub host_slot: usize,
+    pub bytes_ahead: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    /// Read-only, so that a store is a crash.
+    Input,
+    /// The model says that nothing stores to it. It is compared all the same.
+    Watched,
+    /// Nothing reads what the region leaves in it.
+    Scratch,
+    Output,
 }
 
 /// Where a buffer lies between its two guards. Only one end can touch a guard exactly.
@@ -54,8 +81,7 @@ pub struct Buffer {
     pub length: usize,
     /// The extents of all dimensions but the first.
     pub inner: Vec<i64>,
-    pub written: bool,
-    pub compared: bool,
+    pub role: Role,
     /// Its values end up in subscripts, so they are kept below this.
     pub index_bound: Option<i64>,
     /// The value that an integer must start with.
@@ -119,6 +145,8 @@ pub struct Finished {
     /// For one call: CPU time, or for threads the time on the clock.
     pub seconds: f64,
     pub census: Census,
+    /// The run-time tests sent every call to the source's loops.
+    pub fell_back: bool,
     pub difference: Option<Difference>,
 }
 

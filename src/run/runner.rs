@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use super::protocol::{Ending, Job, Library, Outputs, Reply, Request, Rounding, Setup};
@@ -84,27 +84,34 @@ impl Runner {
     }
 
     pub fn generated(&mut self, ast: &Ast, llvm_vectorizers: bool) -> Result<Library> {
-        let mut threads = false;
-        ast.walk(&mut |node| threads |= matches!(&node.kind, NodeKind::For(nest) if nest.parallel.is_some()));
-        let openmp = threads.then(toolchain::openmp).transpose()?;
-        let (object, path) = (self.new_file("o"), self.new_file("so"));
-        files::write(&object, &llvm::runnable(ast, llvm_vectorizers)?)?;
+        let (object, path) = (self.object(&llvm::runnable(ast, llvm_vectorizers)?)?, self.new_file("so"));
         let mut link = Command::new(toolchain::c_compiler()?);
         toolchain::output(link.arg("-shared").arg(object).arg("-lm").arg("-o").arg(&path), toolchain::COMPILE_TIME)?;
-        Ok(Library { path, openmp })
+        Ok(Library { path, openmp: has_threads(ast).then(toolchain::openmp).transpose()? })
     }
 
-    /// Builds C that ends with an [`entry`], by clang.
-    pub fn compiled(&mut self, source: &[u8], flags: &[String]) -> Result<Library> {
+    /// A file with this object code.
+    pub fn object(&mut self, code: &[u8]) -> Result<PathBuf> {
+        let path = self.new_file("o");
+        files::write(&path, code).map(|()| path)
+    }
+
+    /// Builds C that defines the entry.
+    pub fn compiled(&mut self, compiler: &Path, source: &[u8], flags: &[String]) -> Result<Library> {
         let (file, path) = (self.new_file("c"), self.new_file("so"));
         files::write(&file, source)?;
-        let mut clang = Command::new(toolchain::clang()?);
+        let mut build = Command::new(compiler);
         // Whatever else the file defines, and what that needs from other files, is dropped.
-        clang.args(["-shared", "-fPIC", "-w", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"]);
-        clang.arg(if cfg!(target_os = "macos") { "-Wl,-dead_strip" } else { "-Wl,--gc-sections" });
-        toolchain::output(clang.arg(file).args(flags).arg("-lm").arg("-o").arg(&path), toolchain::COMPILE_TIME)?;
+        build.args(["-shared", "-fPIC", "-w", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"]);
+        // The file's own functions must not give way to those of the same name in a library.
+        build.arg(if cfg!(target_os = "macos") { "-Wl,-dead_strip" } else { "-Wl,--gc-sections,-Bsymbolic" });
+        toolchain::output(build.arg(file).args(flags).arg("-lm").arg("-o").arg(&path), toolchain::COMPILE_TIME)?;
         Ok(Library { path, openmp: None })
     }
+}
+
+pub fn has_threads(ast: &Ast) -> bool {
+    crate::codegen::any(&ast.body, &|kind| matches!(kind, NodeKind::For(nest) if nest.parallel.is_some()))
 }
 
 /// What [`llvm::runnable`] adds to generated code, in C. The volatile pointer keeps the call a call.

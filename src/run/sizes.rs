@@ -116,7 +116,7 @@ impl Chooser<'_> {
         Ok(trials)
     }
 
-    fn is_cheap(&self, sizes: &[i64]) -> bool {
+    pub fn is_cheap(&self, sizes: &[i64]) -> bool {
         work::instances(self.original, sizes).iter().sum::<f64>() <= WORK
     }
 

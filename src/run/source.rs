@@ -1,13 +1,21 @@
 //! The code that a schedule is compared with, and how closely.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::rc::Rc;
 
+use serde::{Deserialize, Serialize};
+
+use super::host::Host;
 use super::protocol::{Difference, Library, Setup};
-use super::runner::{Runner, entry};
+use super::runner::{Runner, has_threads};
 use crate::base::diag::{Diagnostic, Result};
+use crate::base::toolchain;
 use crate::codegen::{self, Ast, NestCache};
-use crate::exchange::Origin;
+use crate::emit::llvm;
+use crate::emit::source::{Purpose, Replacement, rewrite};
+use crate::front::Region;
+
 use crate::explore::Session;
 use crate::model::{Body, Scop, Type};
 use crate::poly::budget;
@@ -24,55 +32,121 @@ pub fn original_order(session: &Session, scop: &Rc<Scop>) -> Result<Ast> {
     Ok(budget("generating the loops", || codegen::generate(&plan, &judgement, &NestCache::default()))?.0)
 }
 
-/// The source's own region built by clang with `flags`, for just `sizes` if given; none if the input is not C.
-pub fn compiled(
-    runner: &mut Runner,
-    session: &Session,
-    flags: &[String],
-    sizes: Option<&[i64]>,
-) -> Result<Option<Library>> {
-    let Origin::C(region) = &session.opened().origin else { return Ok(None) };
-    let scop = &session.opened().scop;
-    let reference = region.reference(scop);
-    let flags = [reference.flags.as_slice(), flags].concat();
-    let (sizes, function) = (sizes.unwrap_or_default(), "scopex_reference");
-    let entry = entry(scop, function, &scop.arguments()[sizes.len()..]);
-    let text = [fixing(sizes).as_bytes(), reference.source.as_ref(), entry.as_bytes()].concat();
-    let library = runner.compiled(&text, &flags);
-    library.map(Some).map_err(|error| error.context("building the source's region"))
+/// Which of the two translations of a schedule runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+pub enum BackEnd {
+    /// What `emit c` prints
+    C,
+    /// What `emit caller` prints, linked with `emit obj`
+    #[default]
+    Ir,
 }
 
-/// Macros that turn the reference's first parameters into constants. Inlining would not do: Polly needs
-/// constant extents in the arrays' types to see their dimensions.
-fn fixing(sizes: &[i64]) -> String {
-    let constants = sizes.iter().enumerate().map(|(at, size)| format!("#define scopex_p{at} ({size}L)\n"));
-    let dropped: String = (0..sizes.len()).map(|at| format!("p{at}, ")).collect();
-    constants.chain([format!("#define scopex_reference({dropped}...) scopex_reference(__VA_ARGS__)\n")]).collect()
+/// What builds the code that is compared or timed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Toolset {
+    pub back_end: BackEnd,
+    /// A C compiler, with any flags of its own; clang if there is none.
+    pub cc: Option<String>,
 }
 
-/// For comparing: wrapping integers, as in generated code, and a trap where C gives no result.
-pub fn strict_flags() -> Vec<String> {
-    let checks = "shift-exponent,integer-divide-by-zero,float-cast-overflow";
-    let flags = ["-O1", "-ffp-contract=off", "-fno-builtin", "-fwrapv", "-fno-strict-aliasing"].map(String::from);
-    [flags.as_slice(), &[format!("-fsanitize={checks}"), format!("-fsanitize-trap={checks}")]].concat()
+pub struct Compiler {
+    pub path: PathBuf,
+    /// As the user would call it.
+    pub name: String,
+    own_flags: Vec<String>,
+    is_clang: bool,
 }
 
-/// For timing: all that clang can do on this machine, with just the freedom that generated code has.
-pub fn fast_flags(fastmath: FastMath) -> Vec<String> {
-    let contract = if fastmath.has("contract") { "-ffp-contract=fast" } else { "-ffp-contract=off" };
-    let freedoms = [
-        ("reassoc", "-Xclang -mreassociate"),
-        ("nnan", "-fno-honor-nans"),
-        ("ninf", "-fno-honor-infinities"),
-        ("nsz", "-fno-signed-zeros"),
-        ("arcp", "-freciprocal-math"),
-    ];
-    let granted = freedoms.iter().filter(|(name, _)| fastmath.has(name)).flat_map(|(_, flags)| flags.split(' '));
-    ["-O3", crate::base::toolchain::FOR_HOST, "-fno-math-errno", contract]
-        .into_iter()
-        .chain(granted)
-        .map(String::from)
-        .collect()
+impl Toolset {
+    pub fn compiler(&self) -> Result<Compiler> {
+        let Some(given) = &self.cc else {
+            return Ok(Compiler {
+                path: toolchain::clang()?,
+                name: "clang".to_owned(),
+                own_flags: Vec::new(),
+                is_clang: true,
+            });
+        };
+        let mut words =
+            if toolchain::on_path(given).is_some() { vec![given.clone()] } else { toolchain::words(given)? };
+        let path = words.first().and_then(toolchain::on_path);
+        let path = path.ok_or_else(|| Diagnostic::new(format!("--cc {given}: there is no such program")))?;
+        let is_clang = toolchain::version(&path).is_some_and(|line| line.contains("clang"));
+        Ok(Compiler { path, name: given.clone(), own_flags: words.split_off(1), is_clang })
+    }
+}
+
+impl Compiler {
+    /// For comparing: wrapping integers, as in generated code, and a trap where C gives no result.
+    pub fn strict_flags(&self) -> Vec<String> {
+        let checks = "-fsanitize=shift-exponent,integer-divide-by-zero,float-cast-overflow";
+        let flags = ["-O1", "-ffp-contract=off", "-fno-builtin", "-fwrapv", "-fno-strict-aliasing", checks];
+        // What the function leaves unset must be alike on both sides.
+        let zeroed = self.is_clang.then_some("-ftrivial-auto-var-init=zero");
+        flags.into_iter().chain(["-fsanitize-undefined-trap-on-error"]).chain(zeroed).map(String::from).collect()
+    }
+
+    /// For timing: all that it can do on this machine, with just the freedom that generated code has.
+    pub fn fast_flags(&self, fastmath: FastMath) -> Vec<String> {
+        let contract = if fastmath.has("contract") { "-ffp-contract=fast" } else { "-ffp-contract=off" };
+        let finite = if fastmath.has("nnan") && fastmath.has("ninf") { "-ffinite-math-only" } else { "" };
+        let freedoms = [
+            ("reassoc", "-Xclang -mreassociate", "-fassociative-math -fno-trapping-math"),
+            ("nnan", "-fno-honor-nans", finite),
+            ("ninf", "-fno-honor-infinities", finite),
+            ("nsz", "-fno-signed-zeros", "-fno-signed-zeros"),
+            ("arcp", "-freciprocal-math", "-freciprocal-math"),
+        ];
+        let granted = freedoms.into_iter().filter(|(name, ..)| fastmath.has(name));
+        let granted = granted.flat_map(|(_, clang, gcc)| if self.is_clang { clang } else { gcc }.split_whitespace());
+        let errno = fastmath.any().then_some("-fno-math-errno");
+        ["-O3", toolchain::FOR_HOST, contract].into_iter().chain(errno).chain(granted).map(String::from).collect()
+    }
+
+    pub fn can_zero_locals(&self) -> bool {
+        self.is_clang
+    }
+}
+
+/// The user's file, to be built as it is or with a schedule in its region's place.
+pub struct Build<'a> {
+    pub region: &'a Region,
+    pub host: Host<'a>,
+    pub compiler: &'a Compiler,
+    pub flags: Vec<String>,
+}
+
+impl Build<'_> {
+    fn library(&self, runner: &mut Runner, text: &[u8], more: &[String]) -> Result<Library> {
+        let flags = [&self.region.flags[..], &self.flags, &self.compiler.own_flags, more].concat();
+        runner.compiled(&self.compiler.path, text, &flags)
+    }
+
+    pub fn source(&self, runner: &mut Runner) -> Result<Library> {
+        self.library(runner, &self.host.file(None), &[]).map_err(|error| error.context("building the source's region"))
+    }
+
+    pub fn scheduled(
+        &self,
+        runner: &mut Runner,
+        ast: &Ast,
+        back_end: BackEnd,
+        llvm_vectorizers: bool,
+    ) -> Result<Library> {
+        let options = llvm::Options { level: llvm::Level::O3, cpu: None, debug_info: false, llvm_vectorizers };
+        let (replacement, more) = match back_end {
+            BackEnd::C => (Replacement::Loops, has_threads(ast).then(|| "-fopenmp".to_owned())),
+            BackEnd::Ir => {
+                (Replacement::Call, Some(runner.object(&llvm::object(ast, &options)?)?.display().to_string()))
+            }
+        };
+        let text = self.host.file(Some(rewrite(self.region, ast, replacement, Purpose::ForATrial)?.edits));
+        let library = self
+            .library(runner, &text, more.as_slice())
+            .map_err(|error| error.context("building the generated code"))?;
+        Ok(Library { openmp: has_threads(ast).then(toolchain::openmp).transpose()?, ..library })
+    }
 }
 
 /// The relative error that reordering may cause, by the least precise type that the region computes in.
@@ -91,7 +165,7 @@ pub fn tolerance(scop: &Scop) -> Option<f64> {
 /// The element that differs, as in `C[2][5]`.
 pub fn element_name(scop: &Scop, setup: &Setup, difference: &Difference) -> String {
     let buffer = &setup.buffers[difference.buffer];
-    let array = &scop.arrays[buffer.array];
+    let Some(array) = scop.arrays.get(buffer.array) else { return format!("the result of `{}`", scop.name) };
     let subscripts = if array.dims.is_empty() { String::new() } else { buffer.subscripts(difference.position) };
     format!("{}{subscripts}", array.name)
 }

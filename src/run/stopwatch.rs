@@ -4,9 +4,11 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::data::Style;
+use super::host::{Host, Reach};
 use super::layout::Layout;
 use super::protocol::{Census, Ending, Finished, Job, Library, Outputs, Placement, Setup};
 use super::runner::{Runner, entry};
+use super::source::{BackEnd, Build, Compiler};
 use super::{sizes, source, synthetic, work};
 use crate::base::diag::{Result, bail};
 use crate::base::files;
@@ -35,6 +37,14 @@ pub enum Lap {
     Wrong(String),
 }
 
+/// How the source and a schedule are built.
+pub struct Setting<'a> {
+    pub compiler: &'a Compiler,
+    pub back_end: BackEnd,
+    pub reach: Reach<'a>,
+    pub llvm_vectorizers: bool,
+}
+
 pub struct Stopwatch<'a> {
     session: &'a Session,
     scop: Rc<Scop>,
@@ -45,6 +55,8 @@ pub struct Stopwatch<'a> {
     census: Census,
     /// Rounding alone moves the outputs past the tolerance.
     ill_conditioned: bool,
+    /// The latest run took the source's loops, because a run-time test failed.
+    pub fell_back: bool,
 }
 
 impl Program {
@@ -64,10 +76,20 @@ impl<'a> Stopwatch<'a> {
             source::given_params(session).into_iter().filter(|&at| sizes[at] == session.sizes()[at]).collect();
         let params = sizes::allowed(&scop, sizes, &given)?;
         let buffers = Layout::new(&scop).buffers(&params)?;
-        let setup = Setup { params, buffers, style: Style::TAME[0], seed: 1, placement: Placement::Staggered };
+        let setup =
+            Setup { params, buffers, overlap: None, style: Style::TAME[0], seed: 1, placement: Placement::Staggered };
         let mut runner = Runner::start(&[("OPENBLAS_NUM_THREADS", "1")])?;
         runner.prepare(&setup)?;
-        Ok(Stopwatch { session, scop, runner, setup, first: None, census: Census::default(), ill_conditioned: false })
+        Ok(Stopwatch {
+            session,
+            scop,
+            runner,
+            setup,
+            first: None,
+            census: Census::default(),
+            ill_conditioned: false,
+            fell_back: false,
+        })
     }
 
     pub fn sizes(&self) -> &[i64] {
@@ -83,31 +105,41 @@ impl<'a> Stopwatch<'a> {
         Ok(Program { library: self.runner.generated(ast, llvm_vectorizers)?, exact: !ast.fastmath.any() })
     }
 
-    /// The source's region by clang -O3 for the host, with the freedom of `fastmath`.
-    pub fn source(&mut self, fastmath: FastMath) -> Result<Program> {
-        match source::compiled(&mut self.runner, self.session, &source::fast_flags(fastmath), None)? {
-            Some(library) => Ok(Program { library, exact: false }),
-            None => self.generated(&Ast { fastmath, ..source::original_order(self.session, &self.scop)? }, true),
-        }
+    /// The source, and the same file with a schedule, at -O3 for the host and with the freedom of its fastmath.
+    pub fn both(&mut self, ast: &Ast, setting: &Setting) -> Result<[Program; 2]> {
+        let Some(region) = self.session.opened().region() else {
+            let original = Ast { fastmath: ast.fastmath, ..source::original_order(self.session, &self.scop)? };
+            return Ok([self.generated(&original, true)?, self.generated(ast, setting.llvm_vectorizers)?]);
+        };
+        let (host, flags) = (Host::new(region, setting.reach), setting.compiler.fast_flags(ast.fastmath));
+        let build = Build { region, host, compiler: setting.compiler, flags };
+        let source = build.source(&mut self.runner)?;
+        let scheduled = build.scheduled(&mut self.runner, ast, setting.back_end, setting.llvm_vectorizers)?;
+        Ok([source, scheduled].map(|library| Program { library, exact: false }))
     }
 
-    /// The same with Polly, and with the sizes compiled in: without them its code can be several times slower.
+    /// The source by clang with Polly, and with the sizes compiled in: without them its code can be several times slower.
     pub fn polly(&mut self, fastmath: FastMath) -> Result<Program> {
-        let flags = [source::fast_flags(fastmath), vec!["-mllvm".to_owned(), "-polly".to_owned()]].concat();
-        match source::compiled(&mut self.runner, self.session, &flags, Some(&self.setup.params))? {
-            Some(library) => Ok(Program { library, exact: false }),
-            None => bail!("{} is not C, so clang cannot build it", self.session.opened().name),
-        }
+        let Some(region) = self.session.opened().region() else {
+            bail!("{} is not C, so clang cannot build it", self.session.opened().name);
+        };
+        let (compiler, host) =
+            (&source::Toolset::default().compiler()?, Host::new(region, Reach::Sized(&self.setup.params)));
+        let flags = [compiler.fast_flags(fastmath), vec!["-mllvm".to_owned(), "-polly".to_owned()]].concat();
+        Ok(Program { library: Build { region, host, compiler, flags }.source(&mut self.runner)?, exact: false })
     }
 
     /// A C file that defines `rival` with the arguments of the generated function, built like the source.
-    pub fn rival(&mut self, file: &Path, fastmath: FastMath, more: &[String]) -> Result<Program> {
+    pub fn rival(&mut self, file: &Path, compiler: &Compiler, fastmath: FastMath, more: &[String]) -> Result<Program> {
         let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let mut flags = [&source::fast_flags(fastmath), &self.session.input().compiler_flags(), more].concat();
+        let mut flags = [&compiler.fast_flags(fastmath), &self.session.input().compiler_flags(), more].concat();
         flags.push(format!("-iquote{}", folder.display()));
         let text = format!("#line 1 {:?}\n{}", file.display().to_string(), files::read_text(file)?);
-        let library =
-            self.runner.compiled((text + &entry(&self.scop, "rival", &self.scop.arguments())).as_bytes(), &flags);
+        let library = self.runner.compiled(
+            &compiler.path,
+            (text + &entry(&self.scop, "rival", &self.scop.arguments())).as_bytes(),
+            &flags,
+        );
         Ok(Program { library: library.map_err(|error| error.context(file.display()))?, exact: false })
     }
 
@@ -163,8 +195,10 @@ impl<'a> Stopwatch<'a> {
     }
 
     fn run(&mut self, program: &Program, outputs: Outputs, cut_off: f64) -> Result<Ending> {
-        self.runner
-            .run(Job { duration: LEAST_SECONDS, ..Job::once(&program.library, outputs, cut_off.clamp(0.01, 1e6)) })
+        let job = Job { duration: LEAST_SECONDS, ..Job::once(&program.library, outputs, cut_off.clamp(0.01, 1e6)) };
+        let ending = self.runner.run(job)?;
+        self.fell_back = matches!(&ending, Ending::Finished(run) if run.fell_back);
+        Ok(ending)
     }
 
     /// What makes the times or the check of outputs less trustworthy.

@@ -5,26 +5,33 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::data::Style;
-use super::layout::Layout;
+use super::host::{Host, Reach};
+use super::layout::{self, Layout};
 use super::protocol::{Census, Ending, Finished, Job, Library, Outputs, Placement, Setup};
 use super::runner::Runner;
 use super::sizes::{self, Chooser};
+use super::source::{BackEnd, Build, Toolset};
 use super::{Progress, source, synthetic};
-use crate::base::diag::{Diagnostic, Result};
+use crate::base::diag::{Diagnostic, Result, bail};
 use crate::explore::{Session, State};
+use crate::front::Region;
 use crate::legality::Verdict;
-use crate::model::Scop;
+use crate::model::{Scop, Type};
+
+/// How many pairs of pointers are made to overlap.
+const OVERLAPS: usize = 6;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct VerifyOptions {
     pub seed: u64,
     /// Seconds for one run.
     pub time_limit: f64,
+    pub toolset: Toolset,
 }
 
 impl Default for VerifyOptions {
     fn default() -> Self {
-        Self { seed: 1, time_limit: 60.0 }
+        Self { seed: 1, time_limit: 60.0, toolset: Toolset::default() }
     }
 }
 
@@ -55,8 +62,18 @@ pub struct Mismatch {
     pub found: Option<String>,
 }
 
+/// One run of both sides.
+struct Plan {
+    sizes: Vec<i64>,
+    /// An array that is written, another, and how many elements into the first that starts.
+    overlap: Option<(usize, usize, i64)>,
+}
+
 enum Trial {
-    Agreed(Census),
+    Agreed {
+        census: Census,
+        fell_back: bool,
+    },
     Failed(Mismatch),
     /// The source gave nothing to compare with, for this reason.
     Skipped(String),
@@ -67,6 +84,8 @@ struct Comparison<'a> {
     runner: Runner,
     reference: Library,
     generated: Library,
+    /// The type of the function's result, if that is compared too.
+    result: Option<Type>,
     tolerance: Option<f64>,
     options: &'a VerifyOptions,
 }
@@ -87,21 +106,43 @@ pub fn verify(
     let all_sizes = chooser.awkward(state.schedule(), &ast)?;
 
     let mut runner = Runner::start(&[("OMP_NUM_THREADS", "3"), ("OMP_WAIT_POLICY", "passive")])?;
-    let generated = runner.generated(&synthetic::with_hash_bodies(&ast), true)?;
-    let from_c = if opaque { None } else { source::compiled(&mut runner, session, &source::strict_flags(), None)? };
-    let described = match (&from_c, opaque) {
-        (Some(_), _) => "the source's own region, built by clang",
-        (None, true) => "the original order, with a synthetic body that hashes each statement's reads into its writes",
-        (None, false) => "the original order, through the same code generator",
+    let region = session.opened().region().filter(|_| !opaque);
+    let mut plans: Vec<Plan> = all_sizes.into_iter().map(|sizes| Plan { sizes, overlap: None }).collect();
+    let (reference, generated, returned, described) = match region {
+        Some(region) => {
+            let compiler = &options.toolset.compiler()?;
+            let host = Host::new(region, if compiler.can_zero_locals() { Reach::Function } else { Reach::Region });
+            let build = Build { region, host, compiler, flags: compiler.strict_flags() };
+            let (reference, generated) =
+                (build.source(&mut runner)?, build.scheduled(&mut runner, &ast, options.toolset.back_end, true)?);
+            plans.extend(overlapping(region, &chooser, &plans));
+            (reference, generated, build.host.result(), format!("the source's own region, built by {}", compiler.name))
+        }
+        None if options.toolset.back_end == BackEnd::C => {
+            bail!("{} has no C source to put the loops in", session.opened().name)
+        }
+        None => {
+            let how = if opaque {
+                "with a synthetic body that hashes each statement's reads into its writes"
+            } else {
+                "through the same code generator"
+            };
+            let reference = runner.generated(&synthetic::with_hash_bodies(&original), false)?;
+            (
+                reference,
+                runner.generated(&synthetic::with_hash_bodies(&ast), true)?,
+                None,
+                format!("the original order, {how}"),
+            )
+        }
     };
-    let reference = from_c.map_or_else(|| runner.generated(&synthetic::with_hash_bodies(&original), false), Ok)?;
     let tolerance = source::tolerance(scop).filter(|_| state.fastmath().any() && !opaque);
-    let mut comparison = Comparison { scop, runner, reference, generated, tolerance, options };
+    let mut comparison = Comparison { scop, runner, reference, generated, result: returned, tolerance, options };
 
     let mut result = Verification {
         equal: false,
         legal: state.judgement().is_legal(),
-        reference: described.to_owned(),
+        reference: described,
         tolerance,
         trials: Vec::new(),
         values: 0,
@@ -109,7 +150,7 @@ pub fn verify(
         notes: Vec::new(),
     };
     let layout = Layout::new(scop);
-    comparison.run_all(&layout, &all_sizes, &mut result, progress)?;
+    comparison.run_all(&layout, &plans, &mut result, progress)?;
     if result.equal && !result.legal {
         result.notes.push(match state.judgement().verdict {
             Verdict::Unknown(_) => {
@@ -121,35 +162,71 @@ pub fn verify(
     Ok(result)
 }
 
+/// Runs in which two pointers that C allows to do so point into one array, at the largest cheap sizes of `plans`.
+fn overlapping(region: &Region, chooser: &Chooser, plans: &[Plan]) -> Vec<Plan> {
+    let (model, variables) = (&region.model, &region.program.variables);
+    let may_overlap = |at: &usize| {
+        model.arrays[*at].variable().is_some_and(|id| variables[id].is_pointer && !variables[id].is_restrict)
+    };
+    let pointers = || (0..model.arrays.len()).filter(may_overlap);
+    let pairs = pointers()
+        .filter(|&host| model.scop.is_written(host))
+        .flat_map(|host| pointers().map(move |guest| (host, guest)));
+    let alike = pairs
+        .filter(|&(host, guest)| host != guest && model.scop.arrays[host].element == model.scop.arrays[guest].element);
+    let cheap = plans.iter().map(|plan| &plan.sizes).filter(|sizes| chooser.is_cheap(sizes));
+    let Some(sizes) = cheap.max_by_key(|sizes| sizes.iter().min().copied().unwrap_or(0).min(17)) else {
+        return Vec::new();
+    };
+    let plan = |(host, guest)| [-1, 1].map(|ahead| Plan { sizes: sizes.clone(), overlap: Some((host, guest, ahead)) });
+    alike.take(OVERLAPS).flat_map(plan).collect()
+}
+
 impl Comparison<'_> {
+    fn describe(&self, plan: &Plan) -> String {
+        let name = |array: usize| &self.scop.arrays[array].name;
+        let overlap =
+            plan.overlap.map(|(host, guest, ahead)| format!(" and {} at {}{ahead:+}", name(guest), name(host)));
+        sizes::describe(self.scop, &plan.sizes) + &overlap.unwrap_or_default()
+    }
+
+    /// Guard pages find a stray access, and room around the arrays a store that the model has missed. Trials take turns.
+    fn setup(&self, layout: &Layout, plan: &Plan, number: usize) -> Result<Setup> {
+        let mut buffers = layout.buffers(&plan.sizes)?;
+        buffers.extend(self.result.map(|ty| layout::result(self.scop, ty)));
+        if number % 2 == 1 || plan.overlap.is_some() {
+            layout::widen(self.scop, &mut buffers);
+        }
+        let overlap = plan.overlap.and_then(|(host, guest, ahead)| layout::overlap(&mut buffers, host, guest, ahead));
+        let placement = if number % 3 == 2 { Placement::AgainstStart } else { Placement::AgainstEnd };
+        let seed = self.options.seed.wrapping_mul(1000).wrapping_add(number as u64);
+        Ok(Setup { params: plan.sizes.clone(), buffers, overlap, style: Style::Signed, seed, placement })
+    }
     fn run_all(
         &mut self,
         layout: &Layout,
-        all_sizes: &[Vec<i64>],
+        plans: &[Plan],
         result: &mut Verification,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<()> {
-        let (total, mut skipped, mut not_finite) = (all_sizes.len(), Vec::new(), 0);
-        for (number, sizes) in all_sizes.iter().enumerate() {
-            let described = sizes::describe(self.scop, sizes);
+        let (total, mut skipped, mut not_finite, mut has_run) = (plans.len(), Vec::new(), 0, false);
+        for (number, plan) in plans.iter().enumerate() {
+            let described = self.describe(plan);
             progress(Progress { done: number, total, doing: described.clone() });
-            let trial = match layout.buffers(sizes) {
-                Ok(buffers) => {
-                    let placement = if number % 3 == 2 { Placement::AgainstStart } else { Placement::AgainstEnd };
-                    let seed = self.options.seed.wrapping_mul(1000).wrapping_add(number as u64);
-                    self.trial(Setup { params: sizes.clone(), buffers, style: Style::Signed, seed, placement }, number)?
-                }
+            let trial = match self.setup(layout, plan, number) {
+                Ok(setup) => self.trial(setup, number)?,
                 Err(error) => Trial::Skipped(error.message),
             };
             match trial {
-                Trial::Agreed(census) => {
+                Trial::Agreed { census, fell_back } => {
+                    has_run |= !fell_back;
                     result.trials.push(described);
                     result.values += census.values - census.not_finite;
                     not_finite += census.not_finite;
                 }
                 Trial::Skipped(reason) => skipped.push(format!("{described}: {reason}")),
                 Trial::Failed(mismatch) => {
-                    result.mismatch = Some(mismatch);
+                    result.mismatch = Some(Mismatch { sizes: described, ..mismatch });
                     return Ok(());
                 }
             }
@@ -159,6 +236,11 @@ impl Comparison<'_> {
             return Err(Diagnostic::new("nothing could be compared").note(cause));
         }
         result.equal = true;
+        if !has_run {
+            result.notes.push(
+                "The schedule never ran: in every trial, a test sent the program to the source's loops.".to_owned(),
+            );
+        }
         if let Some(last) = skipped.last() {
             result.notes.push(format!("{} more trials were left out, such as with {last}.", skipped.len()));
         }
@@ -205,9 +287,11 @@ impl Comparison<'_> {
     }
 
     fn run_generated(&mut self, setup: &Setup, source: &Finished) -> Result<Trial> {
-        let (sizes, limit) = (sizes::describe(self.scop, &setup.params), self.options.time_limit);
+        let (sizes, limit) = (String::new(), self.options.time_limit);
         let difference = match self.runner.run(Job::once(&self.generated, Outputs::Compare(self.tolerance), limit))? {
-            Ending::Finished(Finished { difference: None, .. }) => return Ok(Trial::Agreed(source.census)),
+            Ending::Finished(Finished { difference: None, fell_back, .. }) => {
+                return Ok(Trial::Agreed { census: source.census, fell_back });
+            }
             Ending::Finished(Finished { difference: Some(difference), .. }) => difference,
             ending => {
                 let message = format!("the generated code {}", ending.trouble());

@@ -45,7 +45,7 @@ impl Setting<'_> {
         let done = match job {
             Job::Regions => {
                 let file = Input { function: None, recorded: None, via_polly: false, ..self.session.input().clone() };
-                return Ok(Reply::Regions(Arc::new(exchange::list(&file)?)));
+                return Ok(Reply::Regions(Arc::new(exchange::c_file(&file)?.list(&file)?)));
             }
             Job::Verify => {
                 let result = run::verify(self.session, &self.state, &run::VerifyOptions::default(), progress)?;
@@ -96,7 +96,14 @@ impl Setting<'_> {
             _ => {
                 let options = llvm::Options { debug_info: self.target.debug_info, ..panes::options(self.target) };
                 let what = What::from_str(what, false).map_err(Diagnostic::new)?;
-                let artefact = self.session.artefact(&self.state, what, &options)?;
+                // Code for another processor comes from the file as that one reads it.
+                let input =
+                    Input { triple: llvm::foreign_triple(options.cpu.as_deref())?, ..self.session.input().clone() };
+                let foreign = input.triple.is_some().then(|| Session::open(&input)).transpose()?;
+                let session = foreign.as_ref().unwrap_or(self.session);
+                let state = session.state(self.script)?;
+                state.require_legal(self.allow_illegal)?;
+                let artefact = session.artefact(&state, what, &options)?;
                 (artefact.bytes, artefact.notes)
             }
         };

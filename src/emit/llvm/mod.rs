@@ -19,7 +19,7 @@ pub use listing::{Code, Line};
 pub use lower::{ENTRY, Slot, has_vector_form, lowering};
 pub use mca::throughput;
 pub use remarks::Remark;
-pub use target::host_vector_bits;
+pub use target::{foreign_triple, host_vector_bits};
 
 use crate::base::diag::{Diagnostic, Result};
 use crate::codegen::Ast;

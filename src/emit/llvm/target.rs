@@ -44,6 +44,12 @@ pub fn host_vector_bits() -> u32 {
     }
 }
 
+/// The triple of the processor of this name, unless it is the host's.
+pub fn foreign_triple(cpu: Option<&str>) -> Result<Option<String>> {
+    let triple = cpu.map(|name| Cpu::named(Some(name))).transpose()?.map(|cpu| cpu.triple);
+    Ok(triple.filter(|triple| !triple.starts_with(std::env::consts::ARCH)))
+}
+
 pub struct Cpu {
     pub triple: String,
     pub name: String,

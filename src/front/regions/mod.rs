@@ -1,0 +1,6 @@
+//! Which regions a file has, and which of them opens.
+
+mod choose;
+mod search;
+
+pub use choose::{Choice, choose, list};

@@ -1,0 +1,200 @@
+//! Where a region lies in its function, and what the code around it does with its variables.
+
+pub mod around;
+pub mod directives;
+pub mod flow;
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use self::flow::reads_first;
+use super::syntax::{
+    Expr, ExprKind, Function, Home, Label, LoopForm, Part, Program, Stmt, StmtKind, VariableId, constant,
+};
+use crate::model::Binary;
+
+/// A run of neighbouring statements.
+#[derive(Clone)]
+pub struct Site<'a> {
+    pub program: &'a Program,
+    pub function: &'a Function,
+    /// The statements around it, outermost first, each with the position of the body that leads to it.
+    pub path: Vec<(&'a Stmt, usize)>,
+    pub statements: &'a [Stmt],
+    /// The bytes that generated code replaces.
+    pub range: Range<usize>,
+}
+
+/// A pointer that the function sets once, to a fixed place in another array of the region.
+#[derive(Clone)]
+pub struct Alias {
+    pub pointer: VariableId,
+    pub base: VariableId,
+    pub offset: i64,
+}
+
+/// A site, by positions.
+pub struct Bookmark {
+    function: usize,
+    path: Vec<usize>,
+    count: usize,
+    range: Range<usize>,
+}
+
+impl Bookmark {
+    pub fn site<'a>(&self, program: &'a Program) -> Site<'a> {
+        let (function, mut path) = (&program.functions[self.function], Vec::new());
+        let mut rest = std::slice::from_ref(&function.body);
+        for &position in &self.path {
+            path.push((&rest[0], position));
+            rest = &rest[0].bodies()[position..];
+        }
+        Site { program, function, path, statements: &rest[..self.count], range: self.range.clone() }
+    }
+}
+
+impl<'a> Site<'a> {
+    pub fn bookmark(&self) -> Bookmark {
+        let function = self.program.functions.iter().position(|it| std::ptr::eq(it, self.function)).unwrap_or(0);
+        let path = self.path.iter().map(|(_, position)| *position).collect();
+        Bookmark { function, path, count: self.statements.len(), range: self.range.clone() }
+    }
+    pub fn parts(&self) -> impl Iterator<Item = Part<'a>> + use<'a> {
+        self.statements.iter().flat_map(Stmt::all)
+    }
+
+    pub fn named(&self) -> BTreeSet<VariableId> {
+        self.parts().flat_map(Part::names).copied().collect()
+    }
+
+    pub fn declares(&self, variable: VariableId) -> bool {
+        self.range.contains(&self.program.variables[variable].at)
+    }
+
+    /// The functions that it calls, directly or not.
+    pub fn called(&self) -> BTreeSet<&'a str> {
+        let (mut names, mut open): (_, Vec<Part>) = (BTreeSet::new(), self.parts().collect());
+        while let Some(part) = open.pop() {
+            if let Some(name) = part.called().filter(|name| names.insert(*name)) {
+                open.extend(self.program.function(name).into_iter().flat_map(Function::parts));
+            }
+        }
+        names
+    }
+
+    /// What its function has beside it.
+    pub fn outside(&self) -> impl Iterator<Item = Part<'a>> {
+        self.function.parts().filter(|part| !self.range.contains(&part.range().start))
+    }
+
+    fn named_outside(&self, variable: VariableId) -> bool {
+        self.outside().any(|part| part.names().contains(&variable))
+    }
+
+    fn has_labels(&self) -> bool {
+        self.function.parts().filter_map(Part::stmt).any(|stmt| matches!(stmt.kind, StmtKind::Labelled(Label::Name, _)))
+    }
+
+    /// What is declared in scope where it starts.
+    pub fn earlier_declarations(&self) -> impl Iterator<Item = &'a Stmt> {
+        self.path.iter().flat_map(|&(stmt, position)| {
+            let start = stmt.as_loop().and_then(|it| it.start.as_ref());
+            start.into_iter().chain(&stmt.bodies()[..position]).filter(|earlier| !earlier.declarations().is_empty())
+        })
+    }
+
+    /// The region may read the value that a scalar has on entry.
+    pub fn reads_first(&self, variable: VariableId) -> bool {
+        reads_first(self.statements.iter().map(Part::Stmt), variable)
+    }
+
+    /// Whenever the region starts, the variable still has the value that it was declared or passed with.
+    pub fn is_as_declared(&self, variable: VariableId) -> bool {
+        let own = &self.program.variables[variable];
+        let comes_back = |(stmt, _): &(&Stmt, usize)| stmt.as_loop().is_some_and(|it| !it.body.range.contains(&own.at));
+        let is_straight = || !self.path.iter().any(comes_back) && !self.has_labels();
+        let assigned_later = || own.assigned.iter().all(|&at| at >= self.range.start) && is_straight();
+        own.is_private() && (own.assigned.is_empty() || assigned_later())
+    }
+
+    /// The constant that an integer holds whenever the region starts.
+    pub fn initial_constant(&self, variable: VariableId) -> Option<i64> {
+        let initialiser = self.program.variables[variable].initialiser.as_ref()?;
+        constant::value(self.program, initialiser).filter(|_| self.is_as_declared(variable))?.try_into().ok()
+    }
+
+    /// Unless this is false, the value that the region leaves in a scalar may be read.
+    pub fn is_read_later(&self, variable: VariableId) -> bool {
+        if !self.program.variables[variable].is_private() {
+            return true;
+        }
+        if self.has_labels() || self.path.iter().any(|(stmt, _)| matches!(stmt.kind, StmtKind::Switch { .. })) {
+            return self.named_outside(variable) || self.reads_first(variable);
+        }
+        self.path.iter().enumerate().any(|(level, &(stmt, position))| match &stmt.kind {
+            StmtKind::Block(all) => {
+                let passed = if level + 1 == self.path.len() { self.statements.len() } else { 1 };
+                reads_first(all[position + passed..].iter().map(Part::Stmt), variable)
+            }
+            StmtKind::Loop(it) if it.form == LoopForm::Obscure => stmt.part().mentions(variable),
+            StmtKind::Loop(it) => it.repeated().any(|part| reads_first([part], variable)),
+            _ => false,
+        })
+    }
+
+    /// The region's declarations that code after it needs. They move in front of it.
+    pub fn hoisted(&self) -> Vec<&'a Stmt> {
+        let needed = |declaration: &Stmt| declaration.declared().is_some_and(|id| self.named_outside(id));
+        self.statements.iter().filter(|stmt| stmt.declarations().iter().any(needed)).collect()
+    }
+
+    /// Inside the region, the variable's name gives the value that it had at `offset`.
+    pub fn is_unchanged_since(&self, variable: VariableId, offset: usize) -> bool {
+        let own = &self.program.variables[variable];
+        let mut earlier = self.earlier_declarations().flat_map(Stmt::declarations).filter_map(Stmt::declared);
+        let hidden = earlier.any(|id| id != variable && self.program.variables[id].name == own.name);
+        let unchanged = own.is_const || own.is_private() && own.assigned.iter().all(|&at| at < offset);
+        own.constant.is_some() || unchanged && !hidden
+    }
+
+    /// Pointers that are known to point into another array, so that it would be idle to assume otherwise.
+    pub fn aliases(&self) -> Vec<Alias> {
+        let (named, variables) = (self.named(), &self.program.variables);
+        let alias = |pointer: VariableId| {
+            let value_given = |part: Part<'a>| match part {
+                Part::Stmt(Stmt { kind: StmtKind::Declare { initialiser, .. }, .. }) => initialiser.as_ref().map(Some),
+                Part::Expr(Expr { kind: ExprKind::Assign { how: None, value, .. }, .. }) => Some(Some(&**value)),
+                _ => Some(None),
+            };
+            let sets = self.function.parts().filter(|part| part.written() == Some(pointer));
+            let sets: Vec<_> = sets.filter_map(|part| Some((part.range(), value_given(part)?))).collect();
+            let [(set, Some(value))] = sets[..] else { return None };
+            let (base, offset) = self.fixed_address(value)?;
+            let stays =
+                !variables[base].assigned.iter().any(|at| (set.start..self.function.body.range.end).contains(at));
+            let alike = [pointer, base].map(|id| (variables[id].extents.len(), variables[id].element));
+            let always = self.path.iter().any(|(stmt, _)| stmt.bodies().iter().any(|it| it.range.start == set.start));
+            let fits = base != pointer && named.contains(&base) && alike[0] == alike[1] && alike[0].0 == 1;
+            (set.end <= self.range.start && always && stays && fits).then_some(Alias { pointer, base, offset })
+        };
+        let pointers = named.iter().filter(|&&id| variables[id].is_pointer && variables[id].home != Home::Parameter);
+        let all: Vec<_> = pointers.filter_map(|&id| alias(id)).collect();
+        all.iter().filter(|alias| all.iter().all(|other| other.pointer != alias.base)).cloned().collect()
+    }
+
+    fn fixed_address(&self, expr: &Expr) -> Option<(VariableId, i64)> {
+        let moved = |pointer: &Expr, by: &Expr, sign: i64| {
+            let (base, offset) = self.fixed_address(pointer)?;
+            Some((base, offset + sign * i64::from(i32::try_from(constant::value(self.program, by)?).ok()?)))
+        };
+        match &expr.kind {
+            ExprKind::Binary(Binary::Add, pointer, by) => moved(pointer, by, 1),
+            ExprKind::Binary(Binary::Sub, pointer, by) => moved(pointer, by, -1),
+            ExprKind::AddressOf(element) => match &element.kind {
+                ExprKind::Subscript { base, index } => moved(base, index, 1),
+                _ => None,
+            },
+            _ => Some((expr.variable()?, 0)),
+        }
+    }
+}

@@ -1,0 +1,474 @@
+//! Statements and expressions. Whatever has no form here is [`Unknown`], so a forgotten construct costs a refusal.
+
+use std::ops::Range;
+
+use super::VariableId;
+use crate::model::{Binary, Type, Unary};
+use crate::poly::Compare;
+
+/// A range covers all of any macro that it starts or ends in, but not the `;` after an expression.
+#[derive(Clone)]
+pub struct Stmt {
+    pub kind: StmtKind,
+    pub range: Range<usize>,
+}
+
+#[derive(Clone)]
+pub enum StmtKind {
+    Empty,
+    Block(Vec<Stmt>),
+    /// What one declaration declares.
+    Declarations(Vec<Stmt>),
+    /// `sizes` are the expressions inside its type.
+    Declare {
+        variable: VariableId,
+        sizes: Vec<Expr>,
+        initialiser: Option<Expr>,
+    },
+    /// A `typedef`, `enum`, `struct` or `union`.
+    DeclareType {
+        sizes: Vec<Expr>,
+    },
+    Expr(Expr),
+    /// With the `else` as a second arm.
+    If {
+        cond: Expr,
+        arms: Vec<Stmt>,
+    },
+    Loop(Box<Loop>),
+    Switch {
+        value: Expr,
+        body: Box<Stmt>,
+    },
+    /// A statement that a `goto` or a `switch` can jump to.
+    Labelled(Label, Box<Stmt>),
+    Continue,
+    Break,
+    Goto,
+    Return(Option<Expr>),
+    Unknown(Unknown),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Label {
+    Name,
+    Case,
+}
+
+#[derive(Clone)]
+pub struct Loop {
+    pub form: LoopForm,
+    pub start: Option<Stmt>,
+    pub cond: Option<Expr>,
+    pub step: Option<Expr>,
+    pub body: Stmt,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LoopForm {
+    For,
+    While,
+    Do,
+    /// A `for` in a macro that leaves out part of its header. What there is of that is an unknown `start`.
+    Obscure,
+}
+
+/// It may run its parts in any order and any number of times, and jump. A variable that it uses other than for
+/// its value stands under an [`ExprKind::AddressOf`].
+#[derive(Clone)]
+pub struct Unknown {
+    pub construct: Construct,
+    pub parts: Vec<Stmt>,
+}
+
+/// What to call something that is not understood.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Construct {
+    TooDeep,
+    Assembly,
+    StatementExpression,
+    CompoundLiteral,
+    Generic,
+    SizeOfVariableArray,
+    CastWithSizes,
+    IndirectCall,
+    FunctionPointer,
+    ComputedGoto,
+    UnionMember,
+    UnnamedMember,
+    BitField,
+    PackedMember,
+    /// A member of a struct with this attribute.
+    Attributed(String),
+    Other,
+}
+
+#[derive(Clone)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub ty: Ty,
+    pub range: Range<usize>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Ty {
+    Number(Type),
+    /// A pointer or an array.
+    Address,
+    Void,
+    Other(Box<str>),
+}
+
+#[derive(Clone)]
+pub enum ExprKind {
+    Int(i64),
+    Float(f64),
+    Text,
+    /// A constant `sizeof`, with the variables that it names.
+    Size(i64, Vec<VariableId>),
+    Variable(VariableId),
+    /// A member of a struct that a variable names is a `variable` itself.
+    Member {
+        base: Box<Expr>,
+        field: Box<Field>,
+        variable: Option<VariableId>,
+    },
+    /// A conversion that C adds.
+    Convert(Box<Expr>),
+    Cast(Box<Expr>),
+    Unary(Unary, Box<Expr>),
+    AddressOf(Box<Expr>),
+    Dereference(Box<Expr>),
+    Subscript {
+        base: Box<Expr>,
+        index: Box<Expr>,
+    },
+    Binary(Binary, Box<Expr>, Box<Expr>),
+    Compare(Compare, Box<Expr>, Box<Expr>),
+    And(Box<Expr>, Box<Expr>),
+    Or(Box<Expr>, Box<Expr>),
+    Select {
+        cond: Box<Expr>,
+        then: Box<Expr>,
+        otherwise: Box<Expr>,
+    },
+    Comma(Box<Expr>, Box<Expr>),
+    Assign {
+        how: Option<Binary>,
+        target: Box<Expr>,
+        value: Box<Expr>,
+    },
+    /// `++` or `--`.
+    Step {
+        how: Binary,
+        postfix: bool,
+        target: Box<Expr>,
+    },
+    Call {
+        name: String,
+        arguments: Vec<Expr>,
+    },
+    /// The braces of an initialiser.
+    List(Vec<Expr>),
+    Unknown(Unknown),
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Field {
+    pub name: String,
+    pub is_arrow: bool,
+    /// Where it starts, and the size of its struct, in bytes.
+    pub offset: i64,
+    pub struct_bytes: i64,
+    /// Its type or that of its elements, if it is a number or one row of them, and how C spells that.
+    pub element: Option<Type>,
+    pub spelling: String,
+}
+
+/// Either kind of node, for walks that look at all of them.
+#[derive(Clone, Copy)]
+pub enum Part<'a> {
+    Stmt(&'a Stmt),
+    Expr(&'a Expr),
+}
+
+/// The operands of an expression, borrowed in either way.
+macro_rules! operands {
+    ($kind:expr) => {
+        match $kind {
+            ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Text | ExprKind::Size(..) | ExprKind::Variable(_) => {
+                vec![]
+            }
+            // Its parts are statements.
+            ExprKind::Unknown(_) => vec![],
+            ExprKind::Member { base: a, .. }
+            | ExprKind::Convert(a)
+            | ExprKind::Cast(a)
+            | ExprKind::Unary(_, a)
+            | ExprKind::AddressOf(a)
+            | ExprKind::Dereference(a)
+            | ExprKind::Step { target: a, .. } => vec![a],
+            ExprKind::Subscript { base: a, index: b }
+            | ExprKind::Binary(_, a, b)
+            | ExprKind::Compare(_, a, b)
+            | ExprKind::And(a, b)
+            | ExprKind::Or(a, b)
+            | ExprKind::Comma(a, b)
+            | ExprKind::Assign { target: a, value: b, .. } => vec![a, b],
+            ExprKind::Select { cond, then, otherwise } => vec![cond, then, otherwise],
+            ExprKind::Call { arguments: all, .. } | ExprKind::List(all) => all.into_iter().collect(),
+        }
+    };
+}
+
+impl<'a> Part<'a> {
+    /// In source order.
+    pub fn children(self) -> Vec<Part<'a>> {
+        fn both<'a>(exprs: impl IntoIterator<Item = &'a Expr>, stmts: &'a [Stmt]) -> Vec<Part<'a>> {
+            exprs.into_iter().map(Part::Expr).chain(stmts.iter().map(Part::Stmt)).collect()
+        }
+        match self {
+            Part::Expr(Expr { kind: ExprKind::Unknown(unknown), .. }) => both([], &unknown.parts),
+            Part::Expr(expr) => both(expr.operands(), &[]),
+            Part::Stmt(stmt) => match &stmt.kind {
+                StmtKind::Empty | StmtKind::Continue | StmtKind::Break | StmtKind::Goto => Vec::new(),
+                StmtKind::Block(all) | StmtKind::Declarations(all) | StmtKind::Unknown(Unknown { parts: all, .. }) => {
+                    both([], all)
+                }
+                StmtKind::Declare { sizes, initialiser, .. } => both(sizes.iter().chain(initialiser), &[]),
+                StmtKind::DeclareType { sizes } => both(sizes, &[]),
+                StmtKind::Expr(first) | StmtKind::If { cond: first, .. } | StmtKind::Switch { value: first, .. } => {
+                    both([first], stmt.bodies())
+                }
+                StmtKind::Loop(it) => it.start.iter().map(Part::Stmt).chain(it.repeated()).collect(),
+                StmtKind::Labelled(..) => both([], stmt.bodies()),
+                StmtKind::Return(value) => both(value, &[]),
+            },
+        }
+    }
+
+    /// This node and all below it, in source order.
+    pub fn all(self) -> impl Iterator<Item = Part<'a>> {
+        let mut stack = vec![self];
+        std::iter::from_fn(move || {
+            let part = stack.pop()?;
+            stack.extend(part.children().into_iter().rev());
+            Some(part)
+        })
+    }
+
+    pub fn range(self) -> &'a Range<usize> {
+        match self {
+            Part::Stmt(Stmt { range, .. }) | Part::Expr(Expr { range, .. }) => range,
+        }
+    }
+
+    pub fn expr(self) -> Option<&'a Expr> {
+        if let Part::Expr(expr) = self { Some(expr) } else { None }
+    }
+
+    pub fn stmt(self) -> Option<&'a Stmt> {
+        if let Part::Stmt(stmt) = self { Some(stmt) } else { None }
+    }
+
+    pub fn unknown(self) -> Option<&'a Unknown> {
+        match self {
+            Part::Stmt(Stmt { kind: StmtKind::Unknown(it), .. })
+            | Part::Expr(Expr { kind: ExprKind::Unknown(it), .. }) => Some(it),
+            _ => None,
+        }
+    }
+
+    /// The variable that this node itself assigns or declares.
+    pub fn written(self) -> Option<VariableId> {
+        match self {
+            Part::Stmt(stmt) => stmt.declared(),
+            Part::Expr(expr) => expr.written(),
+        }
+    }
+
+    pub fn called(self) -> Option<&'a str> {
+        if let ExprKind::Call { name, .. } = &self.expr()?.kind { Some(name) } else { None }
+    }
+
+    /// The variables that this node itself names, even under `sizeof`.
+    pub fn names(self) -> &'a [VariableId] {
+        match self.expr().map(|expr| &expr.kind) {
+            Some(ExprKind::Variable(id) | ExprKind::Member { variable: Some(id), .. }) => std::slice::from_ref(id),
+            Some(ExprKind::Size(_, named)) => named,
+            _ => &[],
+        }
+    }
+
+    /// Those that it and all below it name, with repeats.
+    pub fn named(self) -> impl Iterator<Item = VariableId> + use<'a> {
+        self.all().flat_map(Part::names).copied()
+    }
+
+    pub fn mentions(self, variable: VariableId) -> bool {
+        self.named().any(|id| id == variable)
+    }
+}
+
+impl Loop {
+    /// What runs in every trip.
+    pub fn repeated(&self) -> impl Iterator<Item = Part<'_>> {
+        self.cond.iter().chain(&self.step).map(Part::Expr).chain([Part::Stmt(&self.body)])
+    }
+}
+
+impl Stmt {
+    pub fn part(&self) -> Part<'_> {
+        Part::Stmt(self)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = Part<'_>> {
+        self.part().all()
+    }
+
+    pub fn as_loop(&self) -> Option<&Loop> {
+        if let StmtKind::Loop(it) = &self.kind { Some(it) } else { None }
+    }
+
+    pub fn has_loop(&self) -> bool {
+        self.as_loop().is_some() || self.bodies().iter().any(Stmt::has_loop)
+    }
+
+    pub fn is_block(&self) -> bool {
+        matches!(self.kind, StmtKind::Block(_))
+    }
+
+    pub fn declared(&self) -> Option<VariableId> {
+        if let StmtKind::Declare { variable, .. } = self.kind { Some(variable) } else { None }
+    }
+
+    /// What it declares, if it is a declaration.
+    pub fn declarations(&self) -> &[Stmt] {
+        if let StmtKind::Declarations(all) = &self.kind { all } else { &[] }
+    }
+
+    /// The statements right below it that a region could take the place of.
+    pub fn bodies(&self) -> &[Stmt] {
+        match &self.kind {
+            StmtKind::Block(all) | StmtKind::If { arms: all, .. } => all,
+            StmtKind::Loop(it) => std::slice::from_ref(&it.body),
+            StmtKind::Switch { body, .. } | StmtKind::Labelled(_, body) => std::slice::from_ref(body),
+            StmtKind::Empty
+            | StmtKind::Declarations(_)
+            | StmtKind::Declare { .. }
+            | StmtKind::DeclareType { .. }
+            | StmtKind::Expr(_)
+            | StmtKind::Continue
+            | StmtKind::Break
+            | StmtKind::Goto
+            | StmtKind::Return(_)
+            | StmtKind::Unknown(_) => &[],
+        }
+    }
+
+    /// The statements of a block, or else this one.
+    pub fn statements(&self) -> &[Stmt] {
+        if self.is_block() { self.bodies() } else { std::slice::from_ref(self) }
+    }
+
+    /// Changes each outermost expression in it, but for those in what is unknown.
+    pub fn edit(&mut self, change: &dyn Fn(&mut Expr)) {
+        let (exprs, stmts): (Vec<&mut Expr>, Vec<&mut Stmt>) = match &mut self.kind {
+            StmtKind::Empty | StmtKind::Continue | StmtKind::Break | StmtKind::Goto | StmtKind::Unknown(_) => return,
+            StmtKind::Block(all) | StmtKind::Declarations(all) => (vec![], all.iter_mut().collect()),
+            StmtKind::Declare { sizes, initialiser, .. } => (sizes.iter_mut().chain(initialiser).collect(), vec![]),
+            StmtKind::DeclareType { sizes } => (sizes.iter_mut().collect(), vec![]),
+            StmtKind::Expr(expr) => (vec![expr], vec![]),
+            StmtKind::If { cond, arms } => (vec![cond], arms.iter_mut().collect()),
+            StmtKind::Loop(it) => {
+                (it.cond.iter_mut().chain(&mut it.step).collect(), it.start.iter_mut().chain([&mut it.body]).collect())
+            }
+            StmtKind::Switch { value, body } => (vec![value], vec![body]),
+            StmtKind::Labelled(_, body) => (vec![], vec![body]),
+            StmtKind::Return(value) => (value.iter_mut().collect(), vec![]),
+        };
+        exprs.into_iter().for_each(change);
+        stmts.into_iter().for_each(|stmt| stmt.edit(change));
+    }
+}
+
+impl Expr {
+    /// Another expression in this one's place in the file.
+    pub fn with(&self, ty: Ty, kind: ExprKind) -> Expr {
+        Expr { kind, ty, range: self.range.clone() }
+    }
+
+    pub fn into_stmt(self) -> Stmt {
+        Stmt { range: self.range.clone(), kind: StmtKind::Expr(self) }
+    }
+
+    pub fn part(&self) -> Part<'_> {
+        Part::Expr(self)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = Part<'_>> {
+        self.part().all()
+    }
+
+    pub fn operands(&self) -> Vec<&Expr> {
+        operands!(&self.kind)
+    }
+
+    pub fn operands_mut(&mut self) -> Vec<&mut Expr> {
+        operands!(&mut self.kind)
+    }
+
+    pub fn number(&self) -> Option<Type> {
+        if let Ty::Number(ty) = self.ty { Some(ty) } else { None }
+    }
+
+    pub fn integer(&self) -> Option<Type> {
+        self.number().filter(|ty| !ty.is_float())
+    }
+
+    pub fn variable(&self) -> Option<VariableId> {
+        match self.kind {
+            ExprKind::Variable(id) => Some(id),
+            ExprKind::Member { variable, .. } => variable,
+            _ => None,
+        }
+    }
+
+    /// What an assignment or a step stores to.
+    pub fn target(&self) -> Option<&Expr> {
+        match &self.kind {
+            ExprKind::Assign { target, .. } | ExprKind::Step { target, .. } => Some(target),
+            _ => None,
+        }
+    }
+
+    pub fn written(&self) -> Option<VariableId> {
+        self.target()?.variable()
+    }
+
+    /// It is an element of an array, or what a pointer points to.
+    pub fn is_element(&self) -> bool {
+        matches!(self.kind, ExprKind::Subscript { .. } | ExprKind::Dereference(_))
+    }
+
+    /// Whether evaluating it may do more than give a value.
+    pub fn has_effects(&self) -> bool {
+        let acts = |part: Part| {
+            part.unknown().is_some() || part.called().is_some() || part.expr().and_then(Expr::target).is_some()
+        };
+        self.all().any(acts)
+    }
+
+    /// Without the conversions that C adds.
+    pub fn bare(&self) -> &Expr {
+        if let ExprKind::Convert(operand) = &self.kind { operand.bare() } else { self }
+    }
+
+    /// The operands of commas, or else this expression.
+    pub fn comma_parts(&self) -> Vec<&Expr> {
+        match &self.kind {
+            ExprKind::Comma(a, b) => [a.comma_parts(), b.comma_parts()].concat(),
+            _ => vec![self],
+        }
+    }
+}
