@@ -89,7 +89,7 @@ fn a_scalar_that_the_source_leaves_alone_is_not_touched() {
             region: &format!("for (int i = 0; i < n; i++) {body}"),
             main: &format!("PROTECT(x, {rights}); kernel(39, data); printf(\"%d\", data[3]);"),
         }
-        .check(LLVM, scripts);
+        .check(BOTH, scripts);
     }
 }
 
@@ -127,8 +127,22 @@ fn errno_is_set_if_the_source_sets_it_and_only_then() {
                 errno = at, kernel(21), printf(\"%d \", errno);
             }",
         }
-        .check(&["obj"], &["", "vectorize i 4", "parallelize i"]);
+        .check(&["c", "obj"], &["", "vectorize i 4", "parallelize i"]);
     }
+}
+
+#[test]
+fn library_calls_may_take_and_give_integers() {
+    Case {
+        globals: "double x[9] = {1.5, 2.5, -7, 1e9, 0.1, 3, 4, 5, 6}, y[9]; long z[9];",
+        parameters: "int n",
+        region: "for (int i = 0; i < n; i++) {
+            y[i] = scalbn(x[i], i - 3) + scalbnf(x[i], 2);
+            if (x[i] < 5) z[i] = ilogb(x[i]) + ilogbf(x[i]) + llrint(x[i]) + llrintf(x[i]) + llround(x[i]) * llroundf(x[i]);
+        }",
+        main: "kernel(9); for (int i = 0; i < 9; i++) printf(\"%a %ld \", y[i], z[i]);",
+    }
+    .check(BOTH, &["", "vectorize i 4"]);
 }
 
 #[test]
@@ -169,7 +183,10 @@ fn nothing_is_allocated_where_nothing_runs() {
         }",
         main: "LITTLE_MEMORY; kernel(0, 2000000, 2000000, 0); printf(\"%g\", o[0]);",
     };
-    case.check(BOTH, &["transpose A", "pack A at s", "distribute j; distribute i"]);
+    case.check(
+        BOTH,
+        &["transpose A", "pack A at s", "distribute j; distribute i", "distribute j; distribute i; distribute s"],
+    );
 }
 
 #[test]

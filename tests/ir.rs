@@ -144,6 +144,21 @@ fn a_parallel_object_links_with_and_without_openmp() {
 }
 
 #[test]
+fn only_a_local_scalar_may_be_stored_where_the_source_does_not() {
+    let writable = |around: &str, script: &str| -> Vec<bool> {
+        let folder = tempfile::tempdir().unwrap();
+        let region = "\n#pragma scop\nfor (int i = 0; i < n; i++) x = a[i];\n#pragma endscop\n";
+        let source = format!("int x;\nint f(int n, int *restrict a) {{ {} return x; }}", around.replace('@', region));
+        std::fs::write(folder.path().join("f.c"), source).unwrap();
+        let ir = common::scopex_in(folder.path(), &["emit", "ir", "f.c", "-e", script]).ok();
+        ir.lines().filter(|line| line.starts_with("define")).map(|line| line.contains("writable")).collect()
+    };
+    assert_eq!(writable("int x = 0; @", "parallelize i"), [true, false, false]);
+    assert_eq!(writable("@", ""), [false]);
+    assert_eq!(writable("int x = 0;\n#pragma omp parallel\n{ @ }", ""), [false]);
+}
+
+#[test]
 fn partial_sums_of_signed_integers_wrap() {
     let ir = in_lanes(ARRAYS, "q[0] += p[i];", &["add <4 x i32>"]);
     assert_eq!(instructions(&ir).find(|line| line.contains("nsw") && line.contains("i32")), None);

@@ -138,7 +138,7 @@ impl Variable {
             _ => vec![None; rank],
         };
         let (storage, live_out, align) = (self.storage, self.live_out, element.bytes());
-        Array { name, element, dims, storage, live_out, linearised: false, align }
+        Array { name, element, dims, storage, live_out, unshared: false, linearised: false, align }
     }
 }
 

@@ -52,6 +52,8 @@ pub struct Array {
     pub storage: Storage,
     /// Its value may be read after the region.
     pub live_out: bool,
+    /// A scalar on the caller's stack that no other thread sees, so that a further load or store does no harm.
+    pub unshared: bool,
     /// C sees one dimension: the source writes `a[i*n + j]` for what is modelled as `a[i][j]`.
     pub linearised: bool,
     /// The alignment in bytes that the first element is known to have.
@@ -207,7 +209,16 @@ pub fn numbered(stem: &str) -> impl Iterator<Item = String> {
 impl Array {
     pub fn temporary(name: String, element: Type, dims: Vec<Option<Affine>>) -> Array {
         let align = element.bytes();
-        Array { name, element, dims, storage: Storage::Temporary, live_out: false, linearised: false, align }
+        Array {
+            name,
+            element,
+            dims,
+            storage: Storage::Temporary,
+            live_out: false,
+            unshared: false,
+            linearised: false,
+            align,
+        }
     }
 }
 

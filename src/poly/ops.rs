@@ -5,7 +5,7 @@ use isl_rs::DimType;
 use super::context::with_context;
 use super::handle::{Map, Operand, Outcome, Printed, PwAff, Set, Space, UnionMap, UnionSet};
 use super::handle::{checked, forward};
-use crate::base::diag::Result;
+use crate::base::diag::{Result, Severity};
 
 /// A kind of dimension. A set's own dimensions are `Out`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +31,6 @@ type Extreme = fn(isl_rs::Set, i32) -> std::result::Result<isl_rs::Val, isl_rs::
 forward!(Set {
     add_dims(kind: Dim, count: usize) -> Set;
     apply(map: &Map) -> Set;
-    coalesce() -> Set;
     complement() -> Set;
     detect_equalities() -> Set;
     dim(kind: Dim) -> Result<usize>;
@@ -71,7 +70,6 @@ forward!(Map {
     add_dims(kind: Dim, count: usize) -> Map;
     apply_domain(other: &Map) -> Map;
     apply_range(other: &Map) -> Map;
-    coalesce() -> Map;
     deltas() -> Set;
     dim(kind: Dim) -> Result<usize>;
     domain() -> Set;
@@ -151,6 +149,14 @@ macro_rules! common {
             pub fn ok(self) -> Result<Self> {
                 self.borrowed()?;
                 Ok(self)
+            }
+
+            /// The same points in fewer pieces. isl fails on a few unions with strides, which then stay as they are.
+            pub fn coalesce(&self) -> Self {
+                match self.raw().and_then(|value| checked(value.coalesce())) {
+                    Err(error) if error.severity != Severity::OverBudget => self.clone(),
+                    coalesced => Self::of(coalesced),
+                }
             }
 
             /// Nothing, in the same space.

@@ -79,6 +79,10 @@ static void run_source(void)
   wanted = run(source());
   memcpy(expected, memory, sizeof start);
   restore();
+  // The last slot holds one struct, all of which exists if one member does.
+  char *members = touched + (SLOTS - 1) * SLOT_WORDS;
+  if (memchr(members, 1, SLOT_WORDS))
+    memset(members, 1, SLOT_WORDS);
   ASAN_POISON_MEMORY_REGION(memory, sizeof start);
   for (int at = 0; at < WORDS; at++)
     if (touched[at])

@@ -6,7 +6,7 @@ use super::program::{EXTENT, Program, TRACED};
 use super::trace::{Element, Event, PREDICATE, Sizes};
 use crate::deps::{DependenceKind, Instance, Witness};
 use crate::model::{Access, Mode, Schedule, Scop, Statement};
-use crate::poly::{Dim, Var};
+use crate::poly::{Affine, Dim, Var};
 
 #[derive(Debug, PartialEq)]
 pub enum Confirmed {
@@ -57,7 +57,11 @@ pub fn confirm(
         DependenceKind::Anti => [&source.reads, &sink.writes],
         DependenceKind::Output => [&source.writes, &sink.writes],
     };
-    let position = witness.element.iter().fold(0, |row, index| row * program.row_length(sizes) + index);
+    // In `a[i*w + j - i]`, the model's rows may be those of `w - 1`.
+    let length =
+        |extent: &Option<Affine>| extent.as_ref().map_or(0, |it| it.evaluate(&|var| value(var, &[], &witness.params)));
+    let subscripts = witness.element.iter().zip(&scop.arrays[witness.array].dims);
+    let position = subscripts.fold(0, |row, (index, extent)| row * length(extent) + index);
     let is_it = |&(array, at): &Element| {
         (array == name || array == PREDICATE && name.starts_with(PREDICATE)) && at.is_none_or(|at| at == position)
     };
@@ -77,6 +81,14 @@ pub fn confirm(
     }
 }
 
+fn value(var: Var, point: &[i64], params: &[i64]) -> i64 {
+    match var {
+        Var::Iter(at) => point[at],
+        Var::Param(at) => params[at],
+        Var::Loop(_) | Var::Lane => unreachable!("the model is in terms of iterators and parameters"),
+    }
+}
+
 impl Order<'_> {
     fn time(&self, statement: usize, point: &[i64]) -> Option<Time> {
         let leaves: Vec<_> =
@@ -87,11 +99,7 @@ impl Order<'_> {
             point.iter().enumerate().fold(leaf.domain.fix_params(self.params), fix).is_empty() == Ok(false)
         };
         let &(leaf, found) = leaves.iter().find(|(_, leaf)| leaves.len() == 1 || holds(leaf))?;
-        let value = |var| match var {
-            Var::Iter(at) => point[at],
-            Var::Param(at) => self.params[at],
-            Var::Loop(_) | Var::Lane => unreachable!("a schedule is in terms of iterators and parameters"),
-        };
+        let value = |var| value(var, point, self.params);
         Some(Time { leaf, values: found.loops.iter().map(|level| level.value.evaluate(&value)).collect() })
     }
 

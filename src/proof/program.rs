@@ -202,11 +202,7 @@ impl Program {
     }
 
     pub fn trace(&self, sizes: Sizes) -> Vec<Event> {
-        trace::trace(&self.body, Sizes { w: self.row_length(sizes), ..sizes })
-    }
-
-    pub fn row_length(&self, sizes: Sizes) -> i64 {
-        if self.style.rows == Rows::Fixed { EXTENT } else { sizes.w }
+        trace::trace(&self.body, Sizes { w: if self.style.rows == Rows::Fixed { EXTENT } else { sizes.w }, ..sizes })
     }
 
     /// The macros by which `harness.c` calls it.

@@ -94,7 +94,7 @@ fn check_pairs(first: u64, pairs: usize, scripts: usize, threads: u64) {
             let Tally { programs, refused, legal, illegal, unchecked, .. } = total;
             eprintln!(
                 "{} s, seed {seed}: {programs} programs, {refused} refused; {legal} legal, {illegal} illegal, \
-                 {unchecked} unchecked; {} findings",
+                 unchecked {unchecked:?}; {} findings",
                 began.elapsed().as_secs(),
                 reports.len()
             );
@@ -107,7 +107,7 @@ fn check_pairs(first: u64, pairs: usize, scripts: usize, threads: u64) {
     let (tally, reports) = total.into_inner().unwrap();
     eprintln!("{:?}", tally.commands);
     assert!(reports.is_empty(), "{reports:#?}");
-    assert!(tally.pairs() >= pairs && tally.pairs() > 2 * tally.unchecked, "{tally:?}");
+    assert!(tally.pairs() >= pairs && tally.pairs() > 2 * tally.all_unchecked(), "{tally:?}");
     assert!(tally.programs > 4 * tally.refused && 10 * tally.legal.min(tally.illegal) > pairs, "{tally:?}");
     for name in COMMANDS.iter().map(|spec| spec.name) {
         let uses = tally.commands.get(name).copied().unwrap_or_default();

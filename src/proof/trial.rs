@@ -43,6 +43,15 @@ pub struct Finding {
     pub details: String,
 }
 
+/// Why a pair is not counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unchecked {
+    Limit,
+    Directive,
+    FallsBack,
+    NotTraced,
+}
+
 /// How often a command was drawn.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Uses {
@@ -59,8 +68,7 @@ pub struct Tally {
     pub legal: usize,
     /// Pairs whose every counter-example was checked against the trace.
     pub illegal: usize,
-    /// Pairs that are not counted: past a limit, refused, falling back, or illegal in what the trace lacks.
-    pub unchecked: usize,
+    pub unchecked: BTreeMap<Unchecked, usize>,
     pub commands: BTreeMap<String, Uses>,
 }
 
@@ -89,12 +97,20 @@ impl Tally {
         self.legal + self.illegal
     }
 
+    pub fn all_unchecked(&self) -> usize {
+        self.unchecked.values().sum()
+    }
+
+    fn leave_out(&mut self, why: Unchecked) {
+        *self.unchecked.entry(why).or_default() += 1;
+    }
+
     pub fn add(&mut self, other: Tally) {
         self.programs += other.programs;
         self.refused += other.refused;
         self.legal += other.legal;
         self.illegal += other.illegal;
-        self.unchecked += other.unchecked;
+        other.unchecked.into_iter().for_each(|(why, count)| *self.unchecked.entry(why).or_default() += count);
         for (name, uses) in other.commands {
             let total = self.commands.entry(name).or_default();
             *total = Uses { applied: total.applied + uses.applied, refused: total.refused + uses.refused };
@@ -176,7 +192,10 @@ impl Trial<'_> {
                 self.judge(&script, if is_turn { Build::Optimised } else { Build::Sanitized });
             }
             // A program on which isl is slow would take the time of many others.
-            if self.seen.len() == count || self.tally.unchecked > count || self.findings.len() > 3 {
+            if self.seen.len() == count
+                || self.tally.unchecked.contains_key(&Unchecked::Limit)
+                || self.findings.len() > 3
+            {
                 break;
             }
         }
@@ -188,8 +207,10 @@ impl Trial<'_> {
     /// A step may be refused for the sake of a directive, but never with isl's words.
     fn fails(&mut self, fault: Fault, script: &[Command], error: &Diagnostic) {
         match error.severity {
-            Severity::OverBudget => self.tally.unchecked += 1,
-            _ if self.program.flavour() == Flavour::Directives && !is_internal(error) => self.tally.unchecked += 1,
+            Severity::OverBudget => self.tally.leave_out(Unchecked::Limit),
+            _ if self.program.flavour() == Flavour::Directives && !is_internal(error) => {
+                self.tally.leave_out(Unchecked::Directive)
+            }
             _ => self.report(fault, script, error),
         }
     }
@@ -227,12 +248,16 @@ impl Trial<'_> {
                         Err(fault) => return self.report(Fault::Verdict, script, format!("{fault}: {witness:?}")),
                     }
                 }
-                *(if all == Confirmed::Yes { &mut self.tally.illegal } else { &mut self.tally.unchecked }) += 1;
+                match all {
+                    Confirmed::Yes => self.tally.illegal += 1,
+                    Confirmed::NotTraced => self.tally.leave_out(Unchecked::NotTraced),
+                }
             }
             Verdict::Unknown(reason) if !reason.contains("limit") => {
                 return self.fails(Fault::Verdict, script, &Diagnostic::new(reason));
             }
-            _ => return self.tally.unchecked += 1,
+            Verdict::Unknown(_) => return self.tally.leave_out(Unchecked::Limit),
+            Verdict::Illegal(_) => return self.tally.leave_out(Unchecked::NotTraced),
         }
         self.seen.push((script.to_vec(), snapshot(&state)));
     }
@@ -260,7 +285,8 @@ impl Trial<'_> {
             let script = self.built[seen.schedule].0.clone();
             match seen.symptom {
                 Symptom::FallsBack => {
-                    (self.tally.legal, self.tally.unchecked) = (self.tally.legal - 1, self.tally.unchecked + 1)
+                    self.tally.legal -= 1;
+                    self.tally.leave_out(Unchecked::FallsBack);
                 }
                 symptom => self.report(Fault::Code(seen.back_end, symptom), &script, seen.details),
             }

@@ -142,6 +142,13 @@ impl<'a> Site<'a> {
         })
     }
 
+    /// Only the thread that runs the region can reach it.
+    pub fn is_unshared(&self, variable: VariableId) -> bool {
+        let before = self.function.body.range.start..self.range.start;
+        self.program.variables[variable].is_private()
+            && !self.program.pragmas.iter().any(|it| before.contains(&it.range.start) && it.text.starts_with("omp"))
+    }
+
     /// The region's declarations that code after it needs. They move in front of it.
     pub fn hoisted(&self) -> Vec<&'a Stmt> {
         let needed = |declaration: &Stmt| declaration.declared().is_some_and(|id| self.named_outside(id));

@@ -90,11 +90,10 @@ impl<'a, 'c> Lower<'a, 'c> {
         self.is_own_scalar(access.array) || self.already_loaded(access.array, &subscripts).is_some()
     }
 
-    /// Whether this is a scalar that the function holds, and not one in the caller's memory.
+    /// Whether this is a scalar that may be read even where the source does not.
     fn is_own_scalar(&self, id: usize) -> bool {
-        let array = &self.unit.scop.arrays[id];
-        array.dims.is_empty()
-            && (array.storage == Storage::Temporary || matches!(self.scope.arrays[id], Home::Value(_)))
+        let (array, is_value) = (&self.unit.scop.arrays[id], matches!(self.scope.arrays[id], Home::Value(_)));
+        array.dims.is_empty() && (array.storage == Storage::Temporary || array.unshared || is_value)
     }
 
     fn already_loaded(&self, array: usize, subscripts: &[Affine]) -> Option<Value<'c>> {

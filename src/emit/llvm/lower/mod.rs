@@ -176,13 +176,15 @@ impl<'a, 'c> Unit<'a, 'c> {
 
 impl<'a, 'c> Lower<'a, 'c> {
     /// Tells LLVM what is known about the parameter at `position`, which points to an array.
-    /// `dereferenceable` and `writable` would let it load and store where the source does not.
     fn state_facts(&self, position: usize, id: usize) {
         let array = &self.unit.scop.arrays[id];
         let facts = [
             ("noalias", 0, true),
             ("readonly", 0, !self.unit.scop.is_written(id)),
             ("align", array.align, array.align.is_power_of_two()),
+            // These let LLVM load and store where the source does not. Outlined functions run on threads.
+            ("dereferenceable", array.element.bytes(), array.unshared),
+            ("writable", 0, array.unshared && self.b.function.get_linkage() == Linkage::External),
         ];
         for (name, value, _) in facts.into_iter().filter(|(.., holds)| *holds) {
             let fact = attribute(self.unit.context, name, value.into());
