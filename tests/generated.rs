@@ -94,6 +94,19 @@ fn a_scalar_that_the_source_leaves_alone_is_not_touched() {
 }
 
 #[test]
+fn partial_results_that_change_nothing_are_not_stored() {
+    for body in ["if (a[i] < 0) x += a[i];", "if (a[i] > x) x = a[i];"] {
+        Case {
+            globals: "OWN_PAGE double x = 0; OWN_PAGE char after = 1; double data[40];",
+            parameters: "int n, const double *restrict a",
+            region: &format!("for (int i = 0; i < n; i++) {body}"),
+            main: "PROTECT(x, PROT_READ); kernel(39, data); printf(\"%g\", x);",
+        }
+        .check(BOTH, &["fastmath on; vectorize i 4"]);
+    }
+}
+
+#[test]
 fn conditional_reductions_reach_their_totals() {
     Case {
         globals: "int data[40], count = 5, low = 99; unsigned char high; double sum = -0.0, top = -50;",

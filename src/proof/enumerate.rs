@@ -8,10 +8,13 @@ use crate::deps::{DependenceKind, Instance, Witness};
 use crate::model::{Access, Mode, Schedule, Scop, Statement};
 use crate::poly::{Affine, Dim, Var};
 
+/// Only large tiles and skews give counter-examples above this size, whose trace would not fit in memory.
+const LARGEST_SIZE: i64 = 32;
+
 #[derive(Debug, PartialEq)]
 pub enum Confirmed {
     Yes,
-    /// It is about an induction, the member of a struct, or an element that the model does not know.
+    /// It is about an induction, the member of a struct, an element that the model does not know, or large sizes.
     NotTraced,
 }
 
@@ -42,6 +45,9 @@ pub fn confirm(
     let size = |name: &str| scop.params.iter().position(|param| param.name == name).map(|at| witness.params[at]);
     let n = size("st_n").or(size("n")).unwrap_or(0);
     let sizes = Sizes { n, m: size("m").unwrap_or(0), w: size("w").unwrap_or(EXTENT) };
+    if sizes.n.max(sizes.m) > LARGEST_SIZE {
+        return Ok(Confirmed::NotTraced);
+    }
     let events = program.trace(sizes);
     let find = |instance: &Instance| {
         let line = scop.statements[instance.statement].span.line as usize;

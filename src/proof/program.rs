@@ -146,12 +146,15 @@ impl Style {
             _ => choices.of(&["int", "int", "long"]),
         };
         let structs = choices.one_in(3);
+        let flavour =
+            choices.of(&[Plain, Plain, Plain, Plain, Plain, Inductions, Inductions, Directives, Directives, Errors]);
         Style {
             types,
             counter_type,
             size_type,
             counters_outlive: choices.one_in(4),
-            restricted: choices.one_in(3),
+            // Where an induction is irregular, overlap cannot be tested, and only the source's loops would run.
+            restricted: choices.below(6) > if flavour == Inductions { 1 } else { 3 },
             rows: choices.of(&[
                 Rows::Fixed,
                 Rows::Fixed,
@@ -164,8 +167,7 @@ impl Style {
             member_bound: choices.one_in(2) && structs,
             macros: choices.one_in(2),
             atomic: choices.one_in(3),
-            flavour: choices
-                .of(&[Plain, Plain, Plain, Plain, Plain, Inductions, Inductions, Directives, Directives, Errors]),
+            flavour,
         }
     }
 
