@@ -96,7 +96,7 @@ fn samples(format: Format, length: Length) -> Vec<Sample> {
     };
     let mut texts = vec![own.to_owned(), exported(kernel("threshold"))];
     if let Length::Time(_) = length {
-        texts.extend(kernels::all().iter().map(|it| exported(kernel(&it.name))));
+        texts.extend(kernels::all().iter().map(|it| exported(kernel(it.name))));
         let public = shared_files(folder).into_iter().map(|path| std::fs::read_to_string(path).unwrap());
         texts.extend(public.filter(|text| text.len() < 6000));
     }
