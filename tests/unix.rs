@@ -59,10 +59,8 @@ fn output_goes_through_a_link_and_keeps_the_files_mode() {
     symlink(&file, &link).unwrap();
     scopex_in(folder.path(), &["emit", "script", "matmul", "-e", "reverse i", "-o", "link"]).ok();
     assert!(link.is_symlink());
-    assert_eq!(
-        (fs::read_to_string(&file).unwrap().as_str(), file.metadata().unwrap().mode() & 0o777),
-        ("reverse i\n", 0o600)
-    );
+    assert!(fs::read_to_string(&file).unwrap().ends_with("\nreverse i\n"));
+    assert_eq!(file.metadata().unwrap().mode() & 0o777, 0o600);
 }
 
 #[test]

@@ -121,3 +121,23 @@ for (int i = m; i >= 1; i--)
     let script = "auto; distribute i; peel c0 1; interchange j c0_p";
     assert_eq!(region.run(&["verify", "--json"], script).json()["equal"], true);
 }
+
+#[test]
+fn pointers_that_may_overlap_are_made_to() {
+    let trials = |parameters: &str| {
+        let region = Region::new(parameters, "for (int i = 0; i < n; i++) a[i] = b[i] + 1;");
+        region.run(&["verify", "--json", "--back-end", "c", "--cc", "gcc"], "reverse i").json()["trials"].to_string()
+    };
+    assert!(trials("int n, float *a, float *b").contains("b at a-1"));
+    assert!(!trials("int n, float *restrict a, float *b").contains(" at "));
+}
+
+#[test]
+fn the_source_is_built_from_its_own_text_and_not_from_the_model() {
+    let loops = "for (int i = 0; i < n; i++)\n#ifdef __OPTIMIZE__\na[i] = 1;\n#else\na[i] = 1;\n#endif";
+    assert!(Region::new("int n, int *a", loops).run(&["verify"], "reverse i").ok().contains("never ran"));
+    // The reader sees `floor`, and the compiler `ceil`.
+    let region = Region::new("int n, double *a", "for (int i = 0; i < n; i++) a[i] = floor(a[i]);");
+    let run = region.run(&["verify", "--cc", "clang -Dfloor=ceil"], "reverse i");
+    assert!(run.status == Some(1) && run.stdout.starts_with("Different"), "{run:?}");
+}

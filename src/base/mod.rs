@@ -9,3 +9,4 @@ pub mod limits;
 #[cfg(test)]
 pub mod shared;
 pub mod toolchain;
+pub mod typography;

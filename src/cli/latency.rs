@@ -31,7 +31,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Answer> {
     if let Some(steps) = args.memory {
-        args.inputs.iter().try_for_each(|name| memory(&args.options.input(name), steps))?;
+        args.inputs.iter().try_for_each(|name| memory(&args.options.input(name)?, steps))?;
         return Ok(Answer::Yes);
     }
     let stages: String = STAGES.iter().map(|stage| format!("{stage:>9}")).collect();
@@ -64,7 +64,7 @@ fn milliseconds(time: Duration) -> f64 {
 
 /// Prints an input's row, and returns how many times as long Polly takes.
 fn compare(args: &Args, name: &str) -> Result<f64> {
-    let input = args.options.input(name);
+    let input = args.options.input(name)?;
     let session = Session::open(&input)?;
     let script = match args.options.scripts()?.commands() {
         given if given.is_empty() => usual_step(&session)?,

@@ -11,7 +11,7 @@ use crate::script::{Command, Comments, ScriptFile, one_line};
 
 #[derive(clap::Args)]
 pub struct Common {
-    /// A C, JSCOP or OpenScop file, or the name of a built-in kernel
+    /// A file of C, isl's notation, JSCOP or OpenScop; `-` for standard input; or the name of a built-in kernel
     pub input: String,
     #[command(flatten)]
     pub options: Options,
@@ -156,7 +156,7 @@ impl Options {
     /// The same, with the script `first` before the others.
     pub fn load_after(&self, first: Option<ScriptText>, name: &str) -> Result<Loaded> {
         let scripts = self.scripts_after(first)?;
-        let input = scripts.input(self.input(name));
+        let input = scripts.input(self.input(name)?);
         let session = Session::open(&input).map_err(|error| match &scripts.region {
             Some((_, place)) if input.recorded.is_some() && error.place.is_none() => {
                 place.blame(error.note("--function, --scop or --line applies the script to another region"))
@@ -177,10 +177,11 @@ impl Options {
         Ok(Loaded { state: session.state(&script)?, session, script, comments, script_files, allow_illegal })
     }
 
-    pub fn input(&self, name: &str) -> Input {
-        Input {
-            name: name.to_owned(),
-            text: None,
+    pub fn input(&self, name: &str) -> Result<Input> {
+        let text = (name == "-").then(|| files::read_text(Path::new("/dev/stdin"))).transpose()?;
+        Ok(Input {
+            name: if text.is_some() { "<stdin>" } else { name }.to_owned(),
+            text,
             triple: self.triple.clone(),
             include_dirs: self.include_dirs.clone(),
             defines: self.defines.clone(),
@@ -190,7 +191,7 @@ impl Options {
             line: self.line,
             via_polly: self.via.is_some(),
             recorded: None,
-        }
+        })
     }
 
     pub fn scripts(&self) -> Result<Scripts> {

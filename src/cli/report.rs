@@ -33,7 +33,7 @@ pub fn run(args: Args) -> Result<Answer> {
     }
     if args.all {
         let all =
-            with_progress(|progress| review::review_file(&options.input(input), args.clang.as_deref(), progress))?;
+            with_progress(|progress| review::review_file(&options.input(input)?, args.clang.as_deref(), progress))?;
         match (args.json, args.markdown) {
             (true, _) => print_json(&all),
             (_, true) => print(&all.markdown()),

@@ -42,7 +42,7 @@ fn start(start: Start, input: Input, allow_illegal: bool, Looks { theme, colours
 
 pub fn run(Args { input, options, looks }: Args) -> Result<Answer> {
     let scripts = options.scripts()?;
-    let opened = scripts.input(options.input(input.as_deref().unwrap_or_default()));
+    let opened = scripts.input(options.input(input.as_deref().unwrap_or_default())?);
     let first = match &input {
         Some(_) => Start::Input(scripts.commands(), scripts.comments),
         None if scripts.commands().is_empty() => Start::Picker,

@@ -3,7 +3,7 @@
 use super::bodies::Reference;
 use super::described::from_instances;
 use crate::base::diag::{Result, bail};
-use crate::model::{Access, AccessKind, Array, Expr, ExprKind, Scop, Statement, Storage, Subscript, Type};
+use crate::model::{Access, AccessKind, Array, Expr, ExprKind, Scop, Subscript, Type};
 use crate::poly::{Affine, Compare, Cond, Dim, Map, Set, Var};
 
 /// An access as a file lists it.
@@ -44,7 +44,7 @@ impl Declared {
         let mut subscripts = Vec::new();
         for at in 0..self.rank() {
             // Outside the domain's constraints, a subscript keeps the form that the file gave it.
-            let (general, along) = (coordinate(&self.relation, at)?, coordinate(&relation, at)?);
+            let (general, along) = (self.relation.coordinate(at)?, relation.coordinate(at)?);
             subscripts.push(if general.is_single_valued()? {
                 Subscript::Affine(expression(&general)?)
             } else if along.is_single_valued()? {
@@ -57,11 +57,6 @@ impl Declared {
         let certain = !self.may && subscripts.iter().all(|subscript| matches!(subscript, Subscript::Affine(_)));
         Ok(Access { array: self.array, kind: self.kind, subscripts, relation, certain, guard, text: String::new() })
     }
-}
-
-/// The part of a relation that gives one output.
-pub fn coordinate(map: &Map, at: usize) -> Result<Map> {
-    map.project_out(Dim::Out, at + 1, map.dim(Dim::Out)? - at - 1).project_out(Dim::Out, 0, at).ok()
 }
 
 fn expression(function: &Map) -> Result<Affine> {
@@ -166,37 +161,4 @@ pub fn within_rows(scop: &Scop, declared: &dyn Fn(usize) -> bool) -> Result<Opti
         runs |= !statement.domain.intersect_params(&context).is_empty()?;
     }
     Ok((runs && !scop.context.is_subset(&context)?).then_some(context))
-}
-
-/// Gives each unknown dimension that addresses depend on the extent that the accesses need.
-pub fn size_by_use(array: &mut Array, id: usize, statements: &[Statement], context: &Set) -> Result<()> {
-    for at in usize::from(array.storage == Storage::External)..array.dims.len() {
-        if array.dims[at].is_none() {
-            array.dims[at] = Some(extent(id, at, statements, context)?);
-        }
-    }
-    Ok(())
-}
-
-/// A size for dimension `at` that keeps the subscripts in use apart, negative ones included.
-pub fn extent(array: usize, at: usize, statements: &[Statement], context: &Set) -> Result<Affine> {
-    let (mut highest, mut lowest) = (Vec::new(), vec![Affine::from(0)]);
-    let mut seen = context.grid(1).none();
-    for access in statements.iter().flat_map(|statement| &statement.accesses).filter(|access| access.array == array) {
-        let used = coordinate(&access.relation, at)?.range().intersect_params(context);
-        if used.is_bounded()? {
-            seen = seen.union(&used).coalesce();
-        }
-    }
-    let values = |extreme: Map| Ok(extreme.pieces()?.into_iter().flat_map(|(_, values)| values).collect::<Vec<_>>());
-    let relation = context.grid(0).cross(&seen.remove_divs());
-    highest.extend(values(relation.lexmax())?);
-    if !seen.upper_bound_val(Dim::Out, 0, -1).is_empty()? {
-        let negative: Result<Vec<Affine>> = values(relation.lexmin());
-        lowest.extend(negative?);
-    }
-    if highest.is_empty() {
-        return Ok(1.into());
-    }
-    Ok(Affine::greatest(highest.into_iter().map(|last| last + 1)) - Affine::least(lowest))
 }

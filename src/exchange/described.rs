@@ -130,7 +130,7 @@ impl Variable {
         Variable { name, element: None, sizes: None, storage: Storage::External, live_out: true }
     }
 
-    /// Sizes that cannot be read stay unknown, for [`accesses::size_by_use`] to fill in.
+    /// Sizes that cannot be read stay unknown, for [`Array::size_by_use`] to fill in.
     pub fn array(&self, name: String, rank: usize, params: &[Param]) -> Array {
         let element = self.element.unwrap_or(Type::Double);
         let dims = match &self.sizes {
@@ -186,7 +186,7 @@ impl Description {
             positions.push(sources);
         }
         for (id, array) in arrays.iter_mut().enumerate() {
-            accesses::size_by_use(array, id, &statements, &self.context)?;
+            array.size_by_use(id, &statements, &self.context)?;
         }
         let mut scop = Scop {
             name: self.function.clone(),

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::accesses::{self, Declared};
+use super::accesses::Declared;
 use super::counters::{falling, in_one_piece, offsets, ranks};
 use super::described::{Description, Entry, Source, from_instances, identifier, retitle, timed};
 use super::extras::Spelled;
@@ -442,10 +442,11 @@ impl Importer<'_> {
                 self.notes
                     .push(format!("for some parameter values, accesses to {} exceed its declared size", array.name));
             } else {
-                array.dims[at] = Some(Affine::greatest([size, accesses::extent(id, at, statements, context)?]));
+                array.dims[at] =
+                    Some(Affine::greatest([size, crate::model::used_extent(id, at, statements, context)?]));
                 self.notes.push(format!("{} grows beyond its declared size where its accesses need that", array.name));
             }
         }
-        accesses::size_by_use(array, id, statements, context)
+        array.size_by_use(id, statements, context)
     }
 }

@@ -6,6 +6,7 @@ pub mod counters;
 pub mod described;
 mod extras;
 pub mod import;
+mod isl;
 pub mod jscop;
 mod openscop;
 pub mod order;
@@ -55,6 +56,8 @@ pub enum Origin {
     C(Box<front::Region>),
     Jscop(serde_json::Value),
     OpenScop(openscop::Document),
+    /// A set, a schedule map or a schedule tree.
+    Isl,
 }
 
 /// A region with the storage and the order that another file gives it.
@@ -76,6 +79,7 @@ enum Format {
     C,
     Jscop,
     OpenScop,
+    Isl,
 }
 
 /// The extension decides only between a damaged file and C that has no loop.
@@ -88,9 +92,11 @@ fn format_of(source: Source) -> Result<Format> {
     let has_loop = ["for", "while"]
         .iter()
         .any(|word| source.text.split(word).skip(1).any(|after| after.trim_start().starts_with('(')));
+    let braced = source.text.trim_start().strip_prefix('{');
     let mut before_comment = lines().take_while(|line| line.starts_with('#') || !line.contains("/*"));
     Ok(match Path::new(source.name).extension().and_then(|extension| extension.to_str()) {
-        _ if source.text.trim_start().starts_with('{') => Format::Jscop,
+        _ if isl::is_notation(source.text) => Format::Isl,
+        _ if braced.is_some_and(|rest| !has_loop || rest.trim_start().starts_with('"')) => Format::Jscop,
         _ if before_comment.any(|line| line.starts_with(openscop::START)) => Format::OpenScop,
         Some("jscop" | "json") if !has_loop => Format::Jscop,
         Some("scop" | "osl" | "openscop") if !has_loop => Format::OpenScop,
@@ -146,7 +152,9 @@ pub fn open_bytes(input: &Input, name: &str, bytes: &[u8]) -> Result<Opened> {
     }
     budget(&format!("reading {name}"), || match format {
         Format::Jscop => choose(input, name, 1).and_then(|_| open_jscop(source)),
-        _ => open_openscop(input, source),
+        Format::Isl => choose(input, name, 1)
+            .and_then(|_| Opened::described(&isl::describe(source)?, source, &Macros::default(), Origin::Isl)),
+        Format::OpenScop | Format::C => open_openscop(input, source),
     })
 }
 
@@ -168,7 +176,7 @@ pub fn open_region(file: &front::File, input: &Input) -> Result<Opened> {
     Ok(Opened {
         scop: Rc::new(region.model.scop.clone()),
         name: source.name.clone(),
-        text: files::text(&source.bytes).into_owned(),
+        text: files::text(&source.bytes[source.own.clone()]).into_owned(),
         notes: std::mem::take(&mut region.notes),
         id: region.id.clone(),
         headers: file.headers(),
@@ -292,6 +300,7 @@ fn import_text(opened: &Opened, scop: &Scop, source: Source) -> Result<Imported>
     budget(&format!("importing {}", source.name), || {
         let description = match format {
             Format::C => bail!("{} is neither JSCOP nor OpenScop, so it has no schedule to import", source.name),
+            Format::Isl => bail!("{} is in isl's notation; the command `schedule 'MAP'` applies a map", source.name),
             Format::Jscop => jscop::describe(source)?.1,
             Format::OpenScop => {
                 let blocks = openscop::parse(source)?;

@@ -59,7 +59,8 @@ impl Session {
                     );
                 };
                 if let Err(refusal) = &threaded {
-                    let unchanged = Artefact { bytes: region.program.source().bytes.clone(), notes };
+                    let source = region.program.source();
+                    let unchanged = Artefact { bytes: source.bytes[source.own.clone()].to_vec(), notes };
                     return if what == What::C && state.length() == 0 { Ok(unchanged) } else { Err(refusal.clone()) };
                 }
                 let replacement = if what == What::C { Replacement::Loops } else { Replacement::Call };

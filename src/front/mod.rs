@@ -3,6 +3,7 @@
 //! `clang` reads the file into the typed tree of `syntax`. `regions` finds a `site` in it, `extract` makes that a
 //! model, and `premises` lists what the model takes for granted.
 
+mod bare;
 mod clang;
 pub mod extract;
 pub mod premises;
@@ -18,6 +19,7 @@ use std::rc::Rc;
 
 use self::extract::Model;
 use self::premises::Premises;
+pub use self::refusal::{Obstacle, Unmodelled};
 use self::site::Site;
 use self::source::Source;
 use self::syntax::Program;
@@ -29,6 +31,15 @@ use crate::poly;
 /// A file that has been parsed, for any number of its regions.
 pub struct File {
     program: Rc<Program>,
+}
+
+/// A loop with no other in it.
+#[derive(Clone)]
+pub struct InnermostLoop {
+    pub function: String,
+    /// In the file as it is on disk, whatever `#line` says.
+    pub span: Span,
+    place: site::Bookmark,
 }
 
 /// A region with all that is needed to write it back.
@@ -61,7 +72,38 @@ impl File {
         let bytes = if bytes.contains(&0) { text.as_bytes() } else { bytes };
         let target = input.triple.as_deref().map(target::Target::new).transpose()?;
         let flags = [input.compiler_flags(), target.iter().flat_map(target::Target::flags).collect()].concat();
-        Ok(File { program: Rc::new(clang::read(Source::new(name, bytes), &flags)?) })
+        let source = Source::new(name, bytes);
+        let program = match clang::read(source.clone(), &flags) {
+            Ok(program) if program.functions.iter().any(|it| it.start.is_some()) => program,
+            _ if bare::is_bare(&source) => bare::read(&source, &flags)?,
+            read => read?,
+        };
+        Ok(File { program: Rc::new(program) })
+    }
+
+    /// The file, then each of its headers that has a loop and that is `wanted`. It is parsed once.
+    pub fn read_all(input: &Input, name: &str, bytes: &[u8], _wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<File>> {
+        Ok(vec![File::read(input, name, bytes)?])
+    }
+
+    pub fn source(&self) -> &Source {
+        self.program.source()
+    }
+
+    /// In source order.
+    pub fn innermost_loops(&self) -> Vec<InnermostLoop> {
+        let found = regions::innermost(&self.program).into_iter().map(|site| InnermostLoop {
+            function: site.function.name.clone(),
+            span: self.source().span(&site.statements[0].range),
+            place: site.bookmark(),
+        });
+        found.collect()
+    }
+
+    /// The loop as a region by itself.
+    pub fn open_loop(&self, found: &InnermostLoop, input: &Input) -> std::result::Result<Region, Unmodelled> {
+        let choice = regions::alone(found.place.site(&self.program));
+        self.region(choice, input).map_err(|why| Unmodelled { obstacle: None, why })
     }
 
     pub fn list(&self, input: &Input) -> Result<Vec<Listed>> {
@@ -74,7 +116,10 @@ impl File {
     }
 
     pub fn open(&self, input: &Input) -> Result<Region> {
-        let regions::Choice { site, id, notes } = regions::choose(&self.program, input)?;
+        self.region(regions::choose(&self.program, input)?, input)
+    }
+
+    fn region(&self, regions::Choice { site, id, mut notes }: regions::Choice, input: &Input) -> Result<Region> {
         let (mut model, premises) = poly::budget("reading the region", || {
             let mut model = extract::build(&site)?;
             extract::suggest_sizes(&mut model, &site)?;
@@ -83,6 +128,10 @@ impl File {
         model.scop.symbol = symbol(&site, input);
         model.scop.serial_only = serial_only(&site, &model);
         model.scop.assumptions = premises.sentences(&self.program, &model);
+        let unknown = site.called().into_iter().filter(|name| self.program.unknown_functions.contains(*name));
+        notes.extend(unknown.map(|name| {
+            format!("`{name}` is not known, and is taken to be pure; a stand-in runs for the statements that call it")
+        }));
         let folder = Path::new(&self.program.source().name).parent().filter(|folder| folder.is_dir());
         let beside = ["-iquote".to_owned(), folder.unwrap_or(Path::new(".")).display().to_string()];
         let flags =

@@ -114,6 +114,23 @@ pub enum DirectiveFault {
     Meaningful,
 }
 
+/// A fact about the program that keeps a loop from running in lanes, whatever a reader could understand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Obstacle {
+    /// To a function with effects, or whose body is not visible.
+    Call,
+    /// The number of trips depends on what the loop computes.
+    Exit,
+    Volatile,
+}
+
+/// A loop that has no model.
+pub struct Unmodelled {
+    /// Without one, the gap is the reader's.
+    pub obstacle: Option<Obstacle>,
+    pub why: Diagnostic,
+}
+
 impl Refusal {
     pub fn new(at: usize, cause: Cause) -> Refusal {
         Refusal { at, cause: Box::new(cause) }

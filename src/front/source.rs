@@ -10,6 +10,8 @@ const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 pub struct Source {
     pub name: String,
     pub bytes: Vec<u8>,
+    /// Those that the user wrote: all of them, unless a function had to be put around a bare nest.
+    pub own: Range<usize>,
     /// `bytes`, with comments, continuations and the contents of quotes turned into spaces.
     code: Vec<u8>,
     line_starts: Vec<usize>,
@@ -110,10 +112,22 @@ impl Source {
         let first = if bytes.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
         let line_starts = std::iter::once(first).chain((0..bytes.len()).filter(ends_line).map(|at| at + 1)).collect();
         let (name, bytes, directives) = (name.to_owned(), bytes.to_vec(), directives_of(&code));
-        Source { name, bytes, directives, code, line_starts, skipped: Vec::new() }
+        Source { name, own: 0..bytes.len(), bytes, directives, code, line_starts, skipped: Vec::new() }
     }
 
-    /// Where the text starts, after any byte-order mark.
+    /// `nest` between two texts, with its lines numbered as they were.
+    pub fn inside(head: &str, nest: &Source, tail: &str) -> Source {
+        let mut source = Source::new(&nest.name, &[head.as_bytes(), &nest.bytes, tail.as_bytes()].concat());
+        source.own = head.len()..head.len() + nest.bytes.len();
+        source.line_starts.retain(|start| *start >= head.len());
+        source
+    }
+
+    pub fn is_bare(&self) -> bool {
+        self.own.start > 0
+    }
+
+    /// Where the user's text starts, after any byte-order mark.
     pub fn start(&self) -> usize {
         self.line_starts[0]
     }
@@ -142,7 +156,8 @@ impl Source {
     }
 
     pub fn place(&self, error: Diagnostic, offset: usize) -> Diagnostic {
-        let offset = offset.min(self.bytes.len());
+        let end = self.own.start + self.bytes[self.own.clone()].trim_ascii_end().len();
+        let offset = offset.clamp(self.own.start, end);
         let span = self.span(&(offset..offset));
         let line =
             String::from_utf8_lossy(self.bytes[self.line_start(offset)..self.next_line(offset)].trim_ascii_end());
@@ -231,7 +246,7 @@ impl Source {
 
     /// Generated text with the file's own line ends.
     pub fn with_line_ends(&self, text: &[u8]) -> Vec<u8> {
-        let end: &[u8] = if self.bytes[..self.next_line(0)].ends_with(b"\r\n") { b"\r\n" } else { b"\n" };
+        let end: &[u8] = if self.bytes[..self.next_line(self.start())].ends_with(b"\r\n") { b"\r\n" } else { b"\n" };
         let lines = text.split(|byte| *byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line));
         lines.collect::<Vec<_>>().join(end)
     }

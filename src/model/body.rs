@@ -185,10 +185,33 @@ impl Expr {
         }
     }
 
+    /// The functions that it calls.
+    pub fn calls(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        self.walk(&mut |expr| {
+            names.extend(if let ExprKind::Call(name, _) = &expr.kind { Some(name.as_str()) } else { None })
+        });
+        names
+    }
+
     /// Visits this expression and all below it. Subscripts belong to accesses and are not entered.
     pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
         visit(self);
         self.operands().into_iter().for_each(|operand| operand.walk(visit));
+    }
+}
+
+impl Body {
+    /// None if it is opaque.
+    pub fn actions(&self) -> &[Action] {
+        if let Body::Actions(actions) = self { actions } else { &[] }
+    }
+
+    /// The functions that it calls outside subscripts.
+    pub fn calls(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        self.actions().iter().for_each(|action| action.walk(&mut |it| names.extend(it.expr().calls())));
+        names
     }
 }
 

@@ -1,12 +1,14 @@
 //! A static-control region and its schedule, as every later stage sees them.
 
 mod body;
+mod extents;
 mod flat;
 mod ids;
 mod schedule;
 mod scop;
 
 pub use body::*;
+pub use extents::used_extent;
 pub(crate) use ids::id;
 pub use schedule::*;
 pub use scop::*;

@@ -6,7 +6,6 @@
 
 use super::places::{Place, Places};
 use crate::base::diag::Result;
-use crate::exchange::accesses::coordinate;
 use crate::exchange::counters::{dimension, falling, offsets, ranks};
 use crate::model::{Access, AccessKind, Scop};
 use crate::poly::{Affine, Compare, Dim, Map, Set, Var, budget};
@@ -121,7 +120,7 @@ fn resolve(fit: Fit, bindings: Option<&Set>, source: &Scop, polly: &Scop) -> Res
     let instances = instances.move_dims(Dim::In, 0, Dim::Param, polly.params.len(), fit.outer.polly);
     let general = instances.equalities();
     let value = |at: usize| {
-        for candidate in [coordinate(&general, at)?, coordinate(&instances, at)?] {
+        for candidate in [general.coordinate(at)?, instances.coordinate(at)?] {
             if candidate.is_single_valued()? {
                 return Ok(Some(match candidate.pieces()?.as_slice() {
                     [(_, only)] => only[0].clone(),

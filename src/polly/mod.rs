@@ -157,6 +157,9 @@ fn without_symbolic_sizes(file: &mut File) {
 pub fn export(request: &Request, folder: &Path, extras: Extras) -> Result<Exported> {
     let mut prepared = match (request.via, &request.opened.origin) {
         (Some(via), _) => via.prepare(request)?,
+        (None, Origin::C(region)) if region.program.source().is_bare() => {
+            bail!("{} is a bare nest, and Polly needs a function to compile", request.opened.name)
+        }
         (None, Origin::C(_)) => source::prepare(request)?,
         _ => bail!(
             "{} is not a C file, so there is nothing for clang to compile; `scopex emit jscop` writes its JSCOP",

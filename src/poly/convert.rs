@@ -112,6 +112,11 @@ impl Map {
         Ok(pieces)
     }
 
+    /// The part of a relation that gives one output.
+    pub fn coordinate(&self, at: usize) -> Result<Map> {
+        self.project_out(Dim::Out, at + 1, self.dim(Dim::Out)? - at - 1).project_out(Dim::Out, 0, at).ok()
+    }
+
     /// One output of a function.
     pub fn output(&self, position: usize) -> PwAff {
         let output = || {

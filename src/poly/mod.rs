@@ -5,11 +5,12 @@
 
 mod affine;
 mod audit;
-pub mod constraints;
+mod constraints;
 mod context;
 mod convert;
 mod generate;
 mod handle;
+mod notation;
 mod ops;
 mod print;
 mod solve;

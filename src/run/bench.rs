@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::host::Reach;
 use super::source::Toolset;
 use super::stopwatch::{Lap, Program, Setting, Stopwatch};
+use super::synthetic::is_opaque;
 use super::{Progress, sizes};
 use crate::base::diag::{Diagnostic, Result, Severity};
 
@@ -156,8 +157,11 @@ fn sides(watch: &mut Stopwatch, session: &Session, state: &State, options: &Benc
     let reach = if options.rivals.is_empty() { Reach::Region } else { Reach::Isolated };
     let setting =
         Setting { compiler, back_end: options.toolset.back_end, reach, llvm_vectorizers: options.llvm_vectorizers };
-    let original =
-        session.opened().region().map_or("the original order".to_owned(), |_| format!("{} -O3", compiler.name));
+    let original = session
+        .opened()
+        .region()
+        .filter(|_| !is_opaque(state.scop()))
+        .map_or("the original order".to_owned(), |_| format!("{} -O3", compiler.name));
     let [source, scheduled] = watch.both(&*state.ast()?, &setting)?;
     let mut programs = vec![(original, source), ("the schedule".to_owned(), scheduled)];
     let libraries: Vec<String> = options.libraries.iter().map(|name| format!("-l{name}")).collect();

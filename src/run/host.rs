@@ -8,14 +8,14 @@ use std::fmt::Write;
 
 use super::protocol::{AFTER, BEFORE};
 use crate::emit::llvm::ENTRY;
-use crate::emit::source::{APART, RAN, type_text};
+use crate::emit::source::{APART, MACROS, RAN, type_text};
 use crate::front::Region;
 use crate::front::extract::draft::Symbol;
 use crate::front::site::Site;
 use crate::front::source::Edit;
 use crate::front::syntax::{Element, ExprKind, Extent, Home, Part, Program, Stmt, StmtKind, Ty, VariableId};
 use crate::model::{Storage, Type};
-use crate::poly::{Syntax, Var};
+use crate::poly::{Affine, Syntax, Var};
 
 const SUPPORT: &str = r#"
 static void *scopex_struct(unsigned long bytes) { return (void *)(((unsigned long)__builtin_calloc(1, bytes + 4096) + 4095) & ~4095UL); }
@@ -135,7 +135,13 @@ impl<'a> Host<'a> {
         let is_alias = self.region.model.draft.aliases.iter().any(|alias| alias.pointer == id);
         let is_given = is_input || self.holders.contains(&id);
         match variable.home {
-            _ if is_alias || has_lost_length || is_input && matches!(self.reach, Reach::Sized(_)) => true,
+            _ if is_alias
+                || has_lost_length
+                || variable.is_sized_by_use()
+                || is_input && matches!(self.reach, Reach::Sized(_)) =>
+            {
+                true
+            }
             _ if self.site.function.parameters.contains(&id) => false,
             Home::Extern => is_given,
             Home::Global => {
@@ -213,6 +219,11 @@ impl<'a> Host<'a> {
             model.draft.shapes.get(&id).and_then(|shape| shape[at].as_ref()),
         ) {
             (Extent::Fixed(length), _) => format!("[{length}]"),
+            (Extent::ByUse, _) => {
+                let array = self.inputs.get(&id).and_then(|slots| slots.array).map(|(it, _)| &model.scop.arrays[it]);
+                let length = array.and_then(|array| array.dims[at].clone()).unwrap_or(1.into());
+                format!("[{}]", Affine::greatest([length, 1.into()]).show_operand(Syntax::C, &size))
+            }
             (_, Some(length)) => {
                 let is_scaled = at + 1 == variable.extents.len() && model.draft.records.contains_key(&id);
                 let scale = model
@@ -421,10 +432,11 @@ impl<'a> Host<'a> {
         edits.extend([before, after].into_iter().chain(rewrite.into_iter().flatten()));
         let structs: String = self.holders.iter().map(|id| format!("static char *scopex_struct{};\n", id.0)).collect();
         let name = source.name.replace(['"', '\\', '\n', '\r'], "_");
+        let macros: String = MACROS.iter().map(|(name, rest)| format!("#define {name}{rest}\n")).collect();
         let top = format!(
-            "static void **scopex_slots;\nstatic const long *scopex_bytes;\nstatic long {APART}, {RAN};\n{structs}{SUPPORT}#line 1 \"{name}\"\n"
+            "static void **scopex_slots;\nstatic const long *scopex_bytes;\nstatic long {APART}, {RAN};\n{structs}{SUPPORT}{macros}#line 1 \"{name}\"\n"
         );
-        [top.as_bytes(), &source.edited(&(source.start()..source.bytes.len()), edits), self.entries().as_bytes()]
-            .concat()
+        let start = if source.is_bare() { 0 } else { source.start() };
+        [top.as_bytes(), &source.edited(&(start..source.bytes.len()), edits), self.entries().as_bytes()].concat()
     }
 }

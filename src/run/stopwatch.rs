@@ -69,7 +69,7 @@ impl<'a> Stopwatch<'a> {
     /// A size that `-p` did not give moves to the nearest at which the region is valid.
     pub fn new(session: &'a Session, sizes: &[i64]) -> Result<Stopwatch<'a>> {
         let scop = session.opened().scop.clone();
-        if synthetic::is_opaque(&scop) {
+        if synthetic::is_opaque(&scop) && session.opened().region().is_none() {
             bail!("{} has only the statements' accesses, so there is nothing to time", session.opened().name);
         }
         let given: Vec<usize> =
@@ -102,12 +102,15 @@ impl<'a> Stopwatch<'a> {
     }
 
     pub fn generated(&mut self, ast: &Ast, llvm_vectorizers: bool) -> Result<Program> {
-        Ok(Program { library: self.runner.generated(ast, llvm_vectorizers)?, exact: !ast.fastmath.any() })
+        Ok(Program {
+            library: self.runner.generated(&synthetic::with_hash_bodies(ast), llvm_vectorizers)?,
+            exact: !ast.fastmath.any(),
+        })
     }
 
     /// The source, and the same file with a schedule, at -O3 for the host and with the freedom of its fastmath.
     pub fn both(&mut self, ast: &Ast, setting: &Setting) -> Result<[Program; 2]> {
-        let Some(region) = self.session.opened().region() else {
+        let Some(region) = self.session.opened().region().filter(|_| !synthetic::is_opaque(&self.scop)) else {
             let original = Ast { fastmath: ast.fastmath, ..source::original_order(self.session, &self.scop)? };
             return Ok([self.generated(&original, true)?, self.generated(ast, setting.llvm_vectorizers)?]);
         };

@@ -118,7 +118,7 @@ pub fn verify(
             plans.extend(overlapping(region, &chooser, &plans));
             (reference, generated, build.host.result(), format!("the source's own region, built by {}", compiler.name))
         }
-        None if options.toolset.back_end == BackEnd::C => {
+        None if options.toolset.back_end == BackEnd::C && session.opened().region().is_none() => {
             bail!("{} has no C source to put the loops in", session.opened().name)
         }
         None => {
@@ -218,6 +218,8 @@ impl Comparison<'_> {
                 Err(error) => Trial::Skipped(error.message),
             };
             match trial {
+                // Both sides ran the same loops, which shows only that the tests let no overlap through.
+                Trial::Agreed { fell_back: true, .. } if plan.overlap.is_some() => result.trials.push(described),
                 Trial::Agreed { census, fell_back } => {
                     has_run |= !fell_back;
                     result.trials.push(described);

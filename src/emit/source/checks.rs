@@ -77,6 +77,18 @@ impl<'a> Writer<'a> {
         }
     }
 
+    /// Compiled code has the row lengths that the model chose for an array which a bare nest does not declare.
+    pub fn require_rows(&mut self, array: usize) {
+        let names = self.scope.names;
+        if names.variable(array).is_some_and(|id| self.program.variables[id].is_sized_by_use()) {
+            let size = |levels: usize| format!("sizeof {}{}", names.arrays[array], "[0]".repeat(levels));
+            for (at, length) in names.scop.arrays[array].dims.iter().enumerate().skip(1) {
+                let length = length.iter().map(|length| self.scope.operand(length)).collect::<String>();
+                self.require(format!("(long)({} / {}) == {length}", size(at), size(at + 1)));
+            }
+        }
+    }
+
     /// The value of a variable, read in advance.
     pub fn value(&mut self, id: VariableId) -> String {
         self.following(self.program.pointers_to(id).next(), self.program.text(id).to_owned())

@@ -13,7 +13,7 @@ use crate::front::extract::draft::{self, DraftStatement, OwnText};
 use crate::front::site::directives::{LoopPragma, start_with_pragmas};
 use crate::front::source::words;
 use crate::front::syntax::{Part, Stmt, VariableId};
-use crate::model::{AccessKind, Action, Body, ExprKind, Reduction, Storage, Type, numbered};
+use crate::model::{AccessKind, Action, Body, Reduction, Storage, Type, numbered};
 use crate::poly::{Affine, Var};
 
 pub struct Loops {
@@ -37,14 +37,13 @@ struct Printer<'a> {
     in_threads: bool,
     /// The array that holds a value for each lane.
     lanes: String,
+    /// An opaque statement for which there is no C.
+    unwritten: Option<usize>,
     out: Loops,
 }
 
 pub fn loops<'a>(names: &'a Names<'a>, ast: &'a Ast) -> Result<Loops> {
     let (scop, function) = (&ast.scop, names.region.site().function);
-    if let Some(at) = scop.statements.iter().position(|statement| statement.body == Body::Opaque) {
-        bail!("the body of S{at} is not known, so there is no C for it");
-    }
     let mut serial = BTreeSet::new();
     ast.walk(&mut |node| {
         let cells = if let NodeKind::For(nest) = &node.kind { nest.cells.as_slice() } else { &[] };
@@ -62,6 +61,7 @@ pub fn loops<'a>(names: &'a Names<'a>, ast: &'a Ast) -> Result<Loops> {
         on_top: starts.all(|start| start.declarations().is_empty()).then(Vec::new),
         in_threads: false,
         lanes: names.fresh("lanes"),
+        unwritten: None,
         out: Loops { lines: Vec::new(), hinted: BTreeSet::new(), uses_errno: false },
     };
     let is_own = |id: &usize| {
@@ -69,6 +69,9 @@ pub fn loops<'a>(names: &'a Names<'a>, ast: &'a Ast) -> Result<Loops> {
         scop.arrays[*id].storage == Storage::Temporary && !is_outer && scop.accesses().any(|access| access.array == *id)
     };
     let body = printer.nodes(&ast.body);
+    if let Some(at) = printer.unwritten {
+        bail!("the body of S{at} is not known, and its own text does not hold under this schedule");
+    }
     let counters = printer.on_top.iter().flatten().map(|(name, ty)| code(format!("{ty} {name};"))).collect();
     let mut lines =
         printer.with_temporaries(counters, &(0..scop.arrays.len()).filter(is_own).collect::<Vec<_>>(), body);
@@ -87,7 +90,7 @@ pub fn loops<'a>(names: &'a Names<'a>, ast: &'a Ast) -> Result<Loops> {
 fn test(nest: &For, group: u32) -> (&'static str, Affine) {
     let last = nest.last.clone() - nest.step * i64::from(group - 1);
     match nest.step > 0 {
-        true if nest.last.constant() < 0 && nest.last.as_constant().is_none() => ("<", last + 1),
+        true if nest.last.constant() < 0 || nest.last.as_constant().is_some() => ("<", last + 1),
         true => ("<=", last),
         false => (">=", last),
     }
@@ -324,13 +327,7 @@ impl<'a> Printer<'a> {
                 .map(Line::Directive)
                 .to_vec()
         };
-        let mut may_fail = false;
-        for call in below {
-            let Body::Actions(actions) = &scop.statements[call.statement].body else { continue };
-            for action in actions {
-                action.walk(&mut |it| it.expr().walk(&mut |expr| may_fail |= matches!(expr.kind, ExprKind::Call(..))));
-            }
-        }
+        let may_fail = below.iter().any(|call| !scop.statements[call.statement].body.calls().is_empty());
         if !may_fail || self.ast.fastmath.any() {
             return [directive(""), vec![governed(head, body)]].concat();
         }
@@ -413,13 +410,17 @@ impl<'a> Printer<'a> {
             |access: &crate::model::Access| access.kind == AccessKind::Write && self.serial.contains(&access.array);
         // A partial sum in another order may overflow where none of the source's does.
         self.scope.wraps = statement.accesses.iter().any(is_serial);
+        let is_quoted = !self.scope.wraps && (self.width == 1 || statement.body == Body::Opaque);
+        let own = self.quotation(call).filter(|_| is_quoted).and_then(|quotation| quotation.lines());
+        if own.is_none() && statement.body == Body::Opaque {
+            self.unwritten = Some(call.statement);
+        }
+        let lines = own.unwrap_or_else(|| modelled(&self.scope, call));
         if self.width == 1 {
-            let own = self.quotation(call).filter(|_| !self.scope.wraps).and_then(|quotation| quotation.lines());
-            return own.unwrap_or_else(|| modelled(&self.scope, call));
+            return lines;
         }
         let (width, lane) = (self.width, self.scope.lane.clone());
-        let actions = if let Body::Actions(actions) = &statement.body { actions.as_slice() } else { &[] };
-        match (actions, &call.mask) {
+        match (statement.body.actions(), &call.mask) {
             // All loads before all stores is what lets a compiler use vectors without alias checks.
             ([Action::Assign { target, value }], None)
                 if statement.accesses[*target].guard.is_none()
@@ -432,9 +433,9 @@ impl<'a> Printer<'a> {
                 let stores = self.each_lane(width, vec![code(format!("{stored} = {values}[{lane}];"))]);
                 scoped(vec![code(format!("{} {values}[{width}];", value.ty.c_name()))], [loads, stores].concat())
             }
-            (_, None) => self.each_lane(width, modelled(&self.scope, call)),
+            (_, None) => self.each_lane(width, lines),
             (_, Some(mask)) => {
-                let masked = Line::Block(format!("if ({})", self.scope.cond(mask)), modelled(&self.scope, call));
+                let masked = Line::Block(format!("if ({})", self.scope.cond(mask)), lines);
                 self.each_lane(width, vec![masked])
             }
         }

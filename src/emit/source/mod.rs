@@ -14,5 +14,6 @@ mod rewrite;
 mod statement;
 
 pub use checks::{APART, RAN};
+pub use expr::MACROS;
 pub use names::type_text;
 pub use rewrite::{Purpose, Replacement, rewrite};

@@ -46,7 +46,7 @@ pub struct Rewrite {
 impl Rewrite {
     pub fn file(self, region: &Region) -> Vec<u8> {
         let source = region.program.source();
-        source.edited(&(0..source.bytes.len()), self.edits.into())
+        source.edited(&source.own, self.edits.into())
     }
 }
 
@@ -94,10 +94,16 @@ pub fn rewrite(region: &Region, ast: &Ast, replacement: Replacement, purpose: Pu
             pragma.text
         )
     };
+    // What the user gets of a bare nest is again a bare nest.
+    let places = match (source.is_bare(), purpose) {
+        (true, Purpose::ForTheUser) => [source.start(); 2],
+        (true, Purpose::ForATrial) => [0; 2],
+        (false, _) => [source.start(), prelude_place(&site)],
+    };
     Ok(Rewrite {
         edits: [
-            insert(source.start(), top),
-            insert(prelude_place(&site), prelude),
+            insert(places[0], top),
+            insert(places[1], prelude),
             Edit { range: site.range.clone(), text: source.with_line_ends(&text) },
         ],
         notes: dropped.map(note).collect(),
@@ -146,6 +152,9 @@ fn call(names: &Names, writer: &mut Writer, prelude: &mut String) -> Vec<Line> {
                 (if scop.is_written(id) { "void *" } else { "const void *" }, address)
             }
         };
+        if let Argument::Pointer(id) = argument {
+            writer.require_rows(id);
+        }
         types.push(ty);
         values.push(value);
     }

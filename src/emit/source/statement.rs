@@ -8,7 +8,7 @@ use super::names::{Names, type_text};
 use crate::codegen::{Ast, Call};
 use crate::front::extract::draft::{DraftStatement, OwnText, TextForm};
 use crate::front::source::Edit;
-use crate::model::{Action, Body, Expr, ExprKind};
+use crate::model::{Action, Expr, ExprKind};
 use crate::poly::{Affine, Var};
 
 /// For each statement of the AST, the source's statement if its text may be used.
@@ -118,10 +118,7 @@ impl Quotation<'_> {
 
 /// The statement as the model has it.
 pub fn modelled(scope: &Scope, call: &Call) -> Vec<Line> {
-    match &scope.scop.statements[call.statement].body {
-        Body::Actions(all) => actions(scope, all, call),
-        Body::Opaque => Vec::new(),
-    }
+    actions(scope, scope.scop.statements[call.statement].body.actions(), call)
 }
 
 fn actions(scope: &Scope, all: &[Action], call: &Call) -> Vec<Line> {

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::extensions::{self, PARALLEL, VECTOR, array_names, body_of, first_words};
 use super::relation::{Block, Relation, RelationKind, Statement, find, numbered};
 use crate::base::diag::Result;
-use crate::exchange::accesses::{Declared, coordinate};
+use crate::exchange::accesses::Declared;
 use crate::exchange::bodies::{Macros, variables_in};
 use crate::exchange::described::{Description, Entry, Source, Variable, from_instances, identifier, identifiers};
 use crate::exchange::extras::{self, Extras};
@@ -175,7 +175,7 @@ pub fn loop_modes(
                 let Some(at) = position(&names).or(position(&numbered("c", length))).filter(|at| *at < length) else {
                     continue;
                 };
-                let named = from_instances(&coordinate(scattering, at)?, &leaf.domain)?.intersect_domain(&leaf.domain);
+                let named = from_instances(&scattering.coordinate(at)?, &leaf.domain)?.intersect_domain(&leaf.domain);
                 if named.is_equal(&leaf.domain.map_to([&leaf.loops[site.depth].value]))? {
                     bits |= directive.bits;
                 }

@@ -85,6 +85,7 @@ library! {
     getCanonicalCursor(CXCursor) -> CXCursor;
     getCursorSemanticParent(CXCursor) -> CXCursor;
     Cursor_isBitField(CXCursor) -> c_uint;
+    Cursor_isMacroFunctionLike(CXCursor) -> c_uint;
     Cursor_getOffsetOfField(CXCursor) -> c_longlong;
     isCursorDefinition(CXCursor) -> c_uint;
     isExpression(CXCursorKind) -> c_uint;
@@ -409,6 +410,11 @@ impl<'a> Cursor<'a> {
     /// The declaration that this one is inside.
     pub fn parent(self) -> Cursor<'a> {
         self.with(call!(self.unit, getCursorSemanticParent(self.raw)))
+    }
+
+    /// Of a macro.
+    pub fn takes_arguments(self) -> bool {
+        call!(self.unit, Cursor_isMacroFunctionLike(self.raw)) != 0
     }
 
     pub fn is_bit_field(self) -> bool {

@@ -6,7 +6,7 @@ mod pragmas;
 mod reader;
 mod types;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use clang_sys::*;
 
@@ -43,6 +43,33 @@ pub fn read(source: Source, flags: &[String]) -> Result<Program> {
     note_writes(&mut program);
     constant::fold_variables(&mut program);
     Ok(program)
+}
+
+/// The names that some headers declare.
+#[derive(Default)]
+pub struct Declared {
+    /// Those that mean something else unless they are called: functions, and macros with parameters.
+    pub functions: HashSet<String>,
+    /// Types, constants and other macros.
+    pub others: HashSet<String>,
+}
+
+/// An error is left for the file that includes them, which has a place for it.
+pub fn declared(headers: &str, flags: &[String]) -> Result<Declared> {
+    let unit = Unit::parse("headers.c", headers.as_bytes(), flags)?;
+    let mut declared = Declared::default();
+    for cursor in unit.root().children() {
+        match cursor.kind() {
+            CXCursor_FunctionDecl => drop(declared.functions.insert(cursor.name())),
+            CXCursor_MacroDefinition if cursor.takes_arguments() => drop(declared.functions.insert(cursor.name())),
+            CXCursor_MacroDefinition | CXCursor_TypedefDecl | CXCursor_VarDecl => {
+                drop(declared.others.insert(cursor.name()))
+            }
+            CXCursor_EnumDecl => declared.others.extend(cursor.children().into_iter().map(Cursor::name)),
+            _ => {}
+        }
+    }
+    Ok(declared)
 }
 
 /// Where clang's own parser, which recurses without a limit, would come near the end of its stack.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::assume::{self, Assumption};
+use super::assume::{self, Assumption, USUAL_SIZE};
 use super::draft::{Counter, Draft, DraftStatement, Findings, Guard, Scope, Setting, Symbol};
 use super::layout::{Planner, Use};
 use super::walk;
@@ -12,7 +12,7 @@ use crate::front::site::Site;
 use crate::front::source::Source;
 use crate::front::syntax::{VariableId, constant};
 use crate::model::{
-    Access, AccessKind, Array, Body, ExprKind, FinalCounter, Leaf, Loop, Param, Schedule, Scop, Statement, Storage,
+    Access, AccessKind, Array, FinalCounter, Leaf, Loop, Param, Schedule, Scop, Statement, Storage, Subscript,
     statement_name,
 };
 use crate::poly::{Affine, Cond, Dim, Map, Set, Var};
@@ -130,16 +130,8 @@ impl<'a> Builder<'a> {
                 );
             }
         }
-        let mut called = BTreeSet::new();
-        for action in self.draft.statements.iter().flat_map(|draft| &draft.actions) {
-            action.walk(&mut |action| {
-                action.expr().walk(&mut |expr| {
-                    if let ExprKind::Call(name, _) = &expr.kind {
-                        called.insert(name.clone());
-                    }
-                })
-            });
-        }
+        let called: Vec<String> =
+            self.draft.statements.iter().flat_map(|it| it.body.calls()).map(String::from).collect();
         taken.extend(called.iter().cloned());
         let loops = self.draft.statements.iter().flat_map(|draft| &draft.scope.loops);
         taken.extend(loops.map(|counter| program.variables[counter.variable].name.clone()));
@@ -170,9 +162,18 @@ impl<'a> Builder<'a> {
         let mut assumptions = self.draft.assumptions.clone();
         let mut accesses = BTreeMap::new();
         let arrays = (0..self.symbols.len()).map(|id| self.array(id, &statements, &mut accesses, &mut assumptions));
-        let arrays = arrays.collect::<Result<Vec<_>>>()?;
+        let mut arrays = arrays.collect::<Result<Vec<_>>>()?;
         accesses.into_iter().for_each(|((statement, _), access)| statements[statement].accesses.push(access));
         let (context, claims) = self.context(&assumptions, &statements)?;
+        for (id, array) in arrays.iter_mut().enumerate().filter(|(_, it)| it.dims.iter().skip(1).any(Option::is_none)) {
+            array.size_by_use(id, &statements, &context)?;
+            for access in statements.iter().flat_map(|it| &it.accesses).filter(|it| it.array == id) {
+                let indirect = array.dims.iter_mut().zip(&access.subscripts).skip(1);
+                for (extent, _) in indirect.filter(|(_, subscript)| matches!(subscript, Subscript::Data(_))) {
+                    *extent = extent.take().map(|used| Affine::greatest([used, USUAL_SIZE.into()]));
+                }
+            }
+        }
         let counters = self
             .symbols
             .iter()
@@ -205,7 +206,7 @@ impl<'a> Builder<'a> {
             domain: draft.scope.points(&self.space.tuple(&statement_name(id), &iterators)),
             iterators,
             accesses: Vec::new(),
-            body: Body::Actions(draft.actions.clone()),
+            body: draft.body.clone(),
             text: draft.text.clone(),
             span: self.source.span(&draft.range),
         }

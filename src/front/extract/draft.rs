@@ -8,7 +8,7 @@ use super::polynomial::Polynomial;
 use crate::front::site::Alias;
 use crate::front::site::directives::LoopPragma;
 use crate::front::syntax::{Program, VariableId};
-use crate::model::{AccessKind, Action, Expr, Type};
+use crate::model::{AccessKind, Body, Expr, Type};
 use crate::poly::{Affine, Compare, Cond, Rounding, Set, Var};
 
 /// What a parameter or an array stands for.
@@ -80,7 +80,8 @@ pub struct DraftAccess {
 pub struct DraftStatement {
     pub scope: Scope,
     pub accesses: Vec<DraftAccess>,
-    pub actions: Vec<Action>,
+    /// Opaque if it calls a function that a bare nest does not know.
+    pub body: Body,
     pub range: Range<usize>,
     /// On one line, for people to read.
     pub text: String,

@@ -41,18 +41,39 @@ pub fn choose<'a>(program: &'a Program, input: &Input) -> Result<Choice<'a>> {
         _ => asked_for(program, input)?,
     };
     let alone = input.line.is_some() || matches!(input.recorded, Some(RegionId::Source { alone: true, .. }));
-    let first = marked_loops(program, site.function).into_iter().find(|(it, _)| site.range.contains(&it.range().start));
-    let first_loop = first.map_or(LoopMark { number: 1, digest: String::new() }, |(_, mark)| mark);
-    Ok(Choice { id: RegionId::Source { function: site.function.name.clone(), first_loop, alone }, site, notes })
+    Ok(Choice { id: id_of(&site, alone), site, notes })
+}
+
+fn id_of(site: &Site, alone: bool) -> RegionId {
+    let mut loops = Around::body(site.program, site.function).loops().into_iter().zip(1..);
+    let first = loops.find(|(it, _)| site.range.contains(&it.range().start));
+    let first_loop =
+        first.map_or(LoopMark { number: 1, digest: String::new() }, |(it, number)| mark(site.program, &it, number));
+    RegionId::Source { function: site.function.name.clone(), first_loop, alone }
+}
+
+pub fn alone(site: Site<'_>) -> Choice<'_> {
+    Choice { id: id_of(&site, true), site, notes: Vec::new() }
+}
+
+/// Each loop that has no other in it, in source order.
+pub fn innermost(program: &Program) -> Vec<Site<'_>> {
+    let loops = defined(program).flat_map(|function| Around::body(program, function).loops());
+    loops
+        .filter_map(|found| found.site().ok())
+        .filter(|site| !site.statements[0].bodies().iter().any(Stmt::has_loop))
+        .collect()
+}
+
+fn mark(program: &Program, found: &FoundLoop, number: usize) -> LoopMark {
+    let code = program.source().code()[found.range().clone()].iter().copied();
+    let digest = files::digest(code.filter(|byte| !byte.is_ascii_whitespace()).collect::<Vec<_>>());
+    LoopMark { number, digest: digest[..8].to_owned() }
 }
 
 fn marked_loops<'a>(program: &'a Program, function: &'a Function) -> Vec<(FoundLoop<'a>, LoopMark)> {
-    let mark = |(found, number): (FoundLoop<'a>, usize)| {
-        let code = program.source().code()[found.range().clone()].iter().copied();
-        let digest = files::digest(code.filter(|byte| !byte.is_ascii_whitespace()).collect::<Vec<_>>());
-        (found, LoopMark { number, digest: digest[..8].to_owned() })
-    };
-    Around::body(program, function).loops().into_iter().zip(1..).map(mark).collect()
+    let loops = Around::body(program, function).loops().into_iter().zip(1..);
+    loops.map(|(found, number)| (mark(program, &found, number), found)).map(|(mark, found)| (found, mark)).collect()
 }
 
 fn recorded<'a>(program: &'a Program, function: &'a Function, id: &RegionId) -> Result<Site<'a>> {
@@ -206,6 +227,10 @@ fn heaviest_region<'a>(
     };
     let opened =
         format!("no `#pragma scop`: opened the heaviest static-control region, {lines} of `{}`", best.function.name);
+    let is_all = source.is_bare() && search.regions.len() == 1 && search.enclosing.len() + search.refused.len() == 0;
+    if is_all {
+        return Ok((best.clone(), Vec::new()));
+    }
     let why_not = |LeftOut { stmt, refusal }: &LeftOut| {
         let (line, at) = (source.line(stmt.range.start), source.line(refusal.at));
         format!("the loop on line {line} is left out: {} (line {at})", refusal.cause.diagnostic().message)

@@ -3,4 +3,4 @@
 mod choose;
 mod search;
 
-pub use choose::{Choice, choose, list};
+pub use choose::{Choice, alone, choose, innermost, list};

@@ -34,6 +34,7 @@ pub struct Alias {
 }
 
 /// A site, by positions.
+#[derive(Clone)]
 pub struct Bookmark {
     function: usize,
     path: Vec<usize>,

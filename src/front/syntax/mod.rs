@@ -38,6 +38,8 @@ pub struct Program {
     pub other_names: HashSet<String>,
     /// Every name that an invented one must not hide or meet.
     pub names: HashSet<String>,
+    /// Those that a bare nest calls, and that are taken to be pure.
+    pub unknown_functions: HashSet<String>,
 }
 
 /// A stretch of one of [`Program::files`].
@@ -155,6 +157,8 @@ pub enum Extent {
     Fixed(i64),
     /// Of a variable-length array, with its expression where that can be found.
     Computed(Option<Expr>),
+    /// Of an array that a bare nest does not declare: whatever keeps its elements apart.
+    ByUse,
     Unknown,
 }
 
@@ -170,6 +174,10 @@ impl Variable {
     /// Its type, if it is one integer that nothing outside the program changes.
     pub fn integer(&self) -> Option<Type> {
         self.number().filter(|ty| self.is_scalar() && !ty.is_float() && !self.is_volatile)
+    }
+
+    pub fn is_sized_by_use(&self) -> bool {
+        self.extents.iter().any(|extent| matches!(extent, Extent::ByUse))
     }
 
     /// It ends when its function returns.

@@ -6,7 +6,7 @@
 use super::Walker;
 use super::index::{Trust, Unwrapped};
 use super::normalize::update;
-use super::terms::Address;
+use super::terms::{Address, computed};
 use crate::front::extract::draft::{DraftAccess, Index, Symbol};
 use crate::front::extract::polynomial::Polynomial;
 use crate::front::refusal::{Cause, Reading, Refusal, VariableFault};
@@ -174,7 +174,12 @@ impl Walker<'_> {
             found.extend(this.pending.extract_if(start.., is_product).map(|product| (product.value, product.ty)));
             Ok(value)
         });
-        let Ok(value) = value else { return Ok(Index::Data(self.value(expr)?)) };
+        let Ok(value) = value else {
+            let data = self.value(expr)?;
+            let is_unknown = data.calls().iter().any(|name| self.program.unknown_functions.contains(*name));
+            // The stand-in for such a statement takes the first of the elements that it may touch.
+            return Ok(Index::Data(if is_unknown { computed(&Polynomial::default(), Type::LONG) } else { data }));
+        };
         if let Some(products) = products {
             products.extend(found.into_iter().filter(|(_, ty)| *ty != Type::LONG));
         }

@@ -8,7 +8,7 @@ use crate::base::limits;
 use crate::front::extract::draft::{DraftStatement, Guard, Symbol};
 use crate::front::refusal::{Cause, Reading, Refusal};
 use crate::front::syntax::{self, ExprKind as Source, Label, Stmt, StmtKind, Ty};
-use crate::model::{AccessKind, Action, Expr, ExprKind, Type, Unary};
+use crate::model::{AccessKind, Action, Body, Expr, ExprKind, Type, Unary};
 use crate::poly::{Affine, Cond};
 
 /// Each condition on a remainder cuts a domain into more pieces. Past this many, further ones are tested as data.
@@ -103,7 +103,10 @@ impl Walker<'_> {
         self.accesses = self.guard_accesses.clone();
         let known = self.known.clone();
         let mut actions = if self.guards.is_empty() { work(self) } else { self.at_most_where(true.into(), work) }?;
-        if actions.is_empty() {
+        let calls_unknown =
+            |expr: &Expr| expr.calls().iter().any(|name| self.program.unknown_functions.contains(*name));
+        let is_opaque = std::mem::take(&mut self.is_opaque) || self.guards.iter().any(calls_unknown);
+        if actions.is_empty() && !is_opaque {
             return Ok(None);
         }
         if self.out.statements.len() == limits::STATEMENTS {
@@ -118,7 +121,8 @@ impl Walker<'_> {
             self.program.source().one_line(&range).filter(|_| is_plain).unwrap_or_else(|| self.program.show_stmt(stmt));
         text.extend((!text.ends_with([';', '}'])).then_some(';'));
         let (scope, accesses) = (self.scope.clone(), std::mem::take(&mut self.accesses));
-        self.out.statements.push(DraftStatement { scope, accesses, actions, range, text, own_text });
+        let body = if is_opaque { Body::Opaque } else { Body::Actions(actions) };
+        self.out.statements.push(DraftStatement { scope, accesses, body, range, text, own_text });
         Ok(self.out.statements.last_mut())
     }
 
@@ -263,6 +267,11 @@ impl Walker<'_> {
             Source::Assign { .. } | Source::Step { .. } => Ok(self.assignment(expr)?.0),
             Source::Comma(..) => self.sequence(&commas_apart(expr), Position::Inside),
             Source::Cast(operand) if expr.ty == Ty::Void => self.sequence(&commas_apart(operand), Position::Inside),
+            // A nest from a slide may only name its statements.
+            _ if self.program.source().is_bare() => {
+                self.is_opaque = true;
+                self.value(expr).map(|_| Vec::new())
+            }
             Source::Variable(id) if !self.variable(*id).is_volatile => Ok(Vec::new()),
             _ => {
                 let before = self.accesses.len();

@@ -29,6 +29,7 @@ impl Walker<'_> {
         let (variable, inside) = (self.variable(array), self.site.declares(array));
         match &variable.extents[dimension] {
             Extent::Fixed(length) => Ok(Some((*length).into())),
+            Extent::ByUse => Ok(None),
             Extent::Unknown if dimension == 0 => Ok(None),
             Extent::Computed(_) if dimension == 0 && !inside => Ok(None),
             Extent::Computed(_) => match self.declared_length(array, dimension) {

@@ -104,6 +104,9 @@ impl Walker<'_> {
             }
             ExprKind::Variable(id) | ExprKind::Member { variable: Some(id), .. } => self.integer_variable(expr, *id)?,
             ExprKind::Convert(a) | ExprKind::Cast(a) if ty == Type::Bool => truth(self.condition(a)?),
+            ExprKind::Convert(a) | ExprKind::Cast(a) if a.integer().is_none() && constant::holds(ty, Type::INT) => {
+                Integer::exactly(self.rounded(a)?)
+            }
             ExprKind::Convert(a) | ExprKind::Cast(a) => self.converted(a, ty)?,
             ExprKind::Unary(how @ (Unary::Neg | Unary::BitNot), a) => {
                 let start = Polynomial::constant(if *how == Unary::Neg { 0 } else { -1 });
@@ -128,6 +131,27 @@ impl Walker<'_> {
             },
             _ => return Err(self.not_an_index(expr)),
         })
+    }
+
+    /// `floor` or `ceil` of an `int` over a constant, which a `double` computes exactly.
+    fn rounded(&mut self, call: &Expr) -> Reading<Affine> {
+        fn whole(expr: &Expr) -> Option<&Expr> {
+            match &expr.kind {
+                ExprKind::Convert(a) | ExprKind::Cast(a) if expr.number() == Some(Type::Double) => whole(a),
+                _ => expr.integer().filter(|&ty| constant::holds(Type::INT, ty)).map(|_| expr),
+            }
+        }
+        let quotient = || {
+            let ExprKind::Binary(Binary::Div, a, b) = &call.operands().first()?.kind else { return None };
+            let by =
+                constant::value(self.program, whole(b)?).filter(|by| *by > 0 && a.number() == Some(Type::Double))?;
+            Some((whole(a)?, by as i64))
+        };
+        match (self.library_function(call), quotient()) {
+            (Some("floor"), Some((value, by))) => Ok(self.affine(value)?.divided(by, Rounding::Floor)),
+            (Some("ceil"), Some((value, by))) => Ok((self.affine(value)? + (by - 1)).divided(by, Rounding::Floor)),
+            _ => Err(self.not_an_index(call)),
+        }
     }
 
     fn integer_variable(&mut self, expr: &Expr, id: VariableId) -> Reading<Integer> {

@@ -65,6 +65,8 @@ struct Walker<'a> {
     /// The present statement's accesses so far, and what its next is made under.
     accesses: Vec<DraftAccess>,
     when: Vec<Proviso>,
+    /// The present statement does something of which only the accesses are known.
+    is_opaque: bool,
     /// Values that are taken not to wrap around, still to be proved or assumed.
     pending: Vec<index::Unwrapped>,
     next_id: usize,
@@ -99,6 +101,7 @@ pub fn walk(site: &Site, findings: &Findings) -> Reading<Draft> {
         guard_accesses: Vec::new(),
         accesses: Vec::new(),
         when: Vec::new(),
+        is_opaque: false,
         pending: Vec::new(),
         next_id: 0,
         next_predicate: 0,

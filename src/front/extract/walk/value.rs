@@ -125,6 +125,11 @@ impl Walker<'_> {
         if let Some(body) = expanded(self.program, call) {
             return Ok(cast(self.value(&body)?, ty));
         }
+        if self.program.unknown_functions.contains(name) {
+            self.is_opaque = true;
+            let arguments = arguments.iter().map(|argument| self.value(argument)).collect::<Reading<_>>()?;
+            return Ok(Expr::new(ty, ExprKind::Call(name.to_owned(), arguments)));
+        }
         let refusal = |cause| Refusal::new(call.range.start, cause);
         let base = self.library_function(call).ok_or_else(|| refusal(Cause::Call(name.to_owned())))?;
         let reads_errno = || self.site.function.parts().filter_map(Part::called).any(|name| ERRNO.contains(&name));

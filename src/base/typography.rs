@@ -1,0 +1,19 @@
+//! The characters that slides and papers print in place of operators.
+
+const PLAIN: [(&str, &str); 10] = [
+    ("−‐‑‒–—﹣－", "-"),
+    ("×·⋅∗✕", "*"),
+    ("≤⩽", "<="),
+    ("≥⩾", ">="),
+    ("≠", "!="),
+    ("→↦", "->"),
+    ("∧", "&&"),
+    ("∨", "||"),
+    ("\u{a0}\u{2009}\u{202f}", " "),
+    ("\u{200b}", ""),
+];
+
+/// What one would type for a printed character.
+pub fn typed(printed: char) -> Option<&'static str> {
+    PLAIN.iter().find(|(forms, _)| forms.contains(printed)).map(|(_, plain)| *plain)
+}
