@@ -234,6 +234,20 @@ fn only_what_the_source_stores_is_written_back() {
 }
 
 #[test]
+fn an_iteration_keeps_its_private_temporaries() {
+    let case = Case {
+        globals: "double a[9] = {1, 2, 3, 4, 5, 6, 7, 8, 9}, b[9], last;",
+        parameters: "int n",
+        region: "for (int i = 0; i < n; i++) { double t = a[i] * 2; b[i] = t; if (i == n - 1) last = t + a[0]; }",
+        main: "for (int n = 1; n < 9; n++) kernel(n), printf(\"%g %g \", b[n - 1], last);",
+    };
+    case.check(BOTH, &["parallelize i", "vectorize i 4", "pack a at i; parallelize i", "reverse i; parallelize i"]);
+    let region = "for (int i = 0; i < n; i++) b[i] = a[i]; last = a[7];";
+    let fused = "schedule '{ S0[i] -> [-i, 0]; S1[] -> [0, 1] }'; pack a at i; parallelize S1.i";
+    Case { region, ..case }.check(BOTH, &[fused]);
+}
+
+#[test]
 fn a_read_that_only_some_instances_make_is_not_preloaded() {
     let folder = tempfile::tempdir().unwrap();
     let source =

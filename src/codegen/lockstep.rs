@@ -12,10 +12,16 @@ use crate::poly::{Affine, Cond, Var};
 use crate::storage::Program;
 
 /// Returns the loops that stay serial everywhere although they have a mode, with the reason.
-pub fn apply_modes(program: &Program, judgement: &Judgement, body: &mut Vec<Node>) -> Result<Vec<(usize, String)>> {
+pub fn apply_modes(
+    program: &Program,
+    judgement: &Judgement,
+    torn: &BTreeSet<usize>,
+    body: &mut Vec<Node>,
+) -> Result<Vec<(usize, String)>> {
     let mut pass = Pass {
         program,
         judgement,
+        torn,
         known: Vec::new(),
         outer: Vec::new(),
         applied: BTreeSet::new(),
@@ -33,6 +39,8 @@ pub fn apply_modes(program: &Program, judgement: &Judgement, body: &mut Vec<Node
 struct Pass<'a> {
     program: &'a Program,
     judgement: &'a Judgement,
+    /// The loops that cannot give their iterations private temporaries.
+    torn: &'a BTreeSet<usize>,
     /// What holds of the counters at this point.
     known: Vec<Cond>,
     /// The enclosing loops, each with its id and the mode that it was given.
@@ -113,6 +121,9 @@ impl Pass<'_> {
         let refusal = match mode {
             Mode::Parallel if inside(|mode| matches!(mode, Mode::Parallel | Mode::Vector(_) | Mode::Jam(_))) => {
                 "it is inside a parallel, vector or jammed loop".to_owned()
+            }
+            _ if self.torn.contains(&id) => {
+                "part of an iteration runs outside the generated loop, away from its private temporaries".to_owned()
             }
             Mode::Parallel | Mode::Serial => return Ok(Ok(Vec::new())),
             _ if plain.trips().is_some_and(|trips| trips < mode.group().into()) => {

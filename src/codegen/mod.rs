@@ -5,6 +5,7 @@ mod full_tiles;
 mod listing;
 mod lockstep;
 mod loops;
+mod private;
 mod registers;
 mod rewrite;
 mod stride;
@@ -30,8 +31,9 @@ pub fn generate(plan: &Plan, judgement: &Judgement, cache: &NestCache) -> Result
     let program =
         Program::new(Scop::clone(&judgement.stored), &plan.schedule, judgement.private.clone(), &plan.transposed)?;
     let mut body = loops::generate(&program, cache)?;
+    let torn = private::torn_loops(&program, &body)?;
     full_tiles::separate(&program, &mut body, 0);
-    let kept_serial = lockstep::apply_modes(&program, judgement, &mut body)?;
+    let kept_serial = lockstep::apply_modes(&program, judgement, &torn, &mut body)?;
     registers::keep_in_registers(&program.scop, &mut body)?;
     let Program { scop, origins, .. } = program;
     let mut ast = Ast { scop: Rc::new(scop), body, fastmath: plan.fastmath, origins, kept_serial };
