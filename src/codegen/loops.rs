@@ -5,7 +5,7 @@ use std::collections::{HashSet, VecDeque};
 use std::rc::Rc;
 
 use super::tree::{Call, For, Node, NodeKind};
-use crate::base::diag::{Result, bail};
+use crate::base::diag::{Result, Severity, bail};
 use crate::model::{self, Body, ExprKind, Mode, Schedule, Scop, Site, numbered, statement_name};
 use crate::poly::{Affine, Compare, Cond, Dim, IslNode, Set, Tree, Var};
 use crate::storage::Program;
@@ -99,11 +99,13 @@ pub fn generate(program: &Program, cache: &NestCache) -> Result<Vec<Node>> {
         let tuple = |leaf: usize| format!("L{}", leaf - nest.leaves().start);
         let mark = |site: &Site| ids.iter().position(|id| *id == schedule.at(site).id).unwrap_or_default().to_string();
         let ways: [&dyn Fn(&Site) -> bool; 3] = [&|site| is_atomic(&schedule, site), &|_| false, &|_| true];
-        let attempt = |atomic| cache.generate(&tree(&schedule, &nest, &tuple, &mark, atomic), &context).transpose();
+        // Where isl fails on one way, as its coalescing does on a few strided unions, another may work.
+        let attempt = |atomic| {
+            let outcome = cache.generate(&tree(&schedule, &nest, &tuple, &mark, atomic), &context).transpose();
+            outcome.filter(|outcome| outcome.as_ref().err().is_none_or(|error| error.severity == Severity::OverBudget))
+        };
         let Some(generated) = ways.into_iter().find_map(attempt).transpose()? else {
-            bail!(
-                "isl's loops for this schedule do not run exactly its instances; a schedule in fewer pieces may work"
-            );
+            bail!("isl finds no loops that run exactly this schedule's instances; a schedule in fewer pieces may work");
         };
         let mut reader = Reader { program, leaves, ids: &ids, reserved: &reserved, path: Vec::new() };
         nodes.extend(reader.nodes(&generated, None));

@@ -2,7 +2,7 @@
 
 use crate::base::diag::Result;
 use crate::model::{Scop, Storage};
-use crate::poly::{Affine, Compare, Cond, Dim, Map, Rounding, Set};
+use crate::poly::{Affine, Compare, Cond, Dim, Map, Rounding, Set, Var};
 
 /// A buffer of up to this many elements has a constant size, and can be on the stack.
 const SMALL_BUFFER: i64 = 8192;
@@ -60,12 +60,14 @@ impl Coordinate {
     /// As [`Coordinate::whole`], or if the values form a narrower band, along that.
     fn tight(&self) -> Result<Axis> {
         let values = self.by_earlier();
-        let width = values.reverse().apply_range(&values).deltas().dim_max(0);
+        let distances = values.reverse().apply_range(&values).deltas();
+        // A band's subscripts are harder to compute, so it must save more than half, and more than a panel.
+        let worthwhile = distances.map_to([&(Affine::from(Var::Iter(0)) * 2 + PANEL)]).range().dim_max(0);
         let span = self.points.dim_max(self.at).sub(&self.points.dim_min(self.at));
-        if self.at == 0 || width.scale_val(2).lt_set(&span).is_empty()? {
+        if self.at == 0 || worthwhile.lt_set(&span).is_empty()? {
             return self.whole();
         }
-        Ok(self.axis(values.lexmin().output(0).expression()?.floored(), width.expression()?.floored()))
+        Ok(self.axis(values.lexmin().output(0).expression()?.floored(), distances.dim_max(0).expression()?.floored()))
     }
 
     /// The tile that the earlier coordinates choose, if there is one of a constant size.
