@@ -3,6 +3,7 @@
 mod base;
 mod cli;
 mod codegen;
+mod cost;
 mod deps;
 mod emit;
 mod exchange;
@@ -21,6 +22,7 @@ mod review;
 mod run;
 mod script;
 mod storage;
+mod study;
 mod transform;
 mod tui;
 mod view;

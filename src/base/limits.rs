@@ -14,6 +14,13 @@ pub const VECTOR_WIDTH: i64 = 64;
 pub const FACTOR: i64 = 1 << 20;
 /// A coefficient in a schedule, small enough that generated 64-bit bounds cannot overflow.
 pub const COEFFICIENT: i64 = 1 << 24;
+/// Parts of a domain that are summed by themselves when its instances are counted.
+pub const COUNTED_PIECES: usize = 20_000;
+pub const CACHE_BYTES: u64 = 1 << 30;
+pub const SIMULATED_ACCESSES: u64 = 100_000_000;
+pub const SIMULATED_LINES: u64 = 1 << 23;
+/// The steps for one lesson in a file that is graded.
+pub const GRADED_STEPS: usize = 200;
 /// isl's own count of its work, for one stage.
 pub const ISL_OPERATIONS: u64 = 40_000_000;
 pub const ISL_SECONDS: u64 = 8;
@@ -34,6 +41,11 @@ mod tests {
             ("Vector width", VECTOR_WIDTH.to_string()),
             ("A tile size, skew factor, shift or peel count", FACTOR.to_string()),
             ("A coefficient of a schedule", COEFFICIENT.to_string()),
+            ("Partial sums in counting one statement's instances", COUNTED_PIECES.to_string()),
+            ("A simulated cache", format!("{} GiB", CACHE_BYTES >> 30)),
+            ("Accesses in one simulated run", format!("{} million", SIMULATED_ACCESSES / 1_000_000)),
+            ("Different lines in one simulated run", SIMULATED_LINES.to_string()),
+            ("Steps for one lesson in a graded file", GRADED_STEPS.to_string()),
             (
                 "isl's work for one stage",
                 format!("{} million operations or {ISL_SECONDS} s", ISL_OPERATIONS / 1_000_000),

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod bench;
+mod cache;
 mod doctor;
 mod draw;
 mod emit;
@@ -12,6 +13,7 @@ mod manual;
 mod options;
 mod polly;
 mod report;
+mod study;
 mod tui;
 mod tune;
 mod verify;
@@ -58,6 +60,10 @@ enum Verb {
     Polly(polly::Args),
     /// Run a compiler with a folder's schedules, for exactly the code that they were proved on
     Launch(polly::LaunchArgs),
+    /// Print what a course asks: the dependence table, the graph, counts, matrices, bounds or steps
+    Study(study::Args),
+    /// Count the hits and misses of the source's order and the schedule's in a simulated cache
+    Cache(cache::Args),
     /// Take the lessons
     Learn(tui::LearnArgs),
     /// Check a script against the goal of a lesson
@@ -113,6 +119,8 @@ pub fn main() -> ExitCode {
         Some(Verb::Tune(args)) => tune::run(args),
         Some(Verb::Polly(args)) => polly::run(args),
         Some(Verb::Launch(args)) => polly::launch(args),
+        Some(Verb::Study(args)) => study::run(args),
+        Some(Verb::Cache(args)) => cache::run(args),
         Some(Verb::Learn(args)) => tui::learn(args),
         Some(Verb::Grade(args)) => grade::run(args),
         Some(Verb::Draw(args)) => draw::run(args),

@@ -89,6 +89,16 @@ impl Scripts {
         self.commands.iter().map(|(command, _)| command.clone()).collect()
     }
 
+    /// The commands, once each is known to apply. An error points at where its command was written.
+    pub fn applied(&self, session: &Session) -> Result<Vec<Command>> {
+        let mut script = Vec::new();
+        for (command, place) in &self.commands {
+            script.push(command.clone());
+            session.state(&script).map_err(|error| place.iter().fold(error, |error, place| place.blame(error)))?;
+        }
+        Ok(script)
+    }
+
     /// `chosen`, at the recorded region unless it names another.
     pub fn input(&self, chosen: Input) -> Input {
         let fits = |id: &RegionId| !chosen.via_polly || matches!(id, RegionId::Polly { .. });
@@ -165,11 +175,7 @@ impl Options {
             let (function, line) = (&opened.scop.name, opened.first_line());
             super::say(&format!("note: the script records no region, and applies to `{function}`, from line {line}"));
         }
-        let mut script = Vec::new();
-        for (command, place) in scripts.commands {
-            script.push(command);
-            session.state(&script).map_err(|error| place.iter().fold(error, |error, place| place.blame(error)))?;
-        }
+        let script = scripts.applied(&session)?;
         let (comments, script_files, allow_illegal) = (scripts.comments, self.scripts.clone(), self.allow_illegal);
         Ok(Loaded { state: session.state(&script)?, session, script, comments, script_files, allow_illegal })
     }

@@ -26,24 +26,12 @@ pub fn bounds(plain: &For, show: &dyn Fn(&Affine) -> String) -> String {
         text += &format!(" The max keeps it at or above {}.", list(&lows, &highs));
     }
     if highs.len() > 1 {
-        text += &format!(
-            " The min keeps it at or below {}, so a tile that sticks out of the domain is cut short.",
-            list(&highs, &lows)
-        );
+        text += &format!(" The min keeps it at or below {}.", list(&highs, &lows));
     }
-    let mut divisions = lows.iter().chain(&highs).flat_map(Affine::terms).filter_map(|(atom, _)| match atom {
-        Atom::Div(_, by, rounding) => Some((*by, *rounding)),
-        _ => None,
-    });
-    text += &match divisions.next() {
-        Some((by, Rounding::Floor)) => {
-            format!(" floord counts whole blocks of {by}, and rounds down even below zero, where C's / would round up.")
-        }
-        Some((by, _)) => {
-            format!(" The division counts whole blocks of {by}; isl knows the dividend's sign, so C's / is enough.")
-        }
-        None => String::new(),
-    };
+    let is_quotient = |bound: &&Affine| bound.terms().iter().any(|(atom, _)| matches!(atom, Atom::Div(..)));
+    if let Some(bound) = highs.iter().chain(&lows).find(is_quotient) {
+        text += &division(bound, name, if highs.contains(bound) { "down" } else { "up" });
+    }
     if plain.group > 1 {
         text += &format!(" Each trip covers {} iterations, and runs only if all of them exist.", plain.group);
     }
@@ -51,6 +39,21 @@ pub fn bounds(plain: &For, show: &dyn Fn(&Affine) -> String) -> String {
         text += " Its iterations are shared among threads.";
     }
     text
+}
+
+/// A quotient is what is left of an inequality on a multiple of the counter, whether a tile or the source has it.
+fn division(bound: &Affine, name: &str, rounded: &str) -> String {
+    let sentence = |(atom, _): &(Atom, i64)| {
+        let Atom::Div(_, by, rounding) = atom else { return None };
+        let how = match rounding {
+            Rounding::Floor => "floord also rounds down below zero, where C's / would not",
+            _ => "isl knows the dividend's sign, so C's / is enough",
+        };
+        Some(format!(
+            " An inequality limits {by}*{name}, so its bound is divided by {by} and rounded {rounded}; {how}."
+        ))
+    };
+    bound.terms().iter().find_map(sentence).unwrap_or_default()
 }
 
 pub fn remainder(group: u32) -> String {

@@ -199,6 +199,12 @@ impl Dependence {
         (self.source.statement, self.sink.statement)
     }
 
+    /// `the flow dependence from S0 B[i] to S1 B[i + 1]`
+    pub fn describe(&self, scop: &Scop) -> String {
+        let [source, sink] = [self.source, self.sink].map(|id| format!("S{} {}", id.statement, id.of(scop).text));
+        format!("the {} dependence from {source} to {sink}", self.kind.name())
+    }
+
     /// Dependences with equal keys run the same way through the loops of `leaves`.
     pub fn key<'a>(&self, leaves: &'a [Leaf]) -> (usize, Standing<'a>) {
         (self.class, Standing::of(leaves, self.statements()))

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Session, State};
 use crate::base::diag::Result;
 use crate::deps::DependenceKind;
-use crate::legality::{Nature, Verdict};
+use crate::legality::{Nature, Verdict, runs_once};
 use crate::model::{AccessKind, statement_name};
 use crate::poly::budget;
 use crate::script::Command;
@@ -47,6 +47,9 @@ struct StatementInfo {
     line: u32,
     domain: String,
     schedule: String,
+    /// Only when `-p` gives every parameter.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    instances: Option<u128>,
     loops: Vec<String>,
     reads: Vec<String>,
     writes: Vec<String>,
@@ -60,7 +63,7 @@ struct LoopInfo {
     statements: Vec<String>,
     value: String,
     mode: String,
-    /// `parallel`, `reduction`, `carries` or `unknown`.
+    /// `parallel`, `reduction`, `carries` or `unknown`. A loop that runs once is not listed: the AST has none for it.
     nature: &'static str,
     summary: String,
     distances: Vec<String>,
@@ -112,6 +115,13 @@ impl Session {
         };
         let dependences = dependences(&state).map_err(|error| notes.push(error.message)).unwrap_or_default();
         let loops = loops(&state, &mut notes);
+        let mut statements = statements(&state)?;
+        if scop.params.iter().all(|param| self.input().params.iter().any(|(name, _)| *name == param.name)) {
+            for (info, statement) in statements.iter_mut().zip(&scop.statements) {
+                let instances = crate::cost::count(&statement.domain, &self.sizes());
+                info.instances = instances.map_err(|error| notes.push(error.context(&info.name).message)).ok();
+            }
+        }
         notes.dedup();
         let array = |(id, array): (usize, &crate::model::Array)| ArrayInfo {
             name: array.name.clone(),
@@ -136,7 +146,7 @@ impl Session {
             function: scop.name.clone(),
             parameters: scop.params.iter().map(|param| param.name.clone()).collect(),
             arrays: scop.arrays.iter().enumerate().map(array).collect(),
-            statements: statements(&state)?,
+            statements,
             loops,
             dependences,
             violations: violations(&state),
@@ -161,6 +171,7 @@ fn statements(state: &State) -> Result<Vec<StatementInfo>> {
             line: statement.span.line,
             domain: statement.domain.text()?,
             schedule: map.text()?,
+            instances: None,
             loops: leaf.into_iter().flat_map(|leaf| &leaf.loops).map(|level| format!("S{at}.{}", level.name)).collect(),
             reads: texts(AccessKind::Read),
             writes: texts(AccessKind::Write),
@@ -197,7 +208,16 @@ fn loops(state: &State, notes: &mut Vec<String>) -> Vec<LoopInfo> {
             tilable: facts.map(|facts| facts.band.clone()).unwrap_or_default(),
         }
     };
-    schedule.sites().iter().enumerate().map(describe).collect()
+    let (sites, mut listed) = (schedule.sites(), Vec::new());
+    let idle = budget("studying the loops", || sites.iter().map(|site| runs_once(schedule, site)).collect());
+    let idle: Vec<bool> = idle.map_err(|error| notes.push(error.message)).unwrap_or_default();
+    for (id, info) in sites.iter().enumerate().map(describe).enumerate() {
+        match idle.get(id) {
+            Some(true) => notes.push(format!("{} runs once, so the generated code has no loop for it", info.r#loop)),
+            _ => listed.push(info),
+        }
+    }
+    listed
 }
 
 fn dependences(state: &State) -> Result<Vec<DependenceInfo>> {
@@ -262,7 +282,8 @@ impl fmt::Display for Info {
             "Statements",
             self.statements.iter().map(|statement| {
                 let StatementInfo { name, text, domain, schedule, .. } = statement;
-                format!("{name}  {text}\ndomain    {domain}\nschedule  {schedule}")
+                let instances = statement.instances.map(|count| format!("\ninstances {count}")).unwrap_or_default();
+                format!("{name}  {text}\ndomain    {domain}\nschedule  {schedule}{instances}")
             }),
         )?;
         section(f, "Steps", self.steps.iter().map(|step| format!("{}: {}", step.command, step.notes.join("; "))))?;

@@ -80,6 +80,13 @@ impl State {
         &self.step.notes
     }
 
+    /// The commands as they were given.
+    pub fn typed(&self) -> Vec<Command> {
+        let mut script: Vec<Command> = self.history().map(|(_, command)| command.clone()).collect();
+        script.reverse();
+        script
+    }
+
     /// The commands as they should be saved: `auto` is replaced by its result.
     pub fn script(&self) -> Vec<Command> {
         let saved = self.history().map(|(state, command)| state.step.recorded.as_ref().unwrap_or(command).clone());

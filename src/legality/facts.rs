@@ -27,8 +27,7 @@ pub struct Carried {
     pub array: usize,
     pub source: usize,
     pub sink: usize,
-    /// For each loop around both statements, the least and greatest distance; none where unbounded.
-    pub distance: Vec<(Option<i64>, Option<i64>)>,
+    pub distance: Distance,
     pub reduction: bool,
 }
 
@@ -53,7 +52,40 @@ pub struct Lanes {
     pub reductions: Vec<Accumulator>,
 }
 
+/// For each loop around both ends of a dependence, the least and greatest distance; none where unbounded.
+/// Distances count in the direction in which a loop runs, so a positive one always points forward in time.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Distance(pub Vec<(Option<i64>, Option<i64>)>);
+
 impl Carried {
+    pub fn vector(&self) -> String {
+        self.distance.vector()
+    }
+}
+
+impl Distance {
+    /// Of pairs that are known to lie in one iteration of the first `tied` loops.
+    pub fn of(pairs: &Pairs, (a, b): (&Leaf, &Leaf), tied: usize) -> Result<Distance> {
+        let range = |depth: usize| match depth < tied {
+            true => Ok((Some(0), Some(0))),
+            false => pairs.range(&pairs.difference(&a.loops[depth].value, &b.loops[depth].value)),
+        };
+        (0..a.shared_depth(b)).map(range).collect::<Result<_>>().map(Distance)
+    }
+
+    /// `(=, <, *)`, where `<` says that the source's iteration comes first.
+    pub fn direction(&self) -> String {
+        let component = |range: &(Option<i64>, Option<i64>)| match *range {
+            (Some(0), Some(0)) => "=",
+            (Some(1..), _) => "<",
+            (Some(0), _) => "<=",
+            (_, Some(..0)) => ">",
+            (_, Some(0)) => ">=",
+            _ => "*",
+        };
+        format!("({})", self.0.iter().map(component).collect::<Vec<_>>().join(", "))
+    }
+
     /// `(0, 1, +)`, where `+` is any positive distance, `-` any negative one and `*` any at all.
     pub fn vector(&self) -> String {
         let component = |range: &(Option<i64>, Option<i64>)| match *range {
@@ -64,7 +96,7 @@ impl Carried {
             (_, Some(0)) => "0-".to_owned(),
             _ => "*".to_owned(),
         };
-        format!("({})", self.distance.iter().map(component).collect::<Vec<_>>().join(", "))
+        format!("({})", self.0.iter().map(component).collect::<Vec<_>>().join(", "))
     }
 }
 
@@ -170,8 +202,6 @@ fn reductions_across(
     Ok(found)
 }
 
-type Distance = Vec<(Option<i64>, Option<i64>)>;
-
 /// The loops that carry a dependence, each with the distances of the pairs that it carries.
 fn carriers(dependence: &Dependence, schedule: &Schedule) -> Result<Vec<(usize, Distance)>> {
     let mut found = Vec::new();
@@ -181,11 +211,7 @@ fn carriers(dependence: &Dependence, schedule: &Schedule) -> Result<Vec<(usize, 
         for depth in 0..shared {
             for direction in [Compare::Gt, Compare::Lt] {
                 let Some(carried) = pairs.at_distance(leaves, depth, direction)? else { continue };
-                let mut distance = vec![(Some(0), Some(0)); depth];
-                for inner in depth..shared {
-                    distance.push(carried.range(&carried.difference(&a.loops[inner].value, &b.loops[inner].value))?);
-                }
-                found.push((a.loops[depth].id, distance));
+                found.push((a.loops[depth].id, Distance::of(&carried, leaves, depth)?));
             }
             let Some(tied) = pairs.at_distance(leaves, depth, Compare::Eq)? else { break };
             pairs = tied;

@@ -5,11 +5,11 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::cache::{COLD, reuse_distances};
 use super::scene::{Point, Scene};
-use super::trace::{Address, Trace, extents};
+use super::trace::Trace;
 use crate::base::diag::{Result, bail};
 use crate::codegen::Ast;
+use crate::cost::{Address, COLD, extents, reuse_distances};
 use crate::explore::Session;
 use crate::model::Array;
 use crate::view::picture::{ArrayWindow, Element, Memory, Misses, Picture};
@@ -41,20 +41,20 @@ fn line(ast: &Ast, address: Address) -> (u32, i64) {
 }
 
 impl Simulation {
-    fn new(ast: Rc<Ast>, sizes: &[i64]) -> Simulation {
-        let trace = Trace::of(&ast, sizes);
+    fn new(ast: Rc<Ast>, sizes: &[i64]) -> Result<Simulation> {
+        let trace = Trace::of(&ast, sizes)?;
         let distances = reuse_distances(trace.accesses.iter().map(|&address| line(&ast, address)));
         let misses = Vec::new();
         let mut simulation = Simulation { ast, sizes: sizes.to_vec(), trace, distances, misses };
         simulation.misses = simulation.misses_within(usize::MAX);
-        simulation
+        Ok(simulation)
     }
 
-    fn recent(slot: usize, ast: Rc<Ast>, sizes: &[i64]) -> Rc<Simulation> {
+    fn recent(slot: usize, ast: Rc<Ast>, sizes: &[i64]) -> Result<Rc<Simulation>> {
         RECENT.with_borrow_mut(|recent| {
             let known = recent.iter().flatten().find(|known| Rc::ptr_eq(&known.ast, &ast) && known.sizes == sizes);
-            let simulation = known.cloned().unwrap_or_else(|| Rc::new(Simulation::new(ast, sizes)));
-            recent[slot].insert(simulation).clone()
+            let simulation = known.cloned().map_or_else(|| Simulation::new(ast, sizes).map(Rc::new), Ok)?;
+            Ok(recent[slot].insert(simulation).clone())
         })
     }
 
@@ -86,8 +86,8 @@ pub fn simulate(
             bail!("at these sizes {name} would not fit in any address space");
         }
     }
-    let before = Simulation::recent(0, session.state(&[])?.ast()?, &scene.sizes);
-    let after = Simulation::recent(1, code, &scene.sizes);
+    let before = Simulation::recent(0, session.state(&[])?.ast()?, &scene.sizes)?;
+    let after = Simulation::recent(1, code, &scene.sizes)?;
     if after.trace.accesses.is_empty() {
         bail!("no array element with an affine subscript is touched");
     }

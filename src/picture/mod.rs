@@ -3,7 +3,6 @@
 //! Nothing here enumerates a domain. isl answers a few questions about single points, and the
 //! window is filled by evaluating affine expressions, so the cost does not grow with the parameters.
 
-mod cache;
 mod frame;
 mod lanes;
 mod links;

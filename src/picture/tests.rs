@@ -177,7 +177,7 @@ fn stepping_follows_the_generated_code() {
     for (kernel, script) in CASES {
         let mut case = Case::new(kernel, script).sized(5);
         let sizes = vec![5; case.view.sizes.len()];
-        let trace = Trace::of(&case.state.ast().unwrap(), &sizes);
+        let trace = Trace::of(&case.state.ast().unwrap(), &sizes).unwrap();
         let (forward, mut backward) = (case.walk(true), case.walk(false));
         let starts: Vec<usize> =
             forward.iter().map(|at| trace.accesses_of(at.statement, &at.iterators).unwrap().start).collect();

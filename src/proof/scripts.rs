@@ -42,6 +42,9 @@ pub fn command(rng: &mut Rng, session: &Session, state: &State, folder: &Path) -
     let array = &scop.arrays[access.array].name;
     let arguments = match name {
         "interchange" => format!("{a} {}", b?),
+        "permute" | "wavefront" => format!("{a} {} {}", b?, loops.get(2).filter(|_| rng.bool()).map_or("", |c| c)),
+        "matrix" => format!("{a} {} [{}]", b?, pick(rng, &["[1,1],[0,1]", "[0,1],[-1,0]", "[2,1],[1,1]"])?),
+        "diamond" => format!("{prefix}{} {innermost} {}", leaf.loops[0].name, rng.i64(2..=5)),
         "tile" => {
             let tiled: Vec<_> =
                 loops[..rng.usize(1..=loops.len().min(3))].iter().map(|l| format!("{prefix}{l}")).collect();

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag};
 
 use super::Command;
-use super::parse::{Comment, parse_with_comments};
+use super::parse::parse_with_comments;
+use super::words::Comment;
 use crate::base::diag::{Diagnostic, Result, Span};
 use crate::base::input::{LoopMark, RegionId};
 

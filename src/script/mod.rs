@@ -1,10 +1,12 @@
 //! Schedule commands. They hold names, never positions in the tree, and print as they parse.
 
 mod file;
+mod matrix;
 mod parse;
 mod table;
 #[cfg(test)]
 mod tests;
+mod words;
 
 use std::fmt;
 
@@ -13,6 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use file::{Comments, ScriptFile};
 pub use parse::{parse_script, suggest};
 pub use table::{Arg, COMMANDS, Spec};
+pub use words::plain;
 
 /// A loop by name: `j`, or `S1.j` for the one around a statement, or `j@k` for the one in a nest with `k`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -26,6 +29,18 @@ pub struct LoopRef {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Command {
     Interchange(LoopRef, LoopRef),
+    Permute(Vec<LoopRef>),
+    /// Square, with determinant 1 or -1. Row `k` gives the new value of `loops[k]`.
+    Matrix {
+        loops: Vec<LoopRef>,
+        rows: Vec<Vec<i64>>,
+    },
+    Wavefront(Vec<LoopRef>),
+    /// The time loop, then those of space.
+    Diamond {
+        loops: Vec<LoopRef>,
+        size: i64,
+    },
     /// Each level has one size for all loops, or one for each.
     Tile {
         loops: Vec<LoopRef>,
@@ -98,6 +113,11 @@ impl FastMath {
 }
 
 impl Command {
+    /// Its name in [`COMMANDS`].
+    pub fn name(&self) -> String {
+        self.to_string().split(' ').next().unwrap_or_default().to_owned()
+    }
+
     /// The file that it reads.
     pub fn imported(&self) -> Option<std::path::PathBuf> {
         if let Command::Import(file) = self { Some(file.into()) } else { None }
@@ -124,7 +144,9 @@ fn joined<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> S
 
 /// Quotes a word that would not otherwise read back as one.
 fn word(text: &str) -> String {
-    match text.contains(|c: char| c.is_whitespace() || ";#'\"".contains(c)) || text.is_empty() {
+    match text.contains(|c: char| c.is_whitespace() || ";#'\"".contains(c) || words::closers(c).is_some())
+        || text.is_empty()
+    {
         true => format!("'{}'", text.replace('\'', "'\"'\"'")),
         false => text.to_owned(),
     }
@@ -134,6 +156,17 @@ impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Command::Interchange(a, b) => write!(f, "interchange {a} {b}"),
+            Command::Permute(loops) => write!(f, "permute {}", joined(loops, " ")),
+            Command::Matrix { loops, rows } => {
+                write!(
+                    f,
+                    "matrix {} '[[{}]]'",
+                    joined(loops, " "),
+                    joined(rows.iter().map(|row| joined(row, ",")), "],[")
+                )
+            }
+            Command::Wavefront(loops) => write!(f, "wavefront {}", joined(loops, " ")),
+            Command::Diamond { loops, size } => write!(f, "diamond {} {size}", joined(loops, " ")),
             Command::Tile { loops, levels } => {
                 let levels = levels.iter().map(|sizes| joined(sizes, "x"));
                 write!(f, "tile {} {}", joined(loops, " "), joined(levels, " "))

@@ -1,20 +1,9 @@
 //! Reads scripts: commands separated by `;` or newlines, with `#` comments and quotes.
 
-use super::{COMMANDS, Command, FastMath, LoopRef, Spec};
+use super::words::{Comment, Letter, Word, plain, split};
+use super::{COMMANDS, Command, FastMath, LoopRef, Spec, matrix};
 use crate::base::diag::{Diagnostic, Result, Span, bail};
 use crate::base::limits;
-
-struct Word {
-    text: String,
-    line: u32,
-    column: u32,
-}
-
-pub struct Comment {
-    /// From its `#` on.
-    pub text: String,
-    pub line: u32,
-}
 
 type Placed = Vec<(Command, Span)>;
 
@@ -26,13 +15,15 @@ pub fn parse_script(file: &str, text: &str) -> Result<Vec<Command>> {
 pub fn parse_with_comments(file: &str, text: &str) -> Result<(Placed, Vec<Comment>)> {
     let text = &text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
     let parse = |words: Vec<Word>| {
-        let mut parser = Parser { words: &words, next: 1, blamed: 0 };
+        let words = without_commas(words);
+        let mut parser = Parser { words: &words, next: 1, blamed: 0, blamed_letter: None };
         let span = Span { line: words[0].line, column: words[0].column, end_line: words[words.len() - 1].line };
         parser.command().map(|command| (command, span)).map_err(|error| {
             let (line, column) = match (words.get(parser.blamed), &words[words.len() - 1]) {
                 (Some(word), _) => (word.line, word.column),
                 (None, last) => (last.line, last.column + last.text.chars().count() as u32),
             };
+            let (line, column) = parser.blamed_letter.map_or((line, column), |letter| (letter.line, letter.column));
             error.at(file, text, line, column)
         })
     };
@@ -40,43 +31,21 @@ pub fn parse_with_comments(file: &str, text: &str) -> Result<(Placed, Vec<Commen
     Ok((commands.into_iter().map(parse).collect::<Result<_>>()?, comments))
 }
 
-fn split(file: &str, text: &str) -> Result<(Vec<Vec<Word>>, Vec<Comment>)> {
-    let mut comments: Vec<Comment> = Vec::new();
-    let mut commands: Vec<Vec<Word>> = Vec::new();
-    let (mut words, mut word) = (Vec::new(), None::<Word>);
-    let (mut quote, mut in_comment) = (None, false);
-    let (mut line, mut column) = (1, 0);
-    for c in text.chars().chain(['\n']) {
-        column += 1;
-        let start = || Word { text: String::new(), line, column };
-        if c == '#' && quote.is_none() && !std::mem::replace(&mut in_comment, true) {
-            comments.push(Comment { text: String::new(), line });
-        }
-        in_comment &= c != '\n';
-        match (quote, c) {
-            _ if in_comment => comments.last_mut().into_iter().for_each(|comment| comment.text.push(c)),
-            (Some(open), _) if c == open => quote = None,
-            (Some(_), '\n') => word.get_or_insert_with(start).text.push(' '),
-            (None, '\'' | '"') => {
-                word.get_or_insert_with(start);
-                quote = Some(c);
-            }
-            (None, ';' | '\n') => {
-                words.extend(word.take());
-                commands.push(std::mem::take(&mut words));
-            }
-            (None, _) if c.is_whitespace() => words.extend(word.take()),
-            _ => word.get_or_insert_with(start).text.push(c),
-        }
-        if c == '\n' {
-            (line, column) = (line + 1, 0);
-        }
-    }
-    if let (Some(_), Some(word)) = (quote, word) {
-        return Err(Diagnostic::new("this quote is never closed").at(file, text, word.line, word.column));
-    }
-    commands.retain(|words| !words.is_empty());
-    Ok((commands, comments))
+/// Drops the commas that people put between arguments. Between a tile's sizes, a comma or `×` stands for `x`.
+fn without_commas(words: Vec<Word>) -> Vec<Word> {
+    let name = command_name(&words[0]);
+    let is_argument = |word: &Word| match name.as_str() {
+        "schedule" | "import" | "split" | "preload" => false,
+        "matrix" | "tile" => word.text.starts_with(|c: char| c.is_alphabetic() || "_$,".contains(c)),
+        _ => true,
+    };
+    let count = 1 + words[1..].iter().take_while(|word| is_argument(word)).count();
+    let arguments = words[1..count].iter().flat_map(Word::parts);
+    std::iter::once(words[0].clone()).chain(arguments).chain(words[count..].iter().cloned()).collect()
+}
+
+fn command_name(word: &Word) -> String {
+    word.text.trim_matches(':').to_lowercase()
 }
 
 /// A sentence that offers `candidates` in place of an unknown name, the nearest first.
@@ -98,7 +67,7 @@ fn is_identifier(text: &str) -> bool {
 }
 
 fn statement_number(text: &str) -> Option<usize> {
-    text.strip_prefix('S').filter(|digits| digits.bytes().all(|b| b.is_ascii_digit()))?.parse().ok()
+    text.strip_prefix(['S', 's']).filter(|digits| digits.bytes().all(|b| b.is_ascii_digit()))?.parse().ok()
 }
 
 struct Parser<'a> {
@@ -106,11 +75,13 @@ struct Parser<'a> {
     next: usize,
     /// The word that an error points at.
     blamed: usize,
+    /// The place inside a word, where that is known.
+    blamed_letter: Option<Letter>,
 }
 
 impl<'a> Parser<'a> {
     fn command(&mut self) -> Result<Command> {
-        let name = self.words[0].text.as_str();
+        let name = &command_name(&self.words[0]);
         let Some(spec) = COMMANDS.iter().find(|spec| spec.name == name) else {
             let names: Vec<String> = COMMANDS.iter().map(|spec| spec.name.to_owned()).collect();
             return Err(Diagnostic::new(format!("unknown command `{name}`")).note(suggest(name, "commands", &names)));
@@ -125,7 +96,11 @@ impl<'a> Parser<'a> {
         let copies = 1..=limits::UNROLLED_COPIES;
         let command = match name {
             "interchange" => Command::Interchange(self.loop_ref()?, self.loop_ref()?),
+            "permute" => Command::Permute(self.loop_refs(2)?),
+            "matrix" => self.matrix()?,
+            "wavefront" => Command::Wavefront(self.loop_refs(2)?),
             "tile" => self.tile()?,
+            "diamond" => Command::Diamond { loops: self.loop_refs(2)?, size: self.number("size", 1..=limits::FACTOR)? },
             "vectorize" => {
                 Command::Vectorize(self.loop_ref()?, self.optional(|p| p.number("width", 1..=limits::VECTOR_WIDTH))?)
             }
@@ -148,7 +123,7 @@ impl<'a> Parser<'a> {
             "peel" => Command::Peel(self.loop_ref()?, self.number("count", factor)?),
             "split" => {
                 let (target, ()) = (self.loop_ref()?, self.keyword("at")?);
-                Command::Split(target, self.text_until(None, "an expression")?)
+                Command::Split(target, plain(&self.text_until(None, "an expression")?))
             }
             "separate" => Command::Separate(self.loop_ref()?),
             "rename" => Command::Rename(self.loop_ref()?, self.identifier("a new name")?),
@@ -159,10 +134,10 @@ impl<'a> Parser<'a> {
             "transpose" => Command::Transpose(self.identifier("an array")?),
             "preload" => {
                 let (access, ()) = (self.text_until(Some("in"), "an access")?, self.keyword("in")?);
-                Command::Preload { access, statement: self.statement()? }
+                Command::Preload { access: plain(&access), statement: self.statement()? }
             }
             "fastmath" => self.fastmath()?,
-            "schedule" => Command::Schedule(self.word("a map in quotes")?.to_owned()),
+            "schedule" => Command::Schedule(plain(self.word("a map in quotes")?)),
             "import" => Command::Import(self.word("a file")?.to_owned()),
             _ => Command::Auto,
         };
@@ -172,14 +147,40 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn tile(&mut self) -> Result<Command> {
-        let mut loops = vec![self.loop_ref()?];
-        while self.peek().is_some_and(|word| word.starts_with(|c: char| c.is_alphabetic() || c == '_')) {
+    /// At least `least` loops.
+    fn loop_refs(&mut self, least: usize) -> Result<Vec<LoopRef>> {
+        let mut loops = Vec::new();
+        let is_name = |word: &str| word.starts_with(|c: char| c.is_alphabetic() || "_$".contains(c));
+        while loops.len() < least || self.peek().is_some_and(is_name) {
             loops.push(self.loop_ref()?);
+            if loops.len() > limits::SCHEDULE_DEPTH {
+                bail!("no statement is in more than {} loops", limits::SCHEDULE_DEPTH);
+            }
         }
+        Ok(loops)
+    }
+
+    fn matrix(&mut self) -> Result<Command> {
+        let (loops, start) = (self.loop_refs(1)?, self.next);
+        self.word("a matrix such as '[[1,1],[0,1]]'")?;
+        self.next = self.words.len();
+        let rows = matrix::read(&self.words[start..], loops.len()).map_err(|mistake| {
+            self.blamed_letter = Some(mistake.at);
+            Diagnostic::new(mistake.message)
+        })?;
+        Ok(Command::Matrix { loops, rows })
+    }
+
+    fn tile(&mut self) -> Result<Command> {
+        const BY: [char; 4] = ['x', 'X', '*', ','];
+        let loops = self.loop_refs(1)?;
         let mut levels = Vec::new();
         while levels.is_empty() || self.peek().is_some() {
-            let sizes = self.word("a size")?.split('x').map(|size| in_range(size, "size", 1..=limits::FACTOR));
+            let mut level = plain(self.word("a size")?);
+            while self.peek().is_some_and(|next| level.ends_with(BY) || plain(next).starts_with(BY)) {
+                level += &plain(self.word("a size")?);
+            }
+            let sizes = level.split(BY).map(|size| in_range(size, "size", 1..=limits::FACTOR));
             let sizes = sizes.collect::<Result<Vec<_>>>()?;
             if sizes.len() != 1 && sizes.len() != loops.len() {
                 bail!("{} sizes for {} loops: give one size, or one for each loop", sizes.len(), loops.len());
@@ -190,7 +191,7 @@ impl<'a> Parser<'a> {
     }
 
     fn fastmath(&mut self) -> Result<Command> {
-        let on = match self.word("`on` or `off`")? {
+        let on = match self.word("`on` or `off`")?.to_lowercase().as_str() {
             "on" => true,
             "off" => false,
             other => bail!("expected `on` or `off`, found `{other}`"),
@@ -231,7 +232,7 @@ impl<'a> Parser<'a> {
 
     fn keyword(&mut self, keyword: &str) -> Result<()> {
         match self.word(&format!("`{keyword}`"))? {
-            found if found == keyword => Ok(()),
+            found if found.eq_ignore_ascii_case(keyword) => Ok(()),
             found => bail!("expected `{keyword}`, found `{found}`"),
         }
     }
@@ -268,7 +269,7 @@ impl<'a> Parser<'a> {
 }
 
 fn in_range(text: &str, what: &str, range: std::ops::RangeInclusive<i64>) -> Result<i64> {
-    match text.parse() {
+    match plain(text).parse() {
         Ok(number) if range.contains(&number) => Ok(number),
         _ => bail!("the {what} must be a whole number from {} to {}, not `{text}`", range.start(), range.end()),
     }

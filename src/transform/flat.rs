@@ -3,6 +3,7 @@
 use super::Step;
 use crate::base::diag::{Diagnostic, Result, Severity, bail};
 use crate::deps::distinct;
+use crate::legality::without_idle_loops;
 use crate::model::{Schedule, statement_name};
 use crate::poly::{Map, Set, auto_schedule};
 use crate::script::Command;
@@ -33,6 +34,7 @@ impl Step {
             _ => Diagnostic::new("the scheduler found no schedule; it can miss one where loops have strides"),
         });
         self.adopt(&found?)?;
+        self.plan.schedule = without_idle_loops(self.plan.schedule.clone())?;
         let loops =
             |leaf: &crate::model::Leaf| leaf.loops.iter().map(|l| l.name.as_str()).collect::<Vec<_>>().join(" ");
         let nests = self.plan.schedule.leaves.iter().map(|leaf| format!("S{}: {}", leaf.statement, loops(leaf)));

@@ -1,20 +1,27 @@
 //! The schedule commands. Each turns one plan into the next; none depends on the result being legal.
 
 mod affine;
+mod diamond;
 mod flat;
 mod fuse;
 mod interchange;
+mod matrix;
 mod mode;
 mod order;
 mod repair;
+mod retell;
 mod select;
 mod split;
 mod storage;
 mod tile;
+mod untangle;
+mod wavefront;
 
 use std::rc::Rc;
 
+pub use order::components;
 pub use repair::repairs;
+pub use retell::{Told, retell};
 pub use select::reference;
 
 use crate::base::diag::{Result, bail};
@@ -64,8 +71,8 @@ impl Plan {
     /// Applies any command but `import`, which needs a file.
     pub fn apply(&self, command: &Command) -> Result<Step> {
         let mut step = Step { plan: self.clone(), notes: Vec::new(), recorded: None };
-        if matches!(command, Command::Vectorize(_, None) | Command::Distribute(_) | Command::Fission(_) | Command::Auto)
-        {
+        use Command::{Auto, Diamond, Distribute, Fission, Vectorize, Wavefront};
+        if matches!(command, Vectorize(_, None) | Distribute(_) | Fission(_) | Wavefront(_) | Diamond { .. } | Auto) {
             self.analysis.dependences()?;
         }
         budget("applying it", || step.apply(command))
@@ -80,6 +87,10 @@ impl Step {
         match command {
             Command::Interchange(a, b) => self.interchange(a, b),
             Command::Tile { loops, levels } => self.tile(loops, levels),
+            Command::Permute(loops) => self.permute(loops),
+            Command::Matrix { loops, rows } => self.matrix(loops, rows),
+            Command::Wavefront(loops) => self.wavefront(loops),
+            Command::Diamond { loops, size } => self.diamond(loops, *size),
             Command::Separate(target) => self.separate(target),
             Command::Reverse(target) => self.reverse(target),
             Command::Skew(a, b, factor) => self.skew(a, b, *factor),

@@ -120,7 +120,7 @@ fn sort_in_place<T: Clone>(items: &mut [T], key: impl Fn(&T) -> Option<usize>) {
 }
 
 /// The strongly connected components, in an order that follows the edges and otherwise the text.
-fn components(edges: &[Vec<bool>]) -> Vec<Vec<usize>> {
+pub fn components(edges: &[Vec<bool>]) -> Vec<Vec<usize>> {
     let count = edges.len();
     let mut reaches = edges.to_vec();
     for via in 0..count {

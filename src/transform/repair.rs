@@ -44,6 +44,7 @@ pub fn repairs(before: &Plan, command: &Command, violations: &[Violation]) -> Ve
             guesses.push(then(vec![Command::Auto]));
         }
         Command::Interchange(a, b) => guesses.extend(aligned(&step, &[a, b], true).map(then)),
+        Command::Permute(loops) => guesses.extend(aligned(&step, &loops.iter().collect::<Vec<_>>(), true).map(then)),
         Command::Fuse(a, _) => {
             let shifts = after.as_ref().and_then(|after| aligned(after, &[a], false));
             guesses.splice(0..0, shifts.map(|shifts| [vec![command.clone()], shifts].concat()));
@@ -156,7 +157,7 @@ impl Step {
     }
 }
 
-type Shifts = BTreeMap<usize, i64>;
+pub(super) type Shifts = BTreeMap<usize, i64>;
 
 /// The smallest skew of the loop `level` by those outside it, and shifts of its statements, that
 /// leave it no negative distance. The edges' distances are updated to match.
@@ -195,7 +196,7 @@ fn solve(edges: &mut [Edge], level: usize, largest: i64) -> Result<Option<(Vec<i
 }
 
 /// The least shifts with `distance + shift[to] - shift[from] >= 0` on every edge, by Bellman-Ford.
-fn longest_paths(edges: &[(usize, usize, i64)]) -> Option<Shifts> {
+pub(super) fn longest_paths(edges: &[(usize, usize, i64)]) -> Option<Shifts> {
     let mut shifts: Shifts = edges.iter().flat_map(|&(from, to, _)| [(from, 0), (to, 0)]).collect();
     for _ in 0..=shifts.len() {
         let before = shifts.clone();

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Step;
 use crate::base::diag::{Diagnostic, Result, bail};
+use crate::deps::{Pairs, distinct};
 use crate::model::{Leaf, Loop, Node, Schedule, Site};
 use crate::script::{LoopRef, suggest};
 
@@ -15,7 +16,25 @@ pub struct Nest {
     pub depths: Vec<(usize, Vec<Option<usize>>)>,
 }
 
+/// The pairs of a dependence between two leaves.
+pub struct Link {
+    pub source: usize,
+    pub sink: usize,
+    pub pairs: Pairs,
+    /// The dependence, in words.
+    pub name: String,
+}
+
 impl Nest {
+    /// The leaves that have all the named loops, with their depths.
+    pub fn with_all(&self) -> impl Iterator<Item = (usize, Vec<usize>)> {
+        self.depths.iter().filter_map(|(leaf, depths)| Some((*leaf, depths.iter().copied().collect::<Option<_>>()?)))
+    }
+
+    /// The depth of the named loop `which` around one of the nest's leaves.
+    pub fn depth(&self, leaf: usize, which: usize) -> Option<usize> {
+        self.depths[leaf - self.root.leaves.start].1[which]
+    }
     /// The leaves that have the first two named loops, with their depths.
     pub fn with_both(&self) -> impl Iterator<Item = (usize, usize, usize)> {
         self.depths.iter().filter_map(|(leaf, depths)| Some((*leaf, depths[0]?, depths[1]?)))
@@ -112,6 +131,23 @@ impl Step {
             }));
         }
         Ok(nests)
+    }
+
+    /// The pairs of each dependence that lie in one iteration of the loops outside `root`.
+    pub(super) fn links(&self, root: &Site) -> Result<Vec<Link>> {
+        let (leaves, mut links) = (&self.plan.schedule.leaves, Vec::new());
+        let expansion = self.plan.analysis.expanded()?;
+        for dependence in distinct(&expansion.dependences) {
+            for (source, sink, pairs) in dependence.between(leaves)? {
+                if root.leaves.contains(&source)
+                    && root.leaves.contains(&sink)
+                    && let Some(pairs) = pairs.tied((&leaves[source], &leaves[sink]), root.depth)?
+                {
+                    links.push(Link { source, sink, pairs, name: dependence.describe(&expansion.scop) });
+                }
+            }
+        }
+        Ok(links)
     }
 
     /// `S0, S1`

@@ -104,7 +104,9 @@ fn begin(settings: Settings, events: mpsc::Sender<Event>) -> Result<App> {
             app.open(Opening { script, comments, ..Opening::new(settings.input, OpeningKind::Argument) })
         }
         Start::Learn(None) => app.choose_lesson()?,
-        Start::Learn(Some(name)) => app.begin_lesson(Arc::new(lessons::find(&name, folders::config().as_deref())?)),
+        Start::Learn(Some(name)) => {
+            app.begin_lesson(Arc::new(lessons::homework(&name, folders::config().as_deref())?.remove(0)))
+        }
     }
     Ok(app)
 }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::verbs;
 use crate::base::diag::{Result, bail};
 use crate::base::folders;
-use crate::base::input::Input;
 use crate::lessons::{self, Lesson};
 use crate::tui::keys::Action;
 use crate::tui::layout::Pane;
@@ -169,7 +168,7 @@ impl App {
     }
 
     pub fn begin_lesson(&mut self, lesson: Arc<Lesson>) {
-        let opening = Opening::new(Input::named(&lesson.kernel), OpeningKind::Chosen);
+        let opening = Opening::new(lesson.input.clone(), OpeningKind::Chosen);
         self.leave_for(Opening { script: lesson.start.clone(), lesson: Some(lesson), ..opening });
     }
 

@@ -1,0 +1,99 @@
+//! Rewrites a schedule from a scheduler or a file into the form that ordinary commands give, in the same order.
+
+use crate::base::diag::{Result, bail};
+use crate::deps::only_leaf;
+use crate::legality::{same_order, without_idle_loops};
+use crate::model::{Leaf, Schedule, Scop};
+use crate::poly::{Affine, Atom, Rounding, Var, rank};
+
+/// For a tile loop's value: what is tiled, in the direction in which the tiles run, and their size.
+pub fn tiled(value: &Affine) -> Option<(Affine, i64)> {
+    match value.terms() {
+        [(Atom::Div(inner, size, Rounding::Floor), sign @ (1 | -1))] if inner.is_linear() => {
+            Some((inner.clone() * *sign, *size))
+        }
+        _ => None,
+    }
+}
+
+/// Each statement is whole, and has one loop for each of its iterators beside loops over tiles.
+pub fn untangled(scop: &Scop, schedule: &Schedule) -> Result<Schedule> {
+    if let Some(leaf) = schedule.leaves.iter().find(|leaf| only_leaf(&schedule.leaves, leaf.statement).is_none()) {
+        bail!("it runs S{} in several pieces", leaf.statement);
+    }
+    let mut plain = schedule.clone();
+    plain.leaves.iter_mut().for_each(count_points);
+    for site in plain.sites() {
+        let common = plain.leaves[site.leaves.clone()].iter().map(|leaf| &leaf.loops[site.depth].value);
+        let factor =
+            common.flat_map(|value| value.terms().iter().map(|term| term.1).chain([value.constant()])).fold(0, gcd);
+        for leaf in plain.leaves[site.leaves].iter_mut().filter(|_| factor > 1) {
+            let value = &mut leaf.loops[site.depth].value;
+            *value = value.clone().divided(factor, Rounding::Floor);
+        }
+    }
+    if !same_order(scop, &plain, schedule)? {
+        plain = schedule.clone();
+    }
+    let idle = without_idle_loops(plain.clone())?;
+    if idle.leaves.iter().all(|leaf| point_loops(leaf).len() >= scop.statements[leaf.statement].iterators.len()) {
+        plain = idle;
+    }
+    while let Some((leaf, depth)) = (0..plain.leaves.len()).find_map(|at| Some((at, passenger(&plain.leaves[at])?))) {
+        plain = hoisted(scop, &plain, leaf, depth)?;
+    }
+    Ok(plain)
+}
+
+fn gcd(a: i64, b: i64) -> i64 {
+    if b == 0 { a.abs() } else { gcd(b, a % b) }
+}
+
+fn point_loops(leaf: &Leaf) -> Vec<&Affine> {
+    leaf.loops.iter().map(|level| &level.value).filter(|value| value.is_linear()).collect()
+}
+
+/// Inside a tile, `i mod 32` runs in the order of `i`.
+fn count_points(leaf: &mut Leaf) {
+    let mut outer: Vec<Atom> = Vec::new();
+    for level in &mut leaf.loops {
+        let mut value = Affine::from(level.value.constant());
+        for (atom, factor) in level.value.floored().terms() {
+            let term = match atom {
+                Atom::Rem(a, by, rounding) if outer.contains(&Atom::Div(a.clone(), *by, *rounding)) => a.clone(),
+                _ if outer.contains(atom) => 0.into(),
+                _ => atom.clone().into(),
+            };
+            value = value + term * *factor;
+        }
+        if let [(tile @ Atom::Div(..), _)] = value.terms() {
+            outer.push(tile.clone());
+        }
+        level.value = value;
+    }
+}
+
+/// The depth of a loop that only gives the leaf a place among others: its value follows from the outer loops.
+fn passenger(leaf: &Leaf) -> Option<usize> {
+    let values: Vec<&Affine> = leaf.loops.iter().map(|level| &level.value).collect();
+    let varies = |value: &Affine| value.uses(&|var| matches!(var, Var::Iter(_)));
+    (0..values.len()).find(|&at| !varies(values[at]) || rank(&values[..=at]) == rank(&values[..at]))
+}
+
+/// Takes the leaf out of its loop at `depth`, to stand before or after it.
+fn hoisted(scop: &Scop, schedule: &Schedule, at: usize, depth: usize) -> Result<Schedule> {
+    let site = &schedule.sites()[schedule.leaves[at].loops[depth].id];
+    let mut rest = schedule.clone();
+    let mut leaf = rest.leaves.remove(at);
+    let name = leaf.loops.remove(depth).name;
+    leaf.loops[depth..].iter_mut().zip(schedule.unused_id()..).for_each(|(level, id)| level.id = id);
+    for place in [site.leaves.start, site.leaves.end - 1] {
+        let mut leaves = rest.leaves.clone();
+        leaves.insert(place, leaf.clone());
+        let candidate = Schedule::new(leaves);
+        if same_order(scop, &candidate, schedule)? {
+            return Ok(candidate);
+        }
+    }
+    bail!("it runs S{} in the middle of the loop {name}, of which S{0} has no counter", leaf.statement)
+}
