@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::{Answer, Common};
 use crate::base::diag::Result;
+use crate::export::{self, Figure, Panels};
 use crate::view::picture::{Arrows, Request, Space, View};
-use crate::{export, picture};
 
 /// The room for the picture, in the character cells that the Domain pane counts.
 const ROOM: (u16, u16) = (84, 33);
@@ -22,9 +22,15 @@ pub struct Args {
     /// What to draw
     #[arg(long, value_enum, default_value_t = Subject::Schedule)]
     view: Subject,
-    /// Draw every dependence between neighbouring points
-    #[arg(long)]
+    /// Draw every dependence, which is the default
+    #[arg(long, overrides_with = "no_arrows")]
     arrows: bool,
+    /// Draw no dependence
+    #[arg(long)]
+    no_arrows: bool,
+    /// Draw the source's order beside the schedule's
+    #[arg(long)]
+    before: bool,
     /// Number the points in the order in which they run
     #[arg(long)]
     numbers: bool,
@@ -34,6 +40,8 @@ pub struct Args {
 enum Format {
     /// The picture after the last step
     Svg,
+    /// The same picture for LaTeX
+    Tikz,
     /// One self-contained page with every step
     Html,
 }
@@ -50,7 +58,7 @@ enum Subject {
     Memory,
 }
 
-/// An illegal schedule is drawn like any other: showing why is what the picture is for.
+/// An illegal schedule is drawn too, with what it breaks: showing why is what the picture is for.
 pub fn run(args: Args) -> Result<Answer> {
     let loaded = args.common.options.load(&args.common.input)?;
     loaded.protect(args.output.as_deref(), crate::explore::What::Ast)?;
@@ -59,11 +67,14 @@ pub fn run(args: Args) -> Result<Answer> {
         Subject::Source => Space::Original,
         Subject::Tiles => Space::Tiles,
     };
-    let arrows = if args.arrows { Arrows::All } else { Arrows::Cursor };
+    let arrows = if args.no_arrows { Arrows::None } else { Arrows::All };
     let view = View { space, arrows, memory: args.view == Subject::Memory, ranks: args.numbers, ..View::default() };
     let request = Request { width: ROOM.0, height: ROOM.1, view, ..Request::default() };
+    let panels = if args.before { Panels::BeforeAndAfter } else { Panels::After };
+    let figure = || Figure::new(&loaded.session, &loaded.state, &request, panels);
     let text = match args.what {
-        Format::Svg => export::svg(&picture::draw(&loaded.session, &loaded.state, &request)?),
+        Format::Svg => figure()?.svg(),
+        Format::Tikz => figure()?.tikz(),
         Format::Html => export::html(&loaded.session, &loaded.script, &request)?,
     };
     super::output(args.output.as_deref(), text.as_bytes())?;

@@ -66,9 +66,9 @@ enum Verb {
     Cache(cache::Args),
     /// Take the lessons
     Learn(tui::LearnArgs),
-    /// Check a script against the goal of a lesson
+    /// Mark scripts and answers against a lesson, or a folder of lessons
     Grade(grade::Args),
-    /// Draw the domain as SVG, or a whole exploration as an HTML page
+    /// Draw the domain as SVG or TikZ, or a whole exploration as an HTML page
     Draw(draw::Args),
     /// Say which tools were found, and what to install
     Doctor(doctor::Args),

@@ -2,12 +2,13 @@
 
 use similar::{Algorithm, DiffTag};
 
-use super::{escaped, svg};
+use super::escaped;
+use super::figure::{Figure, Panels};
 use crate::base::diag::Result;
 use crate::emit::llvm;
 use crate::explore::{Session, State};
 use crate::legality::Verdict;
-use crate::picture;
+
 use crate::script::{Command, script_text};
 use crate::view::picture::{Request, View};
 
@@ -16,7 +17,7 @@ const ROOM: (u16, u16) = (56, 19);
 /// Lines of source that are shown before the first statement.
 const CONTEXT: usize = 8;
 
-/// `request` gives the view; each step's picture places its own cursor.
+/// `request` gives the view; each step's picture chooses its own slice.
 pub fn html(session: &Session, script: &[Command], request: &Request) -> Result<String> {
     let view = View { cursor: None, lead: None, corner: None, ..request.view.clone() };
     let request = Request { width: ROOM.0, height: ROOM.1, view, ..Request::default() };
@@ -31,7 +32,7 @@ pub fn html(session: &Session, script: &[Command], request: &Request) -> Result<
         let badge = format!(r#"<span class="badge {class}">{word}</span>"#);
         contents += &format!("<li><a href=\"#step{number}\">{title}</a> {badge}</li>\n");
         let notes = state.notes().iter().chain(&explanation).map(|note| format!("<p>{}</p>\n", escaped(note)));
-        let drawing = picture::draw(session, &state, &request).map(|picture| svg(&picture));
+        let drawing = Figure::new(session, &state, &request, Panels::After).map(|figure| figure.svg());
         let loops = state.listing().map(|listing| listing.text());
         steps += &format!(
             "<section id=\"step{number}\">\n<h2>{title} {badge}</h2>\n{}<div class=\"panes\">\n<figure>{}</figure>\n{}</div>\n{}</section>\n",

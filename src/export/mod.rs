@@ -1,11 +1,13 @@
-//! Files to hand in or show: the picture as SVG, and an exploration as one HTML page.
+//! Files to hand in or show: the picture as SVG or TikZ, and an exploration as one HTML page.
 
+mod figure;
 mod html;
 mod sheet;
 mod svg;
+mod tikz;
 
+pub use figure::{Figure, Panels};
 pub use html::html;
-pub use svg::svg;
 
 /// Text that stays text in XML and HTML, in content and in quoted attributes.
 fn escaped(text: &str) -> String {

@@ -14,10 +14,13 @@ mod referee;
 mod scene;
 mod shape;
 mod sizes;
+mod still;
 #[cfg(test)]
 mod tests;
 mod trace;
 mod window;
+
+pub use still::{Still, still};
 
 use crate::base::diag::Result;
 use crate::explore::{Session, State};

@@ -15,10 +15,13 @@ use crate::transform::{Told, reference, retell};
 /// A script in which ordinary commands stand for the last `auto`, `schedule` or `import`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Retold {
-    /// All of it. It runs every instance in the same order as the script that was given.
+    /// All of it. Without `differences`, it runs every instance in the same order as the script that was given.
     pub script: Vec<Command>,
     /// The commands that were found, as positions in `script`.
     pub found: std::ops::Range<usize>,
+    /// What the given schedule does that no step can, such as to run a statement in the middle of a loop that it has
+    /// no counter of. The script then has the same loops, with that statement before or after the loop.
+    pub differences: Vec<String>,
     /// The depth of the loops that each of those serves.
     depths: Vec<usize>,
 }
@@ -48,16 +51,22 @@ impl Session {
                 bail!("it changes which elements are touched");
             }
             let told = retell(start.plan(), goal.schedule())?;
-            steps.extend(told.iter().map(|Told { command, .. }| command.clone()));
+            steps.extend(told.steps.iter().map(|Told { command, .. }| command.clone()));
             let found = first..steps.len();
             if at + 1 < script.len() {
                 self.rename(&mut steps, goal.schedule())?;
                 steps.extend_from_slice(&script[at + 1..]);
-                if !same_order(whole.scop(), self.state(&steps)?.schedule(), whole.schedule())? {
+                let (scop, retold) = (whole.scop(), self.state(&steps)?);
+                let fits = match told.differences.is_empty() {
+                    true => same_order(scop, retold.schedule(), whole.schedule())?,
+                    false => retold.judgement().is_legal() == whole.judgement().is_legal(),
+                };
+                if !fits {
                     bail!("the steps after it would mean something else");
                 }
             }
-            Ok(Some(Retold { script: steps, found, depths: told.iter().map(|told| told.depth).collect() }))
+            let depths = told.steps.iter().map(|told| told.depth).collect();
+            Ok(Some(Retold { script: steps, found, differences: told.differences, depths }))
         };
         budget("looking for steps", search).map_err(|error| {
             let message = format!("no ordinary steps were found for `{}`: {}", script[at].name(), error.message);
@@ -99,7 +108,7 @@ pub fn study(session: &Session, script: &[Command]) -> Result<Study> {
     let mut result = session.state(&script[..=at])?;
 
     match session.retell(&script[..=at]) {
-        Ok(Some(retold)) if !retold.found.is_empty() => {
+        Ok(Some(retold)) if !retold.found.is_empty() || !retold.differences.is_empty() => {
             result = session.state(&retold.script)?;
             for (number, (length, &depth)) in (1..).zip(retold.found.clone().zip(&retold.depths)) {
                 let (before, after) =
@@ -108,7 +117,15 @@ pub fn study(session: &Session, script: &[Command]) -> Result<Study> {
                 study.heading(format!("{number}. {}", retold.script[length]));
                 study.text(budget("studying the steps", || step.reason(&retold.script[length]))?);
             }
-            study.heading("The same order as a script");
+            match retold.differences.first() {
+                None => study.heading("The same order as a script"),
+                Some(difference) => {
+                    study.heading("Nearly the same order as a script");
+                    study.text(format!(
+                        "No steps give exactly its order: {difference}. These put such statements beside the loop."
+                    ));
+                }
+            }
             match session.retell(script) {
                 Ok(whole) => study.parts.extend(whole.map(|whole| Part::Lines(vec![one_line(&whole.script)]))),
                 Err(_) => {

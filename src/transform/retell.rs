@@ -3,7 +3,7 @@
 //! It works from the outermost depth inward. At each it gives every statement's loop its value, by Euclid's
 //! algorithm on the loops that are left, and then splits, orders and fuses those loops as the goal has them.
 
-use super::untangle::{tiled, untangled};
+use super::untangle::{Untangled, tiled, untangled};
 use super::{Plan, reference};
 use crate::base::diag::{Result, bail};
 use crate::legality::same_order;
@@ -26,20 +26,25 @@ struct Teller {
     steps: Vec<Told>,
 }
 
-/// Steps from `start` that run all instances in the order of `goal`, with its modes. An error says why there are none.
-pub fn retell(start: &Plan, goal: &Schedule) -> Result<Vec<Told>> {
-    let scop = start.scop();
-    let plain = untangled(scop, goal)?;
+pub struct Retelling {
+    pub steps: Vec<Told>,
+    /// What the goal does that no step can. With none, the steps give exactly its order; otherwise a legal one near it.
+    pub differences: Vec<String>,
+}
+
+/// Steps from `start` to the order of `goal`, with its modes. An error says why there are none.
+pub fn retell(start: &Plan, goal: &Schedule) -> Result<Retelling> {
+    let (scop, Untangled { schedule: plain, changes }) = (start.scop(), untangled(start, goal)?);
     let mut points = plain.clone();
     points.leaves.iter_mut().for_each(|leaf| leaf.loops.retain(|level| tiled(&level.value).is_none()));
     let mut teller = Teller { plan: start.clone(), steps: Vec::new() };
     teller.reach(&points.renumbered())?;
     teller.reach(&plain)?;
-    if !same_order(scop, &teller.plan.schedule, goal)? {
+    if !same_order(scop, &teller.plan.schedule, if changes.is_empty() { goal } else { &plain })? {
         bail!("it shifts a statement by an amount that depends on the sizes");
     }
     teller.claim(&plain)?;
-    Ok(teller.steps)
+    Ok(Retelling { steps: teller.steps, differences: changes })
 }
 
 fn leaf_of(schedule: &Schedule, statement: usize) -> usize {

@@ -1,9 +1,10 @@
 //! Rewrites a schedule from a scheduler or a file into the form that ordinary commands give, in the same order.
 
+use super::Plan;
 use crate::base::diag::{Result, bail};
 use crate::deps::only_leaf;
 use crate::legality::{same_order, without_idle_loops};
-use crate::model::{Leaf, Schedule, Scop};
+use crate::model::{Leaf, Schedule};
 use crate::poly::{Affine, Atom, Rounding, Var, rank};
 
 /// For a tile loop's value: what is tiled, in the direction in which the tiles run, and their size.
@@ -17,7 +18,14 @@ pub fn tiled(value: &Affine) -> Option<(Affine, i64)> {
 }
 
 /// Each statement is whole, and has one loop for each of its iterators beside loops over tiles.
-pub fn untangled(scop: &Scop, schedule: &Schedule) -> Result<Schedule> {
+pub struct Untangled {
+    pub schedule: Schedule,
+    /// Where the order had to change for that. It is still legal.
+    pub changes: Vec<String>,
+}
+
+pub fn untangled(plan: &Plan, schedule: &Schedule) -> Result<Untangled> {
+    let scop = plan.scop();
     if let Some(leaf) = schedule.leaves.iter().find(|leaf| only_leaf(&schedule.leaves, leaf.statement).is_none()) {
         bail!("it runs S{} in several pieces", leaf.statement);
     }
@@ -39,10 +47,23 @@ pub fn untangled(scop: &Scop, schedule: &Schedule) -> Result<Schedule> {
     if idle.leaves.iter().all(|leaf| point_loops(leaf).len() >= scop.statements[leaf.statement].iterators.len()) {
         plain = idle;
     }
-    while let Some((leaf, depth)) = (0..plain.leaves.len()).find_map(|at| Some((at, passenger(&plain.leaves[at])?))) {
-        plain = hoisted(scop, &plain, leaf, depth)?;
+    let mut changes = Vec::new();
+    'hoisting: loop {
+        let passengers = plain.leaves.iter().enumerate().filter_map(|(at, leaf)| Some((at, passenger(leaf)?)));
+        let options: Vec<Hoisted> = passengers.flat_map(|(at, depth)| hoisted(&plain, at, depth)).collect();
+        for option in &options {
+            if same_order(scop, &option.schedule, &plain)? {
+                plain = option.schedule.clone();
+                continue 'hoisting;
+            }
+        }
+        let Some(first) = options.first() else { return Ok(Untangled { schedule: plain, changes }) };
+        let Some(legal) = options.iter().find(|option| plan.analysis.is_legal(&option.schedule, plan.fastmath)) else {
+            bail!("{}", first.change);
+        };
+        changes.push(legal.change.clone());
+        plain = legal.schedule.clone();
     }
-    Ok(plain)
 }
 
 fn gcd(a: i64, b: i64) -> i64 {
@@ -80,20 +101,31 @@ fn passenger(leaf: &Leaf) -> Option<usize> {
     (0..values.len()).find(|&at| !varies(values[at]) || rank(&values[..=at]) == rank(&values[..at]))
 }
 
-/// Takes the leaf out of its loop at `depth`, to stand before or after it.
-fn hoisted(scop: &Scop, schedule: &Schedule, at: usize, depth: usize) -> Result<Schedule> {
-    let site = &schedule.sites()[schedule.leaves[at].loops[depth].id];
-    let mut rest = schedule.clone();
-    let mut leaf = rest.leaves.remove(at);
-    let name = leaf.loops.remove(depth).name;
-    leaf.loops[depth..].iter_mut().zip(schedule.unused_id()..).for_each(|(level, id)| level.id = id);
-    for place in [site.leaves.start, site.leaves.end - 1] {
-        let mut leaves = rest.leaves.clone();
-        leaves.insert(place, leaf.clone());
-        let candidate = Schedule::new(leaves);
-        if same_order(scop, &candidate, schedule)? {
-            return Ok(candidate);
-        }
+struct Hoisted {
+    schedule: Schedule,
+    change: String,
+}
+
+/// Takes a leaf out of its loop at `depth`, with the passengers that share its inner loops: to stand before it, or after.
+fn hoisted(schedule: &Schedule, at: usize, depth: usize) -> [Hoisted; 2] {
+    let (own, unused) = (&schedule.leaves[at], schedule.unused_id());
+    let site = &schedule.sites()[own.loops[depth].id];
+    let joins = |leaf: &Leaf| {
+        leaf.statement == own.statement || (leaf.shared_depth(own) > depth + 1 && passenger(leaf) == Some(depth))
+    };
+    let (mut moved, kept): (Vec<Leaf>, Vec<Leaf>) =
+        schedule.leaves[site.leaves.clone()].iter().cloned().partition(joins);
+    for leaf in &mut moved {
+        leaf.loops.remove(depth);
+        leaf.loops[depth..].iter_mut().for_each(|level| level.id += unused);
     }
-    bail!("it runs S{} in the middle of the loop {name}, of which S{0} has no counter", leaf.statement)
+    let change = format!(
+        "it runs S{} in the middle of the loop {}, of which that has no counter",
+        own.statement, own.loops[depth].name
+    );
+    [[moved.clone(), kept.clone()], [kept, moved]].map(|parts| {
+        let mut leaves = schedule.leaves.clone();
+        leaves.splice(site.leaves.clone(), parts.concat());
+        Hoisted { schedule: Schedule::new(leaves), change: change.clone() }
+    })
 }

@@ -17,7 +17,7 @@ use crate::run::{self, tune};
 use crate::script::Command;
 use crate::view::picture::Request;
 use crate::view::{Progress, Rating, Report, Target, Timing};
-use crate::{exchange, export, picture, polly};
+use crate::{exchange, export, polly};
 
 pub struct Setting<'a> {
     pub session: &'a Session,
@@ -91,7 +91,10 @@ impl Setting<'_> {
     fn export(&self, what: &str, file: &Path, request: &Request) -> Result<Report> {
         files::protect(file, &self.session.files(&self.state))?;
         let (bytes, notes) = match what {
-            "svg" => (export::svg(&picture::draw(self.session, &self.state, request)?).into(), Vec::new()),
+            "svg" | "tikz" => {
+                let figure = export::Figure::new(self.session, &self.state, request, export::Panels::After)?;
+                (if what == "svg" { figure.svg() } else { figure.tikz() }.into(), Vec::new())
+            }
             "html" => (export::html(self.session, self.script, request)?.into(), Vec::new()),
             _ => {
                 let options = llvm::Options { debug_info: self.target.debug_info, ..panes::options(self.target) };
