@@ -67,6 +67,75 @@ fn imperfect_nests_are_split_only_where_needed() {
 }
 
 #[test]
+fn permutations_and_matrices_are_the_steps_that_they_stand_for() {
+    let down = source("for (int i = n - 1; i >= 0; i--) for (int j = 0; j < n; j++) A[i][j] = B[j][i];");
+    for (input, ours, theirs) in [
+        ("gemm", "permute k i", "interchange i k"),
+        ("matmul", "permute k i j", "interchange i k; interchange i j"),
+        ("jacobi-2d", "permute j i", "interchange i j"),
+        ("matmul", "matrix k i '[[1,2],[0,-1]]'", "skew k i 2; reverse i"),
+        (&down.path, "matrix i j '[[1,0],[0,1]]'", ""),
+        (&down.path, "matrix i j '[[0,1],[1,0]]'; rename i r; rename j i; rename r j", "interchange i j"),
+        ("seidel-2d", "wavefront t i j", "skew i t 1; skew t i 1; skew t j 1"),
+    ] {
+        assert_eq!(ast(input, ours).ok(), ast(input, theirs).ok(), "{ours}");
+    }
+    assert_eq!(nests("gemm", "matrix i k '[[0,1],[1,0]]'"), "i j S0; i k j S1");
+    assert_verified("gemm", "matrix i k '[[0,1],[1,0]]'");
+}
+
+#[test]
+fn wavefronts_and_diamonds_free_the_loops_that_they_promise() {
+    let steep =
+        source("for (int i = 1; i < n; i++) for (int j = 1; j < n - 7; j++) A[i][j] = A[i - 1][j + 7] + A[i][j - 1];");
+    for (input, script) in [
+        (steep.path.as_str(), "wavefront i j; parallelize j"),
+        (&steep.path, "wavefront j i; parallelize i"),
+        ("seidel-2d", "wavefront t i j; parallelize i"),
+        ("seidel-2d", "wavefront i j; parallelize j"),
+        ("wavefront", "tile i j 4; wavefront i_t j_t; parallelize j_t"),
+        ("jacobi-1d", "fuse i; shift S1.i 1; wavefront t i; parallelize i"),
+        ("jacobi-1d", "diamond t i 5; parallelize i_t"),
+        ("jacobi-1d", "fuse i; shift S1.i 1; diamond t i 4; parallelize i_t"),
+        ("jacobi-2d", "diamond t i j 4; parallelize i_t"),
+    ] {
+        assert_verified(input, script);
+    }
+    // The first row of diamonds reaches across the whole domain.
+    let first_row = scopex(&["emit", "ast", "jacobi-1d", "-e", "diamond t i 8; peel t_t 1"]).ok();
+    assert!(first_row.lines().find(|line| line.contains("for (i_t")).unwrap().contains('n'), "{first_row}");
+    assert!(ast("seidel-2d", "diamond t i 8").fails(2).contains("from S0 A[i][j] to S0 A[i - 1][j] joins them"));
+    assert!(ast("jacobi-1d", "diamond i t 8").fails(2).contains("the time loop comes first"));
+    assert!(ast("wavefront", "reverse i; wavefront i j").fails(2).contains("no skew"));
+}
+
+#[test]
+fn commands_are_read_as_people_type_and_paste_them() {
+    for (typed, meant) in [
+        ("Tile i, j 32×16", "tile i j 32x16"),
+        ("TILE i,j 32 x 16 8,4", "tile i j 32x16 8x4"),
+        (":skew\u{a0}s0.j, i, −1", "skew S0.j i -1"),
+        ("matrix i, j “[[1, 0], [–1, 1]]”", "matrix i j '[[1,0],[-1,1]]'"),
+        ("matrix i j '[0 1; 1 0]'", "matrix i j '[[0,1],[1,0]]'"),
+        ("Schedule ‘{ S0[i,j] → [−j, i] }’", "schedule '{ S0[i,j] -> [-j, i] }'"),
+    ] {
+        assert_eq!(scopex(&["emit", "script", "transpose", "-e", typed]).ok().lines().last(), Some(meant));
+    }
+    for (matrix, message) in [
+        ("'[[1,1],[0,1]'", "1:25: error: matrix: expected `]`"),
+        ("'[[1,1],[0]]'", "1:20: error: matrix: row 2 has 1 entry for 2 loops"),
+        ("'[[1,1]]'", "1:13: error: matrix: the matrix has 1 row for 2 loops"),
+        ("'[[1,0.5],[0,1]]'", "1:17: error: matrix: expected a whole number"),
+        ("'[[1,1],[0,1]]' 3", "1:28: error: matrix: expected nothing after the matrix"),
+        ("'[[1,1],[1,1]]'", "1:12: error: matrix: the matrix is not unimodular: its determinant is 0"),
+        ("'[[1,1],[1,-1]]'", "1:12: error: matrix: the matrix is not unimodular: its determinant is -2"),
+    ] {
+        let error = ast("transpose", &format!("matrix i j {matrix}")).fails(2);
+        assert!(error.starts_with(&format!("-e:{message}")), "{error}");
+    }
+}
+
+#[test]
 fn verdicts_match_the_textbook() {
     for (kernel, script, legal) in [
         ("matmul", "tile i j k 32; interchange j k; vectorize j", true),

@@ -8,7 +8,7 @@ use crate::export::{self, Figure, Panels};
 use crate::view::picture::{Arrows, Request, Space, View};
 
 /// The room for the picture, in the character cells that the Domain pane counts.
-const ROOM: (u16, u16) = (84, 33);
+const ROOM: (u16, u16) = (100, 41);
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -21,7 +21,7 @@ const TILES: [Colour; 4] = ["e3effa", "fbeedd", "e2f3e8", "f1e7f6"];
 
 /// The distances between rows, between fused statements and between array elements.
 const PITCH: f64 = 38.0;
-const SLOT: f64 = 15.0;
+const SLOT: f64 = 26.0;
 const ELEMENT: f64 = 13.0;
 /// How far an arrow passes to the side of a point that is in its way.
 const BEND: f64 = 12.0;
@@ -50,11 +50,15 @@ impl Figure {
         {
             request.moves.push(Move::Witness);
         }
+        // A window that cannot hold all of the domain shows where it starts.
+        request.view.corner.get_or_insert((i32::MIN.into(), i32::MIN.into()));
         let mut after = picture::draw(session, state, &request)?;
         after.view = View { ranks: request.view.ranks, arrows: request.view.arrows, ..after.view };
         let (mut sheet, title) = (Sheet::default(), title(&after));
         if panels == Panels::BeforeAndAfter {
-            let view = View { sizes: after.sizes.clone(), corner: None, ..after.view.clone() };
+            let depth = |name: &String| state.scop().original.leaves.iter().find_map(|leaf| leaf.depth_of(name));
+            let axes = after.view.axes.clone().map(|(a, b)| if depth(&a) > depth(&b) { (b, a) } else { (a, b) });
+            let view = View { sizes: after.sizes.clone(), axes, corner: request.view.corner, ..after.view.clone() };
             let source = session.state(&[])?;
             let before = picture::draw(session, &source, &Request { view, moves: Vec::new(), ..request })?;
             sheet.append(panel(&source, &before, state, "before: ")?);
@@ -136,22 +140,25 @@ struct Grid<'a> {
     left: f64,
     top: f64,
     column: f64,
+    row: f64,
 }
 
 impl<'a> Grid<'a> {
     fn new(plot: &'a Plot, below: f64) -> Grid<'a> {
         let column = PITCH + SLOT * f64::from(plot.pitch.slots - 1);
-        Grid { plot, left: MARGIN + CHARACTER * f64::from(plot.pitch.labels), top: below + 2.0 * LINE, column }
+        // Arrows between fused statements need room to pass.
+        let row = if plot.pitch.slots > 1 { PITCH + SLOT } else { PITCH };
+        Grid { plot, left: MARGIN + CHARACTER * f64::from(plot.pitch.labels), top: below + 2.0 * LINE, column, row }
     }
 
     fn corner(&self, row: usize, column: usize) -> Position {
         let gap = LINE * self.plot.rows[row].panel as f64;
-        (self.left + self.column * column as f64, self.top + PITCH * row as f64 + gap)
+        (self.left + self.column * column as f64, self.top + self.row * row as f64 + gap)
     }
 
     fn centre(&self, dot: &Dot) -> Position {
         let (x, y) = self.corner(dot.row, dot.column);
-        (x + PITCH / 2.0 + SLOT * dot.slot as f64, y + PITCH / 2.0)
+        (x + PITCH / 2.0 + SLOT * dot.slot as f64, y + self.row / 2.0)
     }
 
     fn draw(&self, sheet: &mut Sheet, picture: &Picture, still: &Still) {
@@ -214,7 +221,7 @@ impl<'a> Grid<'a> {
                 let shade = TILES[tile.shade % TILES.len()];
                 sheet.rectangle(
                     self.corner(dot.row, dot.column),
-                    (self.column, PITCH),
+                    (self.column, self.row),
                     shade,
                     Stroke::solid(shade, 0.5),
                 );
@@ -223,7 +230,7 @@ impl<'a> Grid<'a> {
         for (a, b) in self.plot.neighbours() {
             if a.is_across_a_border_from(b) {
                 let (x, y) = self.corner(b.row, b.column);
-                let end = if a.row == b.row { (x, y + PITCH) } else { (x + self.column, y) };
+                let end = if a.row == b.row { (x, y + self.row) } else { (x + self.column, y) };
                 sheet.line((x, y), end, Stroke::solid(FAINT, 1.2));
             } else if a.shares_a_vector_with(b) {
                 sheet.line(self.centre(a), self.centre(b), Stroke::solid("c3cfdd", 19.0));
@@ -241,7 +248,7 @@ impl<'a> Grid<'a> {
             value.iter().for_each(|value| sheet.text((x, self.top - 6.0), Anchor::Middle, FAINT, &value.to_string()));
         }
         for (index, row) in plot.rows.iter().enumerate() {
-            let y = self.corner(index, 0).1 + PITCH / 2.0 + 4.5;
+            let y = self.corner(index, 0).1 + self.row / 2.0 + 4.5;
             row.value.iter().for_each(|value| sheet.text((self.left - 8.0, y), Anchor::End, FAINT, &value.to_string()));
             row.statement
                 .iter()

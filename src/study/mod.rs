@@ -8,6 +8,8 @@ mod matrices;
 mod misses;
 mod page;
 mod steps;
+#[cfg(test)]
+mod tests;
 
 use serde::{Deserialize, Serialize};
 

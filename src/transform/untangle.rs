@@ -120,7 +120,7 @@ fn hoisted(schedule: &Schedule, at: usize, depth: usize) -> [Hoisted; 2] {
         leaf.loops[depth..].iter_mut().for_each(|level| level.id += unused);
     }
     let change = format!(
-        "it runs S{} in the middle of the loop {}, of which that has no counter",
+        "it runs S{} in the middle of the loop {}, whose counter it lacks",
         own.statement, own.loops[depth].name
     );
     [[moved.clone(), kept.clone()], [kept, moved]].map(|parts| {
