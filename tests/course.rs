@@ -34,12 +34,12 @@ fn the_table_is_the_textbooks_before_and_after() {
         tables(&run),
         [
             [
-                "d1|flow|S0 A[i][j]|S0 A[i-1][j+1]|(1, -1)|(<, >)|1 (i)",
-                "d2|flow|S0 A[i][j]|S0 A[i][j-2]|(0, 2)|(=, <)|2 (j)"
+                "d1|flow|S0 A[i][j]|S0 A[i - 1][j + 1]|(1, -1)|(<, >)|1 (i)",
+                "d2|flow|S0 A[i][j]|S0 A[i][j - 2]|(0, 2)|(=, <)|2 (j)"
             ],
             [
-                "d1|flow|S0 A[i][j]|S0 A[i-1][j+1]|(-1, 1)|(>, <)|1 (j)|BROKEN",
-                "d2|flow|S0 A[i][j]|S0 A[i][j-2]|(2, 0)|(<, =)|1 (j)|kept"
+                "d1|flow|S0 A[i][j]|S0 A[i - 1][j + 1]|(-1, 1)|(>, <)|1 (j)|BROKEN",
+                "d2|flow|S0 A[i][j]|S0 A[i][j - 2]|(2, 0)|(<, =)|1 (j)|kept"
             ]
         ]
     );

@@ -59,7 +59,7 @@ solution = "interchange i j"
 [[check]]
 is = "misses"
 array = "A"
-most = 300
+most = 400
 "#;
 
 const RIGHT: &str = "# scopex lesson: wave
@@ -139,7 +139,7 @@ fn each_file_fails_by_itself_with_its_reason() {
         ("3: i", "3: i j", 9, "question 3"),
         ("4: No", "4: No\n# scopex answer 4: yes", 1, "answered twice"),
         ("4: No", "9: No", 1, "has no question 9"),
-        ("Interchange i, j", "transpose A", 9, "rows: not met: A: at most 300 misses"),
+        ("Interchange i, j", "transpose A", 9, "rows: not met: A: at most 400 misses"),
         ("Interchange i, j", "# scopex lesson: rows", 9, "is here twice"),
         ("lesson: rows", "lesson: rosw", 9, "no line `# scopex lesson: rows`"),
         (RIGHT, "\0\u{1b}[2J", 0, "names no lesson"),
@@ -184,7 +184,10 @@ fn names_and_answers_stay_text_in_a_spreadsheet() {
         rows.iter().map(|row| &row[0]).collect::<Vec<_>>(),
         ["'=cmd|' calc'!A0", "'@x", "'+1", "'007", names[4]]
     );
-    assert_eq!(rows[0].iter().skip(1).collect::<Vec<_>>(), ["true", "10", "10", "9", "1", "the goal is met"]);
+    assert_eq!(
+        rows[0].iter().skip(1).collect::<Vec<_>>(),
+        ["true", "10", "10", "9", "1", "the goal is met", "makes the diagonals"]
+    );
     let reason = class.write("=1", "oops").grade(&["hw/10-rows.toml", "=1", "--csv"]).stdout;
     assert!(reason.contains(",\"'=1:1:1: unknown command"), "{reason}");
 }

@@ -247,7 +247,7 @@ fn an_integer_reduction_after_a_register_tile_keeps_every_lane_in_c() {
         #pragma endscop\nprintf(\"%d %d\", sum, x[2]); }\n";
     fs::write(folder.path().join("in.c"), program).unwrap();
     common::scopex_in(folder.path(), &["emit", "c", "in.c", "-e", "vectorize i 4", "-o", "out.c"]).ok();
-    assert!(fs::read_to_string(folder.path().join("out.c")).unwrap().contains("scopex_x_"));
+    assert!(fs::read_to_string(folder.path().join("out.c")).unwrap().contains("x_held["));
     let run = Run::of(std::process::Command::new("sh").args(["-c", "cc out.c && ./a.out"]).current_dir(folder.path()));
     assert_eq!(run.ok(), "36 36");
 }
@@ -341,7 +341,7 @@ fn changed_storage_gives_the_same_results() {
 #[test]
 fn a_saved_script_records_what_auto_found() {
     let saved = scopex(&["emit", "script", "seidel-2d", "-e", "auto; tile t 4"]).ok();
-    assert!(saved.starts_with("schedule '") && saved.ends_with("tile t 4\n"), "{saved}");
+    assert!(saved.contains("\nschedule '") && saved.ends_with("tile t 4\n"), "{saved}");
     assert_eq!(ast("seidel-2d", &saved).ok(), ast("seidel-2d", "auto; tile t 4").ok());
 }
 
@@ -384,7 +384,7 @@ fn scripts_read_the_same_however_they_were_saved() {
     let path = folder.path().join("s.sched");
     fs::write(&path, b"\xef\xbb\xbf# caf\xe9; it's tiled\r\n\r\n\ttile  i j\t8x4 # why\r\nreverse i").unwrap();
     let saved = scopex(&["emit", "script", "matmul", "-e", "unroll k 2", "-s", path.to_str().unwrap()]).ok();
-    assert_eq!(saved, "tile i j 8x4\nreverse i\nunroll k 2\n");
+    assert!(saved.ends_with("; it's tiled\n\ntile i j 8x4  # why\nreverse i\nunroll k 2\n"), "{saved}");
 }
 
 #[test]

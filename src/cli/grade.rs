@@ -75,7 +75,7 @@ fn form(homework: &[Lesson]) -> Result<String> {
     Ok(file.text())
 }
 
-/// Marks the lesson's solution, or what `-s` and `-e` give.
+/// Marks the lesson's solution, or what `-s` and `-e` give. Steps without any answer are checked against the goal alone.
 fn one_script(args: &Args, Marker { lesson, session, key, .. }: &Marker) -> Result<bool> {
     let work = match (args.solution, args.options.scripts()?) {
         (true, _) => Work { steps: lesson.solution.clone(), answers: key.answers(), ..Work::default() },
@@ -86,7 +86,10 @@ fn one_script(args: &Args, Marker { lesson, session, key, .. }: &Marker) -> Resu
             Work { steps, answers, ..Work::default() }
         }
     };
-    let items = [lesson.mark_steps(session, &work.steps)?, key.mark(&work)].concat();
+    let mut items = lesson.mark_steps(session, &work.steps)?;
+    if items.is_empty() || !work.answers.is_empty() {
+        items.extend(key.mark(&work));
+    }
     let lines = items.iter().map(|item| {
         let remark = item.remark.as_ref().map(|remark| format!(": {remark}")).unwrap_or_default();
         format!("{:<8} {}{remark}\n", if item.met { "met" } else { "not met" }, item.what)
@@ -123,12 +126,14 @@ fn csv(results: &[Grade]) -> csv::Result<Vec<u8>> {
             .map(str::to_owned)
             .into_iter()
             .chain(lessons)
-            .chain(["reason".to_owned()]),
+            .chain(["reason", "comments"].map(str::to_owned)),
     )?;
     for grade in results {
         let own = [cell(&grade.file), grade.met.to_string(), grade.points.to_string(), grade.possible.to_string()];
         let lessons = parts(grade).map(|at| grade.lessons[at].points.to_string());
-        table.write_record(own.into_iter().chain(lessons).chain([cell(&grade.reason)]))?;
+        let comments: Vec<&str> =
+            grade.lessons.iter().flat_map(|lesson| &lesson.comments).map(String::as_str).collect();
+        table.write_record(own.into_iter().chain(lessons).chain([cell(&grade.reason), cell(&comments.join(" / "))]))?;
     }
     table.into_inner().map_err(|error| error.into_error().into())
 }

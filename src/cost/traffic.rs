@@ -14,8 +14,9 @@ use crate::poly::budget;
 const PAGE: u64 = 4096;
 /// No address is above this, so that none overflows.
 const ADDRESS_SPACE: u64 = 1 << 62;
-/// Loops may make this many trips, with or without an instance, for each access that the limit allows.
-const TRIPS: u64 = 4;
+/// Loops may make this many trips for each access, and these few more: after a steep skew, most trips run nothing.
+const TRIPS: u64 = 16;
+const SPARE_TRIPS: u64 = 4_000_000;
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Counts {
@@ -127,9 +128,10 @@ pub fn traffic(ast: &Ast, sizes: &[i64], shape: Shape) -> Result<Traffic> {
     if total > limits::SIMULATED_ACCESSES.into() {
         return Err(too_long(scop, sizes, total));
     }
+    let most_steps = TRIPS * total as u64 + SPARE_TRIPS;
     let (layout, mut cache) = (Layout::of(ast, sizes, shape)?, Cache::new(shape));
     let (mut total, mut by_array) = (Counts::default(), vec![Counts::default(); scop.arrays.len()]);
-    let ended = walk(ast, sizes, TRIPS * limits::SIMULATED_ACCESSES, |event| {
+    let ended = walk(ast, sizes, most_steps, |event| {
         let Event::Access(address) = event else { return };
         if cache.lines_used() > limits::SIMULATED_LINES {
             return;
@@ -148,10 +150,7 @@ pub fn traffic(ast: &Ast, sizes: &[i64], shape: Shape) -> Result<Traffic> {
         bail!("the run touches more than {} different lines, which is the limit", limits::SIMULATED_LINES);
     }
     if ended.is_break() {
-        bail!(
-            "the loops make more than {} million trips, which is the limit",
-            TRIPS * limits::SIMULATED_ACCESSES / 1_000_000
-        );
+        bail!("the loops make more than {TRIPS} trips for each access, which is the limit");
     }
     let arrays = scop.arrays.iter().zip(by_array).filter(|(array, _)| !array.dims.is_empty());
     Ok(Traffic {

@@ -208,10 +208,16 @@ fn loops(state: &State, notes: &mut Vec<String>) -> Vec<LoopInfo> {
             tilable: facts.map(|facts| facts.band.clone()).unwrap_or_default(),
         }
     };
-    let (sites, mut listed) = (schedule.sites(), Vec::new());
+    let sites = schedule.sites();
     let idle = budget("studying the loops", || sites.iter().map(|site| runs_once(schedule, site)).collect());
     let idle: Vec<bool> = idle.map_err(|error| notes.push(error.message)).unwrap_or_default();
-    for (id, info) in sites.iter().enumerate().map(describe).enumerate() {
+    let mut listed = Vec::new();
+    for (id, mut info) in sites.iter().enumerate().map(describe).enumerate() {
+        let inside = |other: &usize| sites[id].leaves.contains(&sites[*other].leaves.start);
+        let gone =
+            (id..idle.len()).filter(|&other| idle[other]).filter(inside).map(|other| &schedule.at(&sites[other]).name);
+        let gone: Vec<&String> = gone.collect();
+        info.tilable.retain(|name| !gone.contains(&name));
         match idle.get(id) {
             Some(true) => notes.push(format!("{} runs once, so the generated code has no loop for it", info.r#loop)),
             _ => listed.push(info),

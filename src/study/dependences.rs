@@ -1,6 +1,6 @@
 //! The textbook's table: a row for each dependence and each loop that carries it in the source.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::page::Study;
 use crate::base::diag::Result;
@@ -130,10 +130,10 @@ pub fn table(state: &State) -> Result<Vec<Row>> {
         let steps = sites.map(|(id, site)| Ok((id, schedule.step(&site)?))).collect::<Result<_>>()?;
         let (judge, mut rows) = (Judge { state, steps }, Vec::<Row>::new());
         let reference = |id: AccessId| (id.statement, &id.of(state.scop()).text);
-        for (at, dependence @ &Dependence { kind, array, source, sink, .. }) in dependences.iter().enumerate() {
+        let mut seen = HashSet::new();
+        for dependence @ &Dependence { kind, array, source, sink, class, .. } in dependences.iter() {
             // A statement may read one element twice.
-            let key = |of: &Dependence| (of.kind, of.class, reference(of.source), reference(of.sink));
-            if dependences[..at].iter().all(|earlier| key(earlier) != key(dependence)) {
+            if seen.insert((kind, class, reference(source), reference(sink))) {
                 let levels = judge.levels(dependence)?.into_iter();
                 rows.extend(levels.map(|(before, after)| Row { kind, array, source, sink, before, after }));
             }
