@@ -78,22 +78,28 @@ fn inequality(value: &Affine, name: &dyn Fn(&Affine) -> String) -> String {
     }
 }
 
-/// `sign * (counter - bound) >= 0`, multiplied out so that no quotient is left. isl uses C's division only where it
-/// rounds down.
-fn cleared(counter: Affine, bound: &Affine, sign: i64) -> Option<Affine> {
-    let gap = (counter - bound.clone()) * sign;
-    let (atom, factor) =
-        match gap.terms().iter().filter(|(atom, _)| !matches!(atom, Atom::Var(_))).collect::<Vec<_>>()[..] {
-            [] => return Some(gap),
-            [(atom, factor)] => (atom.clone(), *factor),
-            _ => return None,
-        };
-    let rest = gap - Affine::from(atom.clone()) * factor;
-    match (atom, factor) {
-        (Atom::Div(dividend, by, _), 1) if dividend.is_linear() => Some(rest * by + dividend),
-        (Atom::Div(dividend, by, _), -1) if dividend.is_linear() => Some(rest * by - dividend + (by - 1)),
-        _ => None,
+/// `gap >= 0` multiplied out so that no quotient is left. isl uses C's division only where it rounds down.
+fn cleared(gap: Affine) -> Option<Affine> {
+    fn nesting(atom: &Atom) -> usize {
+        let Atom::Div(dividend, ..) = atom else { return 0 };
+        1 + dividend.terms().iter().map(|(atom, _)| nesting(atom)).max().unwrap_or(0)
     }
+    match gap.terms().iter().max_by_key(|(atom, _)| nesting(atom)) {
+        Some((atom @ Atom::Div(dividend, by, _), factor)) => {
+            let rest = gap.clone() - Affine::from(atom.clone()) * *factor;
+            cleared(rest * *by + (dividend.clone() - if *factor < 0 { by - 1 } else { 0 }) * *factor)
+        }
+        _ => gap.is_linear().then_some(gap),
+    }
+}
+
+/// Whether a bound says more than its [`cleared`] form, as all do but those with one plain quotient.
+fn is_tightened(bound: &Affine) -> bool {
+    let quotients = bound.terms().iter().filter_map(|(atom, factor)| match atom {
+        Atom::Div(dividend, ..) => Some(if factor.abs() == 1 && dividend.is_linear() { 1 } else { 2 }),
+        _ => None,
+    });
+    quotients.sum::<usize>() > 1
 }
 
 /// The inequalities of each convex part of the leaf's domain, with those that define its tiles.
@@ -234,11 +240,20 @@ fn derivations(state: &State, path: &[&For]) -> Result<Vec<String>> {
     let (low, high) = if level.step > 0 { (&level.first, &level.last) } else { (&level.last, &level.first) };
     let mut lines = Vec::new();
     for (sign, symbol, bounds) in [(1, ">=", low.operands_of_max()), (-1, "<=", high.operands_of_min())] {
-        for bound in bounds {
+        // A loop that counts down may have a max written as minus a min.
+        let mirrored =
+            |bound: Affine| if sign > 0 { (bound * -1).operands_of_min() } else { (bound * -1).operands_of_max() };
+        for bound in bounds.into_iter().flat_map(mirrored).map(|bound| bound * -1) {
             lines.push(format!("{} {symbol} {}", level.name, bound.show_compared(Syntax::Ast, &name)));
-            let gap = cleared(Var::Loop(path.len() - 1).into(), &bound, sign);
+            let gap = cleared((bound.clone() * -1 + Var::Loop(path.len() - 1)) * sign);
             let derive = |view: &View| view.lines(gap.as_ref()?, site.depth).transpose();
-            let derived = views.iter().find_map(derive).transpose()?.unwrap_or_else(|| {
+            let mut derived = views.iter().find_map(derive).transpose()?;
+            if is_tightened(&bound) {
+                derived
+                    .iter_mut()
+                    .for_each(|lines| lines.push("tightened, since the inner counters are whole numbers".into()));
+            }
+            let derived = derived.unwrap_or_else(|| {
                 vec!["no sum of inequalities: it follows a stride, or where another piece of the loop ends".to_owned()]
             });
             lines.extend(derived.iter().map(|line| format!("    {line}")));

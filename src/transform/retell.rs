@@ -3,7 +3,7 @@
 //! It works from the outermost depth inward. At each it gives every statement's loop its value, by Euclid's
 //! algorithm on the loops that are left, and then splits, orders and fuses those loops as the goal has them.
 
-use super::untangle::{Untangled, tiled, untangled};
+use super::untangle::{Tiles, Untangled, tiled, untangled};
 use super::{Plan, reference};
 use crate::base::diag::{Result, bail};
 use crate::legality::same_order;
@@ -78,13 +78,17 @@ fn next_move(leaf: &Leaf, goal: &Leaf, depth: usize) -> Result<Option<Command>> 
     let Some(target) = goal.loops.get(depth).map(|level| &level.value) else { return Ok(None) };
     let name = |at: usize| LoopRef::new(None, &leaf.loops[at].name);
     let inner = || depth..leaf.loops.len();
-    let Some((cut, _)) = tiled(target) else { return toward(leaf, goal, depth, target, Some(depth)) };
+    let Some(first) = tiled(target) else { return toward(leaf, goal, depth, target, Purpose::Points) };
     if let Some(at) = inner().find(|&at| tiled(&leaf.loops[at].value) == tiled(target)) {
         return Ok((at != depth).then(|| Command::Interchange(name(depth), name(at))));
     }
     let (mut loops, mut sizes) = (Vec::new(), Vec::new());
-    for (cut, size) in goal.loops[depth..].iter().map_while(|level| tiled(&level.value)) {
-        let Some(point) = inner().find(|&at| leaf.loops[at].value == cut).map(name) else { break };
+    for Tiles { cut, size } in goal.loops[depth..].iter().map_while(|level| tiled(&level.value)) {
+        let Some(point) =
+            inner().find(|&at| leaf.loops[at].value.clone() + lead(&leaf.loops[at], size) == cut).map(name)
+        else {
+            break;
+        };
         if loops.contains(&point) {
             break;
         }
@@ -96,12 +100,26 @@ fn next_move(leaf: &Leaf, goal: &Leaf, depth: usize) -> Result<Option<Command>> 
     }
     match loops.is_empty() {
         false => Ok(Some(Command::Tile { loops, levels: vec![sizes] })),
-        true => toward(leaf, goal, depth, &cut, None),
+        true => toward(leaf, goal, depth, &first.cut, Purpose::Tiles { size: first.size }),
     }
 }
 
-/// The next command toward a loop, from `depth` inward, that counts `target` and stands at `place` if that is given.
-fn toward(leaf: &Leaf, goal: &Leaf, depth: usize, target: &Affine, place: Option<usize>) -> Result<Option<Command>> {
+/// `tile` cuts a loop's counter, so the tiles of one that counts down are this far from those of its value.
+fn lead(level: &Loop, size: i64) -> i64 {
+    if level.descending { size - 1 } else { 0 }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    /// The loop must stand at the depth in question.
+    Points,
+    /// It may stand anywhere further in, to be tiled.
+    Tiles { size: i64 },
+}
+
+/// The next command toward a loop, from `depth` inward, that counts `target`.
+fn toward(leaf: &Leaf, goal: &Leaf, depth: usize, target: &Affine, purpose: Purpose) -> Result<Option<Command>> {
+    let place = (purpose == Purpose::Points).then_some(depth);
     let (loops, statement) = (&leaf.loops, leaf.statement);
     let name = |at: usize| LoopRef::new(None, &loops[at].name);
     let values: Vec<&Affine> = loops.iter().map(|level| &level.value).collect();
@@ -123,7 +141,9 @@ fn toward(leaf: &Leaf, goal: &Leaf, depth: usize, target: &Affine, place: Option
         (None, -1, None) => Some(Command::Reverse(name(pivot))),
         (None, 1, None) => (0..depth).find(|&at| factors[at] != 0).map(skew).or_else(|| {
             let own = LoopRef::new(Some(statement), &loops[pivot].name);
-            (offset.constant() != 0).then(|| Command::Shift(own, offset.constant() * sign(&loops[pivot])))
+            let offset =
+                offset.constant() - if let Purpose::Tiles { size } = purpose { lead(&loops[pivot], size) } else { 0 };
+            (offset != 0).then(|| Command::Shift(own, offset * sign(&loops[pivot])))
         }),
         (None, factor, _) => bail!("it stretches a loop of S{statement} by {}, which is not unimodular", factor.abs()),
     })

@@ -7,14 +7,17 @@ use crate::legality::{same_order, without_idle_loops};
 use crate::model::{Leaf, Schedule};
 use crate::poly::{Affine, Atom, Rounding, Var, rank};
 
-/// For a tile loop's value: what is tiled, in the direction in which the tiles run, and their size.
-pub fn tiled(value: &Affine) -> Option<(Affine, i64)> {
-    match value.terms() {
-        [(Atom::Div(inner, size, Rounding::Floor), sign @ (1 | -1))] if inner.is_linear() => {
-            Some((inner.clone() * *sign, *size))
-        }
-        _ => None,
-    }
+/// A tile loop's value as `floor(cut / size)`.
+#[derive(PartialEq)]
+pub struct Tiles {
+    pub cut: Affine,
+    pub size: i64,
+}
+
+pub fn tiled(value: &Affine) -> Option<Tiles> {
+    let [(Atom::Div(inner, size, Rounding::Floor), sign @ (1 | -1))] = value.terms() else { return None };
+    let cut = if *sign > 0 { inner.clone() } else { -inner.clone() + (size - 1) };
+    inner.is_linear().then(|| Tiles { cut: cut + value.constant().saturating_mul(*size), size: *size })
 }
 
 /// Each statement is whole, and has one loop for each of its iterators beside loops over tiles.
@@ -74,21 +77,29 @@ fn point_loops(leaf: &Leaf) -> Vec<&Affine> {
     leaf.loops.iter().map(|level| &level.value).filter(|value| value.is_linear()).collect()
 }
 
-/// Inside a tile, `i mod 32` runs in the order of `i`.
+/// Inside a tile, `i mod 32` runs in the order of `i`. isl also writes `floor((2i + j)/3)` as `i + floor((j - i)/3)`.
 fn count_points(leaf: &mut Leaf) {
-    let mut outer: Vec<Atom> = Vec::new();
+    // The quotients of the outer tile loops, each with its value but for what is fixed within a tile.
+    let mut outer: Vec<(Atom, Affine)> = Vec::new();
     for level in &mut leaf.loops {
+        let in_tile = |wanted: &Atom| outer.iter().find(|(atom, _)| atom == wanted).map(|(_, value)| value.clone());
         let mut value = Affine::from(level.value.constant());
         for (atom, factor) in level.value.floored().terms() {
             let term = match atom {
-                Atom::Rem(a, by, rounding) if outer.contains(&Atom::Div(a.clone(), *by, *rounding)) => a.clone(),
-                _ if outer.contains(atom) => 0.into(),
-                _ => atom.clone().into(),
+                Atom::Rem(a, by, rounding) => {
+                    in_tile(&Atom::Div(a.clone(), *by, *rounding)).map(|quotient| a.clone() - quotient * *by)
+                }
+                _ => in_tile(atom),
             };
-            value = value + term * *factor;
+            value = value + term.unwrap_or_else(|| atom.clone().into()) * *factor;
         }
-        if let [(tile @ Atom::Div(..), _)] = value.terms() {
-            outer.push(tile.clone());
+        if let Some((tile @ Atom::Div(dividend, by, _), factor)) = value.clone().terms().last() {
+            let rest = (value.clone() - Affine::from(tile.clone()) * *factor) * factor.signum();
+            let whole = rest.clone().divided(factor.abs(), Rounding::Floor);
+            if whole.is_linear() && whole.clone() * factor.abs() == rest {
+                value = (whole.clone() * *by + dividend.clone()).divided(*by, Rounding::Floor) * *factor;
+                outer.push((tile.clone(), -whole));
+            }
         }
         level.value = value;
     }
