@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{Answer, Options, output, print, print_json};
 use crate::base::diag::{Diagnostic, Result, bail, printable};
 use crate::explore::Session;
-use crate::lessons::{self, Grade, HandIn, Lesson, Marker, Work};
+use crate::lessons::{self, Grade, HandIn, Item, Lesson, Marker, Work};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -86,7 +86,7 @@ fn one_script(args: &Args, Marker { lesson, session, key, .. }: &Marker) -> Resu
             Work { steps, answers, ..Work::default() }
         }
     };
-    let mut items = lesson.mark_steps(session, &work.steps)?;
+    let mut items: Vec<Item> = lesson.mark_steps(session, &work.steps)?;
     if items.is_empty() || !work.answers.is_empty() {
         items.extend(key.mark(&work));
     }

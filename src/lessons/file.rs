@@ -173,15 +173,10 @@ impl Reader<'_> {
             self.script(text, span)?;
         }
         let (points, (check, place)) = (self.points(&mut table)?, self.rest(table)?);
-        let flaw = match &check {
-            Check::Nested { iterators, .. } if iterators.len() < 2 => "`nested` needs two iterators or more",
-            Check::Tiled { loops: 0, .. } => "`tiled` needs one loop or more",
-            Check::Tiled { sizes: Some((least, most)), .. } if most < least.max(&2) => {
-                "no tile has a size in this range"
-            }
-            _ => return Ok(Goal { check, points, place }),
-        };
-        Err(Diagnostic { place: Some(Box::new(place)), ..Diagnostic::new(flaw) })
+        if matches!(check, Check::Tiled { sizes: Some((least, most)), .. } if most < least) {
+            return Err(Diagnostic { place: Some(Box::new(place)), ..Diagnostic::new("the least size comes first") });
+        }
+        Ok(Goal { check, points, place })
     }
 
     fn question(&self, mut table: Table) -> Result<Question> {

@@ -24,6 +24,11 @@ pub struct Instance {
     point: Vec<i64>,
 }
 
+/// A statement that never runs meets no goal.
+fn is_most(part: usize, all: usize) -> bool {
+    all > 0 && 3 * part >= 2 * all
+}
+
 /// How many whole numbers lie from the least value on `set` to the greatest.
 pub fn span(set: &Set, value: &Affine) -> Result<i64> {
     let values = set.map_to([value]).range();
@@ -47,6 +52,7 @@ impl<'a> Order<'a> {
     /// At `sizes`, each raised to `least` or more if the source allows that.
     pub fn new(scop: &'a Scop, schedule: &'a Schedule, mut sizes: Vec<i64>, least: i64) -> Result<Order<'a>> {
         let larger: Vec<i64> = sizes.iter().map(|&size| size.max(least).max(TELLING_SIZE)).collect();
+        let larger = scop.roomier(larger, 0..sizes.len());
         let runs = |sizes: &[i64], leaf: &Leaf| {
             leaf.domain.intersect_params(&scop.context).fix_params(sizes).is_empty() == Ok(false)
         };
@@ -112,7 +118,7 @@ impl<'a> Order<'a> {
     pub fn mostly(&self, statement: usize, test: impl Fn(&Instance) -> Result<bool>) -> Result<bool> {
         let samples = self.samples(statement)?;
         let passed = samples.iter().map(test).collect::<Result<Vec<bool>>>()?;
-        Ok(3 * passed.iter().filter(|passed| **passed).count() >= 2 * samples.len())
+        Ok(is_most(passed.iter().filter(|passed| **passed).count(), samples.len()))
     }
 
     /// The same, where one sample that passes speaks for all of its leaf: a tile at an edge is not full.
@@ -123,7 +129,7 @@ impl<'a> Order<'a> {
                 passed.push(sample.leaf);
             }
         }
-        Ok(3 * samples.iter().filter(|sample| passed.contains(&sample.leaf)).count() >= 2 * samples.len())
+        Ok(is_most(samples.iter().filter(|sample| passed.contains(&sample.leaf)).count(), samples.len()))
     }
 
     /// The instances of its leaf that run in the same iteration of the outer `depth` loops, and so in one stretch.

@@ -135,8 +135,17 @@ fn givens(scop: &Scop, leaf: &Leaf) -> Result<Vec<Vec<Given>>> {
     Ok(parts)
 }
 
-/// The least multiples of `givens` whose sum, divided and rounded, implies `wanted >= 0`.
-fn multiples(givens: &[Given], wanted: &Affine) -> Result<Option<Vec<i64>>> {
+/// How near a sum of inequalities must come to a bound.
+#[derive(Clone, Copy, PartialEq)]
+enum Fit {
+    /// Divided and rounded, it implies the bound.
+    Exact,
+    /// It differs by a constant.
+    Parallel,
+}
+
+/// The least multiples of `givens` whose sum fits `wanted >= 0`.
+fn multiples(givens: &[Given], wanted: &Affine, fit: Fit) -> Result<Option<Vec<i64>>> {
     let unknown = |at: usize| Affine::from(Var::Iter(at));
     // The last unknown is the divisor.
     let all: Vec<Affine> = givens.iter().map(|given| given.value.clone()).chain([wanted.clone() * -1]).collect();
@@ -148,13 +157,13 @@ fn multiples(givens: &[Given], wanted: &Affine) -> Result<Option<Vec<i64>>> {
         sum(&|value| value.terms().iter().find(|(own, _)| own == atom).map_or(0, |term| term.1)).compare(Compare::Eq, 0)
     });
     let divisor = unknown(givens.len());
-    let rounds = sum(&Affine::constant).compare(Compare::Lt, divisor.clone());
+    let rounds = (fit == Fit::Exact).then(|| sum(&Affine::constant).compare(Compare::Lt, divisor));
     let possible = Set::of_params::<&str>(&[]).grid(all.len());
     let possible =
         (0..all.len()).fold(possible, |set, at| set.lower_bound_val(Dim::Out, at, i64::from(at == givens.len())));
     let ranking: Vec<Affine> =
         [sum(&|_| 1), sum(&Affine::constant)].into_iter().chain((0..givens.len()).map(unknown)).collect();
-    let best = possible.such_that(&Cond::all(cancels.chain([rounds]))).map_to(&ranking).range().lexmin().sample()?;
+    let best = possible.such_that(&Cond::all(cancels.chain(rounds))).map_to(&ranking).range().lexmin().sample()?;
     Ok(best.map(|best| best[2..].to_vec()))
 }
 
@@ -187,12 +196,12 @@ impl View<'_> {
         })
     }
 
-    fn lines(&self, bound: &Affine, depth: usize) -> Result<Option<Vec<String>>> {
+    fn lines(&self, bound: &Affine, depth: usize, fit: Fit) -> Result<Option<Vec<String>>> {
         let wanted =
             bound.substitute(&|var| if let Var::Loop(at) = var { self.counters.get(at).cloned() } else { None });
         let text = |value: &Affine| inequality(value, &|side| self.show(side));
         for givens in givens(self.scop, self.leaf)? {
-            let Some(multiples) = multiples(&givens, &wanted)? else { continue };
+            let Some(multiples) = multiples(&givens, &wanted, fit)? else { continue };
             let (mut lines, mut inner, mut sum) = (Vec::new(), BTreeSet::new(), Affine::from(0));
             for (Given { value, tile }, times) in givens.iter().zip(multiples).filter(|(_, times)| *times > 0) {
                 let now = self.in_loops(value);
@@ -220,6 +229,9 @@ impl View<'_> {
             if let Some(factor @ 2..) = sum.slope(Var::Loop(depth)).map(i64::abs) {
                 lines.push(format!("divided by {factor}, and rounded to the whole numbers that meet it"));
             }
+            if fit == Fit::Parallel && !lines.is_empty() {
+                lines.push("tightened: no instance, or none of this piece of the loop, lies in between".to_owned());
+            }
             return Ok(Some(lines).filter(|lines| !lines.is_empty()));
         }
         Ok(None)
@@ -246,14 +258,10 @@ fn derivations(state: &State, path: &[&For]) -> Result<Vec<String>> {
         for bound in bounds.into_iter().flat_map(mirrored).map(|bound| bound * -1) {
             lines.push(format!("{} {symbol} {}", level.name, bound.show_compared(Syntax::Ast, &name)));
             let gap = cleared((bound.clone() * -1 + Var::Loop(path.len() - 1)) * sign);
-            let derive = |view: &View| view.lines(gap.as_ref()?, site.depth).transpose();
-            let mut derived = views.iter().find_map(derive).transpose()?;
-            if is_tightened(&bound) {
-                derived
-                    .iter_mut()
-                    .for_each(|lines| lines.push("tightened, since the inner counters are whole numbers".into()));
-            }
-            let derived = derived.unwrap_or_else(|| {
+            let fits = [Fit::Exact, Fit::Parallel].into_iter().skip(is_tightened(&bound).into());
+            let mut attempts = fits.flat_map(|fit| views.iter().map(move |view| (view, fit)));
+            let derived = attempts.find_map(|(view, fit)| view.lines(gap.as_ref()?, site.depth, fit).transpose());
+            let derived = derived.transpose()?.unwrap_or_else(|| {
                 vec!["no sum of inequalities: it follows a stride, or where another piece of the loop ends".to_owned()]
             });
             lines.extend(derived.iter().map(|line| format!("    {line}")));

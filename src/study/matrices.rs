@@ -1,6 +1,7 @@
 //! The schedule and each step as a matrix.
 
-use super::page::{Part, Study, listed};
+use super::page::listed;
+use super::{Part, Study};
 use crate::base::diag::Result;
 use crate::explore::Session;
 use crate::model::{Leaf, Loop, Schedule, Scop, statement_name};

@@ -110,7 +110,10 @@ fn every_bound_of_a_transformed_nest_is_derived() {
         for _ in 0..12 {
             let script = random_script(&mut random, &session, &["permute", "reverse", "skew", "matrix", "tile"]);
             let text = session.study(&script, Topic::Bounds).unwrap().to_string();
-            assert!(!text.contains("no sum"), "{}: {}\n{text}", session.opened().name, one_line(&script));
+            // Only rounding can make a bound tighter than a sum of inequalities.
+            let is_whole = script.iter().all(|step| ["permute", "reverse"].contains(&step.name().as_str()));
+            let is_derived = !text.contains(if is_whole { "tightened" } else { "no sum" }) && !text.contains("no sum");
+            assert!(is_derived, "{}: {}\n{text}", session.opened().name, one_line(&script));
         }
     }
 }

@@ -31,14 +31,14 @@ pub(super) fn multiplied(loops: &[Loop], depths: &[usize], rows: &[Vec<i64>]) ->
 impl Step {
     pub(super) fn permute(&mut self, targets: &[LoopRef]) -> Result<()> {
         let (nests, before) = (self.nests(&targets.iter().collect::<Vec<_>>())?, self.plan.schedule.clone());
-        nests.iter().for_each(|nest| self.replace_loops(nest, &permuted));
+        nests.iter().for_each(|nest| self.replace_loops(nest, permuted));
         self.note_replaced(&nests, &before);
         Ok(())
     }
 
     pub(super) fn matrix(&mut self, targets: &[LoopRef], rows: &[Vec<i64>]) -> Result<()> {
         let (nests, before) = (self.nests(&targets.iter().collect::<Vec<_>>())?, self.plan.schedule.clone());
-        nests.iter().for_each(|nest| self.replace_loops(nest, &|loops, depths| multiplied(loops, depths, rows)));
+        nests.iter().for_each(|nest| self.replace_loops(nest, |loops, depths| multiplied(loops, depths, rows)));
         self.note_values(&nests[0], &before);
         self.note_replaced(&nests, &before);
         Ok(())
@@ -46,7 +46,7 @@ impl Step {
 
     /// Gives new loops to the leaves that have all the named ones. They go on sharing what they shared, and the
     /// other leaves are split off from the first loop that changes.
-    pub(super) fn replace_loops(&mut self, nest: &Nest, change: &dyn Fn(&[Loop], &[usize]) -> Vec<Loop>) {
+    pub(super) fn replace_loops(&mut self, nest: &Nest, change: impl Fn(&[Loop], &[usize]) -> Vec<Loop>) {
         let (unused, mut ids) = (self.plan.schedule.unused_id(), HashMap::new());
         for (leaf, depths) in nest.with_all() {
             let loops = &mut self.schedule().leaves[leaf].loops;

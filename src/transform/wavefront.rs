@@ -24,12 +24,12 @@ fn weighted(factors: &[i64]) -> Affine {
 impl Step {
     pub(super) fn wavefront(&mut self, targets: &[LoopRef]) -> Result<()> {
         let (targets, before) = (targets.iter().collect::<Vec<_>>(), self.plan.schedule.clone());
-        self.nests(&targets)?.iter().for_each(|nest| self.replace_loops(nest, &permuted));
+        self.nests(&targets)?.iter().for_each(|nest| self.replace_loops(nest, permuted));
         self.plan.schedule = self.plan.schedule.clone().renumbered();
         let nests = self.nests(&targets)?;
         for nest in &nests {
             let rows = completed(self.front(nest, targets.len())?);
-            self.replace_loops(nest, &|loops, depths| multiplied(loops, depths, &rows));
+            self.replace_loops(nest, |loops, depths| multiplied(loops, depths, &rows));
         }
         self.note_values(&nests[0], &before);
         self.note_replaced(&nests, &before);
