@@ -10,11 +10,11 @@ use tempfile::TempDir;
 
 const WAVE: &str = r#"title = "A wave"
 nest = """
-void f(int n, double A[n][n]) {
-  for (int i = 1; i < n; i++)
-    for (int j = 1; j <= i; j++)
-      A[i][j] = A[i - 1][j] + A[i][j - 1];
-}
+// From the slides.
+for (i = 1; i < n; i++)
+  for (j = 1; j <= i; j++) {
+    A[i][j] = A[i - 1][j] + A[i][j - 1];
+  }
 """
 sizes = { n = 10 }
 commands = ["skew", "interchange", "parallelize"]

@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<Answer> {
         bail!("{} holds several lessons: give the files that were handed in, or --solution", args.lesson);
     }
     let open = |lesson: Lesson| {
-        let mut input = args.options.input(&lesson.input.name);
+        let mut input = args.options.input(&lesson.input.name)?;
         (input.text, input.params) = (lesson.input.text.clone(), [lesson.input.params.clone(), input.params].concat());
         let session = Session::open(&input).map_err(|error| lesson.blame(error))?;
         Marker::new(lesson, session)

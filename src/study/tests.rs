@@ -117,3 +117,12 @@ fn every_bound_of_a_transformed_nest_is_derived() {
         }
     }
 }
+
+#[test]
+fn a_quotient_from_the_source_is_not_explained_as_a_tile() {
+    let text = Some("for (i = 0; i < n; i++) for (j = 2 * i; j < n; j++) A[i][j] = 0;".to_owned());
+    let session = Session::open(&Input { text, ..Input::named("nest.c") }).unwrap();
+    let listing = session.state(&parse_script("", "interchange i j").unwrap()).unwrap().listing().unwrap();
+    let said = &listing.lines[1].explanation;
+    assert!(said.contains("An inequality limits 2*i") && !said.contains("tile") && !said.contains("block"), "{said}");
+}
