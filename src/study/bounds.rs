@@ -81,13 +81,17 @@ fn inequality(value: &Affine, name: &dyn Fn(&Affine) -> String) -> String {
 /// `gap >= 0` multiplied out so that no quotient is left. isl uses C's division only where it rounds down.
 fn cleared(gap: Affine) -> Option<Affine> {
     fn nesting(atom: &Atom) -> usize {
-        let Atom::Div(dividend, ..) = atom else { return 0 };
+        let (Atom::Div(dividend, ..) | Atom::Rem(dividend, ..)) = atom else { return 0 };
         1 + dividend.terms().iter().map(|(atom, _)| nesting(atom)).max().unwrap_or(0)
     }
     match gap.terms().iter().max_by_key(|(atom, _)| nesting(atom)) {
         Some((atom @ Atom::Div(dividend, by, _), factor)) => {
             let rest = gap.clone() - Affine::from(atom.clone()) * *factor;
             cleared(rest * *by + (dividend.clone() - if *factor < 0 { by - 1 } else { 0 }) * *factor)
+        }
+        // A strided loop starts at the first value that has the right remainder.
+        Some((atom @ Atom::Rem(_, by, _), factor)) => {
+            cleared(gap.clone() - Affine::from(atom.clone()) * *factor + (by - 1) * factor.max(&0))
         }
         _ => gap.is_linear().then_some(gap),
     }
@@ -97,6 +101,7 @@ fn cleared(gap: Affine) -> Option<Affine> {
 fn is_tightened(bound: &Affine) -> bool {
     let quotients = bound.terms().iter().filter_map(|(atom, factor)| match atom {
         Atom::Div(dividend, ..) => Some(if factor.abs() == 1 && dividend.is_linear() { 1 } else { 2 }),
+        Atom::Rem(..) => Some(2),
         _ => None,
     });
     quotients.sum::<usize>() > 1
