@@ -3,7 +3,6 @@
 //! Nothing here enumerates a domain. isl answers a few questions about single points, and the
 //! window is filled by evaluating affine expressions, so the cost does not grow with the parameters.
 
-mod cache;
 mod frame;
 mod lanes;
 mod links;
@@ -15,10 +14,13 @@ mod referee;
 mod scene;
 mod shape;
 mod sizes;
+mod still;
 #[cfg(test)]
 mod tests;
 mod trace;
 mod window;
+
+pub use still::{Still, still};
 
 use crate::base::diag::Result;
 use crate::explore::{Session, State};

@@ -86,6 +86,9 @@ fn with_arguments(name: &str, rng: &mut Rng, state: &State) -> Option<String> {
     let array = &scop.arrays[access.array].name;
     let arguments = match name {
         "interchange" => format!("{a} {}", b?),
+        "permute" | "wavefront" => format!("{a} {} {}", b?, loops.get(2).filter(|_| rng.bool()).map_or("", |c| c)),
+        "matrix" => format!("{a} {} [{}]", b?, pick(rng, &["[1,1],[0,1]", "[0,1],[-1,0]", "[2,1],[1,1]"])?),
+        "diamond" => format!("{prefix}{} {innermost} {}", leaf.loops[0].name, rng.i64(2..=5)),
         "tile" => {
             let tiled: Vec<_> =
                 loops[..rng.usize(1..=loops.len().min(3))].iter().map(|l| format!("{prefix}{l}")).collect();
