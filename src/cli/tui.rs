@@ -28,7 +28,7 @@ struct Looks {
     /// dark, light, colorblind, contrast, ember, or your own .toml or .tmTheme [default: $SCOPEX_THEME, or dark]
     #[arg(long, value_name = "NAME")]
     theme: Option<String>,
-    /// How many colours to use [default: by NO_COLOR and COLORTERM]
+    /// How many colours to use [default: what the terminal supports]
     #[arg(long, alias = "colors")]
     colours: Option<Colours>,
     /// Draw with ASCII characters only

@@ -1,9 +1,17 @@
 //! The AST as C-like text. Printing it gives each node its line number.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
 use super::explain;
 use super::tree::{Ast, Call, Cell, For, Node, NodeKind};
-use crate::model::{Scop, Storage};
+use crate::model::{Scop, Storage, numbered};
 use crate::poly::{Affine, Syntax, Var};
+
+/// A bound of more characters is worth a name where the header does not fit.
+const SHORT_BOUND: usize = 14;
 
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
@@ -21,6 +29,15 @@ pub struct Line {
     pub statement: Option<usize>,
     /// Why the line is as it is, in a sentence or two.
     pub explanation: String,
+    pub named: Option<NamedBounds>,
+}
+
+/// A loop's header for a narrow pane, with names in place of its long bounds.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NamedBounds {
+    /// The lines before the header. A remainder loop has none: it uses those of the loop that it completes.
+    pub definitions: Vec<String>,
+    pub header: String,
 }
 
 impl Listing {
@@ -82,6 +99,12 @@ pub fn clauses(plain: &For, group: u32, show: &dyn Fn(&Affine) -> String) -> [St
     [format!("{name} = {}", show(&plain.first)), test, advance]
 }
 
+/// The headers of a loop and of its remainder loop.
+fn headers(plain: &For, show: &dyn Fn(&Affine) -> String) -> [String; 2] {
+    let [_, test, advance] = clauses(plain, 1, show);
+    [format!("for ({})", clauses(plain, plain.group, show).join("; ")), format!("for (; {test}; {advance})")]
+}
+
 struct Printer<'a> {
     scop: &'a Scop,
     input: &'a Scop,
@@ -117,17 +140,21 @@ impl Printer<'_> {
         }
     }
 
-    fn push(&mut self, line: Line) -> u32 {
-        self.lines.push(Line { text: "  ".repeat(self.indent) + &line.text, ..line });
+    fn push(&mut self, mut line: Line) -> u32 {
+        let named = line.named.iter_mut().flat_map(|named| named.definitions.iter_mut().chain([&mut named.header]));
+        named.chain([&mut line.text]).for_each(|text| text.insert_str(0, &"  ".repeat(self.indent)));
+        self.lines.push(line);
         self.lines.len() as u32
     }
 
     /// Prints `head` and the nodes below it, in braces where C would need them.
     fn block(&mut self, mut head: Line, comment: &str, nodes: &mut [Node], braces: bool) -> u32 {
         let braces = braces || statements(nodes) != 1;
-        head.text += if braces { " {" } else { "" };
-        if !comment.is_empty() {
-            head.text += &format!("  // {comment}");
+        for text in head.named.iter_mut().map(|named| &mut named.header).chain([&mut head.text]) {
+            *text += if braces { " {" } else { "" };
+            if !comment.is_empty() {
+                *text += &format!("  // {comment}");
+            }
         }
         let line = self.push(head);
         self.indent += 1;
@@ -163,13 +190,33 @@ impl Printer<'_> {
         }
     }
 
+    /// The headers of a loop and of its remainder loop, if it has a long bound.
+    fn named_bounds(&self, plain: &For) -> Option<[NamedBounds; 2]> {
+        let definitions = RefCell::new(BTreeSet::new());
+        let show = |bound: &Affine| {
+            let text = self.show(bound);
+            if text.len() <= SHORT_BOUND {
+                return text;
+            }
+            let stem = format!("{}_{}", plain.name, if *bound == plain.first { "start" } else { "end" });
+            let taken = [self.scop.reserved_names(), self.counters.clone()].concat();
+            let name = numbered(&stem).find(|name| !taken.contains(name)).unwrap_or_default();
+            definitions.borrow_mut().insert((*bound != plain.first, format!("{name} = {text}")));
+            name
+        };
+        let [header, remainder] = headers(plain, &show);
+        let definitions: Vec<String> = definitions.take().into_iter().map(|(_, text)| text).collect();
+        let remainder = NamedBounds { definitions: Vec::new(), header: remainder };
+        (!definitions.is_empty()).then_some([NamedBounds { definitions, header }, remainder])
+    }
+
     fn for_loop(&mut self, plain: &mut For) {
-        let [start, test, advance] = clauses(plain, plain.group, &|expr| self.show(expr));
-        let [_, rest_test, rest_advance] = clauses(plain, 1, &|expr| self.show(expr));
+        let [header, rest_header] = headers(plain, &|expr| self.show(expr));
+        let [named, rest_named] = self.named_bounds(plain).map_or([None, None], |both| both.map(Some));
         let explanation = explain::bounds(plain, &|expr| self.show(expr));
         self.counters.push(plain.name.clone());
         let head = Line {
-            text: format!("for ({start}; {test}; {advance})"),
+            text: header, named,
             loop_id: plain.origin,
             explanation,
             ..Line::default()
@@ -179,7 +226,7 @@ impl Printer<'_> {
         if !plain.remainder.is_empty() {
             let explanation = explain::remainder(plain.group);
             let head = Line {
-                text: format!("for (; {rest_test}; {rest_advance})"),
+                text: rest_header, named: rest_named,
                 loop_id: plain.origin,
                 explanation,
                 ..Line::default()

@@ -13,7 +13,7 @@ mod validate;
 
 use std::rc::Rc;
 
-pub use listing::{Listing, clauses};
+pub use listing::{Listing, NamedBounds, clauses};
 pub use loops::{NestCache, schedule_yaml};
 pub use rewrite::{any, calls};
 pub use stride::{Stride, stride};

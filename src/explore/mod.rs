@@ -99,16 +99,9 @@ impl Session {
 
     /// The state after `script`. Prefixes that were seen lately are not computed again.
     pub fn state(&self, script: &[Command]) -> Result<Rc<State>> {
-        let mut state = self.root.clone();
-        for known in self.states.borrow().iter() {
-            let mut candidate = Some(known);
-            while let Some(longer) = candidate.filter(|longer| longer.length() > state.length()) {
-                if longer.is_prefix_of(script) {
-                    state = longer.clone();
-                }
-                candidate = longer.parent();
-            }
-        }
+        let known = |state: &Rc<State>| state.shared_with(script).clone();
+        let longest = self.states.borrow().iter().map(known).min_by_key(|state| script.len() - state.length());
+        let mut state = longest.unwrap_or_else(|| self.root.clone());
         for command in &script[state.length()..] {
             state = Rc::new(State::after(&state, command, self.apply(state.plan(), command)?));
         }

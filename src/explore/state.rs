@@ -25,6 +25,15 @@ pub struct State {
     facts: OnceCell<Result<Rc<Vec<LoopFacts>>>>,
 }
 
+/// Frees the states before it in a loop, since a long script would overflow the stack.
+impl Drop for State {
+    fn drop(&mut self) {
+        while let Some(mut parent) = self.origin.take().and_then(|(parent, _)| Rc::into_inner(parent)) {
+            self.origin = parent.origin.take();
+        }
+    }
+}
+
 impl State {
     pub(super) fn root(plan: Plan, no_code: Option<String>) -> State {
         State::new(Step { plan, notes: Vec::new(), recorded: None }, None, no_code, Rc::default())
@@ -49,14 +58,26 @@ impl State {
         self.origin.as_ref().map(|(parent, _)| parent)
     }
 
-    /// This state and those before it, each with the command that led to it; the latest first.
-    fn history(&self) -> impl Iterator<Item = (&State, &Command)> {
-        let states = std::iter::successors(Some(self), |state| state.parent().map(Rc::as_ref));
-        states.filter_map(|state| Some((state, &state.origin.as_ref()?.1)))
+    /// This state and those before it, the latest first.
+    pub fn ancestry(&self) -> impl Iterator<Item = &State> {
+        std::iter::successors(Some(self), |state| state.parent().map(Rc::as_ref))
     }
 
-    pub(super) fn is_prefix_of(&self, script: &[Command]) -> bool {
-        self.length <= script.len() && self.history().all(|(state, command)| script[state.length - 1] == *command)
+    /// Those of them that a command led to, each with that command.
+    fn history(&self) -> impl Iterator<Item = (&State, &Command)> {
+        self.ancestry().filter_map(|state| Some((state, &state.origin.as_ref()?.1)))
+    }
+
+    /// The last state on the way to this one that is also on the way of `script`.
+    pub(super) fn shared_with<'a>(self: &'a Rc<State>, script: &[Command]) -> &'a Rc<State> {
+        let (mut state, mut shared) = (self, self);
+        while let Some((parent, command)) = &state.origin {
+            if script.get(parent.length) != Some(command) {
+                shared = parent;
+            }
+            state = parent;
+        }
+        shared
     }
 
     pub fn plan(&self) -> &Plan {

@@ -23,24 +23,49 @@ mod window;
 use crate::base::diag::Result;
 use crate::explore::{Session, State};
 use crate::poly::budget;
-use crate::view::picture::{Body, Picture, Request};
+use crate::view::picture::{Arrows, Body, Move, Picture, Request, Space};
 use navigate::Navigator;
 
 pub fn draw(session: &Session, state: &State, request: &Request) -> Result<Picture> {
     let mut navigator = Navigator::new(session, state, request.view.clone())?;
     for &to in &request.moves {
+        let is_relative = matches!(to, Move::Down(_) | Move::Across(_) | Move::Slice(_) | Move::Step(_) | Move::Point { .. });
+        if is_relative && hides_the_fault(&navigator, request)? {
+            navigator = navigator.at_witness()?;
+        }
         navigator = navigator.moved(to)?;
     }
-    let Navigator { scene, view, place, at_end, .. } = navigator;
+    match hides_the_fault(&navigator, request)? {
+        // The user has not chosen this place, so it is forgotten once the schedule is mended.
+        true => Ok(Picture { view: navigator.view.clone(), ..render(&navigator.at_witness()?, request)? }),
+        false => render(&navigator, request),
+    }
+}
+
+/// Whether the place that was picked for lack of a cursor would make an illegal schedule look healthy.
+fn hides_the_fault(navigator: &Navigator, request: &Request) -> Result<bool> {
+    let (view, judgement) = (&navigator.view, navigator.scene.state.judgement());
+    let Some(witness) = judgement.violations().first().map(|violation| &violation.witness) else { return Ok(false) };
+    let is_involved = view.statement.is_none_or(|it| [witness.source.statement, witness.sink.statement].contains(&it));
+    if view.cursor.is_some() || !is_involved || view.memory || view.space == Space::Tiles || view.arrows == Arrows::None {
+        return Ok(false);
+    }
+    Ok(!matches!(render(navigator, request)?.body, Body::Plot(plot) if plot.arrows.iter().any(|arrow| arrow.broken)))
+}
+
+fn render(navigator: &Navigator, request: &Request) -> Result<Picture> {
+    let Navigator { session, scene, view, place, at_end } = navigator;
+    let state = scene.state;
     let names = scene.scop.params.iter().map(|param| param.name.clone());
     let mut picture = Picture {
-        view,
+        view: view.clone(),
         serial: request.serial,
-        at_end,
+        at_end: *at_end,
+        broken: state.judgement().violations().first().map(|violation| violation.witness.headline(scene.scop)),
         sizes: names.zip(scene.sizes.iter().copied()).collect(),
         slices: Vec::new(),
         cursor: None,
-        body: Body::Empty(why_empty(&scene)),
+        body: Body::Empty(why_empty(scene)),
         notes: Vec::new(),
     };
     if !budget("drawing", || sizes::allowed(state, &scene.sizes))? {
@@ -50,13 +75,13 @@ pub fn draw(session: &Session, state: &State, request: &Request) -> Result<Pictu
     picture.cursor = Some(scene.describe(&place.cursor));
     let room = (usize::from(request.width), usize::from(request.height));
     if picture.view.memory {
-        picture.body = match memory::simulate(session, &scene, &place.cursor, room, &mut picture) {
+        picture.body = match memory::simulate(session, scene, &place.cursor, room, &mut picture) {
             Ok(memory) => Body::Memory(memory),
             Err(error) => Body::Empty(format!("No memory view: {}.", error.message)),
         };
     } else {
-        let ends = links::ends(&scene, &place.cursor, &mut picture);
-        budget("drawing", || plot::draw(&scene, &place, &ends, room, &mut picture))?;
+        let ends = links::ends(scene, &place.cursor, &mut picture);
+        budget("drawing", || plot::draw(scene, place, &ends, room, &mut picture))?;
     }
     Ok(picture)
 }

@@ -15,7 +15,7 @@ use crate::view::picture::{Arrows, Instance, Move, Space, View};
 const INSET: i64 = 4;
 
 pub struct Navigator<'a> {
-    session: &'a Session,
+    pub session: &'a Session,
     pub scene: Scene<'a>,
     pub view: View,
     /// None if no instance runs at these sizes.
@@ -30,7 +30,7 @@ impl<'a> Navigator<'a> {
         if tiles.is_empty() && view.space == Space::Tiles {
             view.space = Space::Scheduled;
         }
-        if tiles != view.tiles {
+        if tiles != view.tiles && !view.is_held {
             // New tile borders may be far from the old cursor.
             view = View { tiles, cursor: None, lead: None, ..view };
         }
@@ -128,6 +128,14 @@ impl<'a> Navigator<'a> {
             budget("drawing", || self.move_cursor(to, &place))?;
         }
         Ok(self)
+    }
+
+    /// The same view at the two instances that show why the schedule is illegal.
+    pub fn at_witness(&self) -> Result<Navigator<'a>> {
+        let again = Navigator::new(self.session, self.scene.state, self.view.clone())?;
+        let mut moved = again.moved(Move::Witness)?;
+        moved.view.ranks = self.view.ranks;
+        Ok(moved)
     }
 
     /// Applies a move that changes what is drawn; false for one that only moves the cursor.

@@ -171,6 +171,7 @@ impl<'a> Scene<'a> {
         let counter = |level: &Loop| (level.name.clone(), self.value(&level.counter(), &point.iterators));
         Cursor {
             statement: number,
+            iterators: point.iterators.clone(),
             name: format!("S{number}({})", values.collect::<Vec<_>>().join(", ")),
             time: self.loops(point.leaf).iter().map(counter).collect(),
             writes: touched(AccessKind::Write),

@@ -1,6 +1,11 @@
-//! Where each pane goes, for a terminal of any size.
+//! Where each pane goes, for a terminal of any size. Domain, AST and IR get the room first.
 
 use ratatui::layout::{Constraint, Layout, Position, Rect};
+
+/// The room that the top line keeps for the verdict, to the right of the tabs.
+const STATUS_WIDTH: u16 = 25;
+/// Below this height a box's lower border gives way to the title of the next.
+const TALL: u16 = 36;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pane {
@@ -34,26 +39,44 @@ pub enum Split {
     ScheduleRight,
     DomainRight,
     AstRight,
-    /// Beside the schedule, where panes are tabbed.
-    Side,
+    /// These three are those of a screen with two columns.
+    Columns,
+    DomainTop,
+    IrTop,
+}
+
+impl Split {
+    fn is_horizontal(self) -> bool {
+        matches!(self, Split::Rows | Split::DomainTop | Split::IrTop)
+    }
 }
 
 /// What the user has chosen.
 pub struct Arrangement {
     pub focus: Pane,
     pub zoomed: bool,
-    /// The panes beside the schedule when not all fit, the latest first.
-    tabbed: [Pane; 2],
-    /// Each [`Split`]'s place, in thousandths of the body.
-    splits: [u32; 6],
+    /// The pane that had the focus before.
+    last: Pane,
+    /// Where each [`Split`] was dragged to, in thousandths of the body.
+    dragged: [Option<u32>; 8],
+}
+
+/// What there is to show, in rows.
+#[derive(Clone, Copy, Default)]
+pub struct Content {
+    pub goals: u16,
+    pub source: u16,
+    pub schedule: u16,
+    pub ast: u16,
+    pub is_comparing: bool,
 }
 
 #[derive(Default)]
 pub struct Areas {
     pub screen: Rect,
     pub header: Rect,
-    pub tabs: Rect,
     pub body: Rect,
+    /// In the order of drawing, since a box may cover the lower border of the one above.
     pub panes: Vec<(Pane, Rect)>,
     /// Where before and after stand side by side.
     pub comparison: Rect,
@@ -61,114 +84,114 @@ pub struct Areas {
     pub verdict: Rect,
     pub footer: Rect,
     borders: Vec<(Split, Rect)>,
+    /// The rows of a box that its border takes from the others.
+    border_rows: u16,
+}
+
+fn percent(length: u16, share: u32) -> u16 {
+    (u32::from(length) * share / 100) as u16
 }
 
 impl Arrangement {
     pub fn new() -> Arrangement {
-        let splits = [400, 370, 720, 300, 660, 380];
-        Arrangement { focus: Pane::Schedule, zoomed: false, tabbed: [Pane::Ast, Pane::Domain], splits }
+        Arrangement { focus: Pane::Schedule, zoomed: false, last: Pane::Schedule, dragged: [None; 8] }
     }
 
     pub fn set_focus(&mut self, pane: Pane) {
-        self.focus = pane;
-        if pane != Pane::Schedule && pane != self.tabbed[0] {
-            self.tabbed = [pane, self.tabbed[0]];
+        if pane != self.focus {
+            self.last = std::mem::replace(&mut self.focus, pane);
         }
     }
 
     pub fn drag(&mut self, split: Split, to: Position, body: Rect) {
-        let (offset, length) = match split {
-            Split::Rows => (to.y.saturating_sub(body.y), body.height),
-            _ => (to.x.saturating_sub(body.x), body.width),
+        let (offset, length) = match split.is_horizontal() {
+            true => (to.y.saturating_sub(body.y), body.height),
+            false => (to.x.saturating_sub(body.x), body.width),
         };
-        let (least, most) = match split {
-            Split::SourceRight | Split::DomainRight => (100, self.splits[split as usize + 1] - 100),
-            Split::ScheduleRight | Split::AstRight => (self.splits[split as usize - 1] + 100, 900),
-            Split::Rows | Split::Side => (150, 850),
-        };
-        self.splits[split as usize] = (u32::from(offset) * 1000).div_ceil(length.max(1).into()).clamp(least, most);
+        self.dragged[split as usize] = Some((u32::from(offset.min(length)) * 1000).div_ceil(length.max(1).into()));
     }
 
-    pub fn areas(&self, screen: Rect, goal_lines: u16, comparing: bool) -> Areas {
-        let all_fit = screen.width >= 110 && screen.height >= 30;
-        let tabs = u16::from((!all_fit || self.zoomed) && screen.height >= 10);
+    pub fn areas(&self, screen: Rect, content: Content) -> Areas {
+        let border_rows = if (16..TALL).contains(&screen.height) { 1 } else { 2 };
         let verdict = match screen.height {
             0..12 => 0,
-            12..20 => 4,
-            20..44 => 6,
-            _ => 8,
+            12..22 => 2 + border_rows,
+            22..44 => 4 + border_rows,
+            _ => 5 + border_rows,
         };
-        let goals = if screen.height >= 12 { goal_lines } else { 0 };
-        let body = screen.height.saturating_sub(2 + tabs + goals + verdict);
-        let heights = [1, tabs, body, goals, verdict, 1].map(Constraint::Length);
-        let [header, tabs, body, goals, verdict, footer] = Layout::vertical(heights).areas(screen);
-        let mut areas = Areas { screen, header, tabs, body, goals, verdict, footer, ..Areas::default() };
-        if all_fit && !self.zoomed {
-            self.place_all(&mut areas, comparing);
-        } else if comparing {
+        let goals = if screen.height >= 12 { content.goals } else { 0 };
+        let body = screen.height.saturating_sub(2 + goals + verdict);
+        let heights = [1, body, goals, verdict, 1].map(Constraint::Length);
+        let [header, body, goals, verdict, footer] = Layout::vertical(heights).areas(screen);
+        let mut areas = Areas { screen, header, body, goals, verdict, footer, border_rows, ..Areas::default() };
+        if screen.width >= 110 && screen.height >= 30 && !self.zoomed {
+            self.place_in_two_rows(&mut areas, content);
+        } else if content.is_comparing {
             areas.comparison = body;
-        } else if self.zoomed || screen.width < 60 || screen.height < 16 || self.focus == Pane::Review {
+        } else if self.zoomed || screen.width < 60 || body.height < 12 || self.focus == Pane::Review {
             areas.panes.push((self.focus, body));
         } else {
-            self.place_tabbed(&mut areas);
+            self.place_in_two_columns(&mut areas, content);
         }
+        let boxes = areas.panes.iter_mut().map(|(_, area)| area).chain([&mut areas.comparison, &mut areas.verdict]);
+        boxes.filter(|area| !area.is_empty()).for_each(|area| area.height += 2 - border_rows);
         areas
     }
 
-    fn place_all(&self, areas: &mut Areas, comparing: bool) {
+    fn place_in_two_rows(&self, areas: &mut Areas, content: Content) {
         let body = areas.body;
-        let (top, bottom) = self.cut(areas, Split::Rows, body);
-        let (source, rest) = self.cut(areas, Split::SourceRight, top);
-        let (schedule, steps) = self.cut(areas, Split::ScheduleRight, rest);
+        let held = content.schedule.max(content.source).max(4).saturating_add(areas.border_rows);
+        let (top, bottom) = self.cut(areas, Split::Rows, body, held.min(percent(body.height, 30)));
+        let (source, rest) = self.cut(areas, Split::SourceRight, top, percent(body.width, 42));
+        let (schedule, steps) = self.cut(areas, Split::ScheduleRight, rest, percent(body.width, 32));
         areas.panes = vec![(Pane::Source, source), (Pane::Schedule, schedule), (Pane::Steps, steps)];
-        if comparing {
+        if content.is_comparing {
             areas.comparison = bottom;
             return;
         }
-        let (left, ir) = self.cut(areas, Split::AstRight, bottom);
-        if self.focus == Pane::Review || (self.focus == Pane::Ir && self.tabbed[1] == Pane::Review) {
+        let (left, ir) = self.cut(areas, Split::AstRight, bottom, percent(body.width, 64));
+        if self.focus == Pane::Review || (self.focus, self.last) == (Pane::Ir, Pane::Review) {
             areas.panes.push((Pane::Review, left));
         } else {
-            let (domain, ast) = self.cut(areas, Split::DomainRight, left);
+            let (domain, ast) = self.cut(areas, Split::DomainRight, left, percent(body.width, 29));
             areas.panes.extend([(Pane::Domain, domain), (Pane::Ast, ast)]);
         }
         areas.panes.push((Pane::Ir, ir));
     }
 
-    fn place_tabbed(&self, areas: &mut Areas) {
-        let body = areas.body;
-        let mut two = self.tabbed;
-        two.sort_by_key(|pane| pane.number());
-        let halves = [Constraint::Fill(1); 2];
-        let (schedule, rest) = match body {
-            _ if body.width >= 130 => {
-                let [schedule, rest] = Layout::horizontal([Constraint::Length(38), Constraint::Fill(1)]).areas(body);
-                (schedule, Layout::horizontal(halves).split(rest).to_vec())
-            }
-            _ if body.width >= 80 && body.height >= 21 => {
-                let (top, bottom) = self.cut(areas, Split::Rows, body);
-                (top, Layout::horizontal(halves).split(bottom).to_vec())
-            }
-            _ => {
-                two = self.tabbed;
-                let (schedule, rest) = self.cut(areas, Split::Side, body);
-                (schedule, vec![rest])
-            }
+    /// Source and Steps take the Schedule's place while they have the focus.
+    fn place_in_two_columns(&self, areas: &mut Areas, content: Content) {
+        let (body, border) = (areas.body, areas.border_rows);
+        let (first, width, height) = match self.focus {
+            Pane::Source => (Pane::Source, 52, percent(body.height, 55)),
+            Pane::Steps => (Pane::Steps, 40, percent(body.height, 45)),
+            _ => (Pane::Schedule, 40, content.schedule.saturating_add(border).min(percent(body.height, 42))),
         };
-        areas.panes = [(Pane::Schedule, schedule)].into_iter().chain(two.into_iter().zip(rest)).collect();
+        let (left, right) = self.cut(areas, Split::Columns, body, percent(body.width, width));
+        let (above, domain) = self.cut(areas, Split::DomainTop, left, height);
+        let held = content.ast.saturating_add(border).min(percent(body.height, 54));
+        let (ast, ir) = self.cut(areas, Split::IrTop, right, held);
+        areas.panes = vec![(first, above), (Pane::Ast, ast), (Pane::Domain, domain), (Pane::Ir, ir)];
     }
 
-    /// Cuts `area` in two at a split, and notes where that can be dragged.
-    fn cut(&self, areas: &mut Areas, split: Split, area: Rect) -> (Rect, Rect) {
-        let share = |length: u16| (u32::from(length) * self.splits[split as usize] / 1000) as u16;
-        if split == Split::Rows {
-            let y = area.y + share(area.height);
-            areas.borders.push((split, Rect { y: y.saturating_sub(1), height: 2, ..area }));
-            return (Rect { height: y - area.y, ..area }, Rect { y, height: area.bottom() - y, ..area });
+    /// Cuts `area` in two, after `length` cells unless the split has been dragged, and notes where it can be.
+    fn cut(&self, areas: &mut Areas, split: Split, area: Rect, length: u16) -> (Rect, Rect) {
+        let body = areas.body;
+        let (whole, before, room, least) = match split.is_horizontal() {
+            true => (body.height, area.y - body.y, area.height, 2 + areas.border_rows),
+            false => (body.width, area.x - body.x, area.width, 12),
+        };
+        let dragged = self.dragged[split as usize].map(|share| (u32::from(whole) * share / 1000) as u16);
+        let length = dragged.map_or(length, |offset| offset.saturating_sub(before));
+        let length = length.min(room.saturating_sub(least)).max(least).min(room);
+        if split.is_horizontal() {
+            let (y, rows) = (area.y + length, areas.border_rows);
+            areas.borders.push((split, Rect { y: (y + 1).saturating_sub(rows), height: rows, ..area }));
+            return (Rect { height: length, ..area }, Rect { y, height: room - length, ..area });
         }
-        let x = (areas.body.x + share(areas.body.width)).clamp(area.x, area.right());
+        let x = area.x + length;
         areas.borders.push((split, Rect { x: x.saturating_sub(1), width: 2, ..area }));
-        (Rect { width: x - area.x, ..area }, Rect { x, width: area.right() - x, ..area })
+        (Rect { width: length, ..area }, Rect { x, width: room - length, ..area })
     }
 }
 
@@ -179,29 +202,59 @@ impl Areas {
     }
 
     pub fn pane_at(&self, position: Position) -> Option<Pane> {
-        self.panes.iter().find(|(_, area)| area.contains(position)).map(|(pane, _)| *pane)
+        self.panes.iter().rfind(|(_, area)| area.contains(position)).map(|(pane, _)| *pane)
     }
 
     pub fn border_at(&self, position: Position) -> Option<Split> {
         self.borders.iter().find(|(_, area)| area.contains(position)).map(|(split, _)| *split)
     }
 
-    /// Each pane's label in the line of tabs; the names go if they do not fit.
-    pub fn tab_labels(&self) -> Vec<(Pane, String, Rect)> {
-        let mut x = self.tabs.x;
-        let label = |pane: Pane| {
-            let is_named = self.tabs.width >= 66 || self.inside(pane).is_some();
-            let text =
-                if is_named { format!(" {} {} ", pane.number(), pane.name()) } else { format!(" {} ", pane.number()) };
-            let area = Rect { x, width: text.len() as u16, ..self.tabs };
+    /// Where before and after go.
+    pub fn halves(&self) -> [Rect; 2] {
+        Layout::horizontal([Constraint::Fill(1); 2]).areas(self.comparison)
+    }
+
+    /// In the top line, a label for each pane that is not on screen; the names go if they do not fit.
+    pub fn tabs(&self) -> Vec<(Pane, String, Rect)> {
+        let hidden: Vec<Pane> = Pane::ALL.into_iter().filter(|&pane| self.inside(pane).is_none()).collect();
+        let room = usize::from(self.header.width.saturating_sub(STATUS_WIDTH + 22));
+        let named = hidden.iter().map(|pane| format!(" {} {} ", pane.number(), pane.name())).collect();
+        let numbered = hidden.iter().map(|pane| format!(" {} ", pane.number())).collect();
+        let width = |labels: &Vec<String>| labels.iter().map(String::len).sum::<usize>();
+        let labels = [named, numbered].into_iter().find(|labels| width(labels) <= room).unwrap_or_default();
+        let mut x = self.header.right().saturating_sub(STATUS_WIDTH + width(&labels) as u16);
+        let place = |(pane, text): (Pane, String)| {
+            let area = Rect { x, width: text.len() as u16, ..self.header };
             x += area.width;
-            (pane, text, area.intersection(self.tabs))
+            (pane, text, area)
         };
-        Pane::ALL.map(label).into()
+        hidden.into_iter().zip(labels).map(place).collect()
     }
 }
 
 /// A box too small for a border has none.
 pub fn inside(area: Rect) -> Rect {
     if area.height < 4 || area.width < 12 { area } else { area.inner(ratatui::layout::Margin::new(1, 1)) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn from_80_by_24_the_three_views_are_on_screen_whatever_there_is_to_show() {
+        let mut arrangement = Arrangement::new();
+        for (width, height) in (80..200).step_by(3).flat_map(|width| (24..60).map(move |height| (width, height))) {
+            for (focus, rows) in Pane::ALL[..6].iter().flat_map(|&focus| [(focus, 0), (focus, u16::MAX)]) {
+                arrangement.set_focus(focus);
+                let content = Content { goals: 2, source: rows, schedule: rows, ast: rows, is_comparing: false };
+                let areas = arrangement.areas(Rect::new(0, 0, width, height), content);
+                for pane in [focus, Pane::Domain, Pane::Ast, Pane::Ir] {
+                    let area = areas.inside(pane).unwrap();
+                    assert!(area.width >= 26 && area.height >= 2, "{pane:?} at {width}x{height}: {area}");
+                    assert!(area.positions().all(|at| areas.pane_at(at) == Some(pane) && areas.body.contains(at)));
+                }
+            }
+        }
+    }
 }

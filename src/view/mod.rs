@@ -9,6 +9,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::base::diag::{Diagnostic, Span};
+pub use crate::codegen::NamedBounds;
 use crate::script::Command;
 
 /// What is known of the input before any step.
@@ -55,8 +56,16 @@ pub struct Outline {
     pub needs_fastmath: bool,
     /// What the last step did, and what the verdict rests on.
     pub notes: Vec<String>,
+    pub changed: Change,
     /// The script as it should be saved.
     pub script: Vec<Command>,
+}
+
+/// What the last step changed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Change {
+    pub statements: Vec<usize>,
+    pub loops: Vec<usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -86,7 +95,8 @@ impl Verdict {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Violation {
-    pub text: String,
+    /// One sentence: the dependence, the two instances, and what the schedule does to them.
+    pub lines: [String; 3],
     pub statements: [usize; 2],
     /// The loop that runs the two instances the wrong way, if it is a loop.
     pub loop_id: Option<usize>,
@@ -110,6 +120,8 @@ pub struct Loop {
     pub value: Option<String>,
     /// Such as `vector 4` and `pack B`.
     pub marks: Vec<String>,
+    /// Its iterations run on threads or in lanes.
+    pub runs_together: bool,
     /// Where the source's loops start that it comes from, from 1.
     pub source_lines: Vec<u32>,
 }
@@ -152,6 +164,7 @@ pub struct CodeLine {
     pub statement: Option<usize>,
     /// For a line of the AST, why it is as it is.
     pub explanation: String,
+    pub named: Option<NamedBounds>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

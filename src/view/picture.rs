@@ -49,6 +49,8 @@ pub struct View {
     pub corner: Option<(i64, i64)>,
     /// The tile sizes for which the cursor was placed.
     pub tiles: Vec<i64>,
+    /// The user is reshaping the picture, so the cursor stays where it is whatever the tiles.
+    pub is_held: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +81,8 @@ pub struct Instance {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Move {
+    /// Only asks again, for a view that has changed in some other way.
+    Stay,
     Down(i64),
     Across(i64),
     Slice(i64),
@@ -123,6 +127,8 @@ pub struct Picture {
     pub slices: Vec<Slice>,
     pub cursor: Option<Cursor>,
     pub body: Body,
+    /// If the schedule is illegal, a dependence that it breaks, such as `a flow dependence on A (with n=3)`.
+    pub broken: Option<String>,
     pub notes: Vec<String>,
 }
 
@@ -144,6 +150,7 @@ pub struct Slice {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cursor {
     pub statement: usize,
+    pub iterators: Vec<i64>,
     /// Such as `S0(i=3, j=4)`.
     pub name: String,
     /// The counters of the schedule's loops when it runs.
@@ -162,7 +169,7 @@ pub struct Link {
     pub incoming: bool,
     pub other: String,
     pub element: String,
-    /// Sink minus source, along the loops that both have in this space.
+    /// How many iterations the sink comes after the source, in each loop that both have in this space.
     pub distance: Vec<i64>,
     pub broken: bool,
     /// The other instance's dot, if it is in the window.
@@ -318,10 +325,18 @@ impl Link {
     /// Such as `flow A[2][3] from S0(2,3) (1,0)`.
     pub fn text(&self) -> String {
         let end = if self.incoming { "from" } else { "to" };
-        let distance: Vec<String> = self.distance.iter().map(i64::to_string).collect();
-        let distance = if distance.is_empty() { String::new() } else { format!("  d=({})", distance.join(",")) };
         let broken = if self.broken { "broken " } else { "" };
-        format!("{broken}{} {} {end} {}{distance}", self.kind.name(), self.element, self.other)
+        format!("{broken}{} {} {end} {}{}", self.kind.name(), self.element, self.other, self.distance_text())
+    }
+
+    /// Without the instance at the other end.
+    pub fn short_text(&self) -> String {
+        format!("{} {}{}", if self.broken { "broken" } else { self.kind.name() }, self.element, self.distance_text())
+    }
+
+    fn distance_text(&self) -> String {
+        let distance: Vec<String> = self.distance.iter().map(i64::to_string).collect();
+        if distance.is_empty() { String::new() } else { format!("  d=({})", distance.join(",")) }
     }
 }
 

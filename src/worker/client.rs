@@ -7,6 +7,8 @@ use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
 use tempfile::TempDir;
 
 use super::{Message, Query};
@@ -90,8 +92,8 @@ impl Worker {
     /// Ends the worker and all that it has started. Only the first call does anything.
     fn kill(&mut self) {
         if self.child.stdin.take().is_some() {
-            // SAFETY: `kill` touches no memory. The child has not been reaped, so its id still names its own group.
-            unsafe { libc::kill(-(self.child.id() as libc::pid_t), libc::SIGKILL) };
+            // The child has not been reaped, so its id still names its own group.
+            let _ = killpg(Pid::from_raw(self.child.id() as i32), Signal::SIGKILL);
         }
     }
 }

@@ -3,6 +3,7 @@
 //! The client asks one [`Query`] at a time, as a line of JSON, and picks the next only once that is answered. So there
 //! is no queue that could go stale. A query holds the whole document, so a worker can be killed at any moment.
 
+mod change;
 mod client;
 mod jobs;
 mod panes;
@@ -18,7 +19,7 @@ use crate::base::input::{Input, Listed};
 use crate::lessons::Lesson;
 use crate::script::Command;
 use crate::view::picture::{Picture, Request};
-use crate::view::{Facts, Listing, Outcome, Progress, Region, Report, ReviewedLoop, Target};
+use crate::view::{Facts, Listing, Outcome, Progress, Rating, Region, Report, ReviewedLoop, Target};
 
 pub use client::{Heard, Worker};
 
@@ -42,6 +43,8 @@ pub struct Source {
 pub enum Task {
     Open,
     Outline,
+    /// The verdict on each prefix of the script, from the empty one on.
+    Verdicts,
     Ast,
     Compile(Target),
     Picture(Request),
@@ -85,6 +88,7 @@ pub enum Job {
 pub enum Reply {
     Region(Arc<Region>),
     Outcome(Arc<Outcome>),
+    Verdicts(Arc<Vec<Rating>>),
     Listing(Arc<Listing>),
     Picture(Arc<Picture>),
     Facts(Arc<Facts>),

@@ -44,14 +44,17 @@ pub fn outcome(session: &Session, script: &[Command]) -> Result<Outcome> {
     let state = match session.state(script) {
         Ok(state) => state,
         Err(error) => {
-            let last = script.len().saturating_sub(1);
-            let step = (0..last).find(|&step| session.state(&script[..=step]).is_err()).unwrap_or(last);
+            let steps: Vec<usize> = (0..script.len().saturating_sub(1)).collect();
+            let step = steps.partition_point(|&step| session.state(&script[..=step]).is_ok());
             return Ok(Outcome::Failed { step, error });
         }
     };
     let (scop, judgement) = (state.scop(), state.judgement());
     let violation = |violation: &legality::Violation| Violation {
-        text: format!("It {}", violation.explanation(scop).join(" ")),
+        lines: {
+            let [headline, pair, consequence] = violation.explanation(scop);
+            [format!("It {headline}"), pair, consequence]
+        },
         statements: [violation.witness.source.statement, violation.witness.sink.statement],
         loop_id: violation.loop_id,
     };
@@ -70,8 +73,20 @@ pub fn outcome(session: &Session, script: &[Command]) -> Result<Outcome> {
         },
         needs_fastmath: judgement.needs_fastmath,
         notes,
+        changed: super::change::of_last_step(&state),
         script: state.script(),
     })))
+}
+
+pub fn verdicts(state: &State) -> Vec<Rating> {
+    let rating = |state: &State| match state.judgement().verdict {
+        legality::Verdict::Legal => Rating::Good,
+        legality::Verdict::Unknown(_) => Rating::Mixed,
+        legality::Verdict::Illegal(_) => Rating::Bad,
+    };
+    let mut ratings: Vec<Rating> = state.ancestry().map(rating).collect();
+    ratings.reverse();
+    ratings
 }
 
 fn statement(state: &State, number: usize) -> Result<Statement> {
@@ -117,6 +132,7 @@ fn head(session: &Session, state: &State, site: &Site) -> Loop {
     Loop {
         source_lines: starts.map(|start| start.line).collect(),
         id: level.id,
+        runs_together: matches!(level.mode, Mode::Parallel | Mode::Vector(_)),
         name: level.name.clone(),
         value: Some(values.join(" | ")).filter(|value| *value != level.name),
         marks: mode.into_iter().chain(flags.map(|(_, name)| name.to_owned())).chain(packed).collect(),
@@ -131,6 +147,7 @@ pub fn ast(state: &State) -> Result<Listing> {
         loop_id: line.loop_id,
         statement: line.statement,
         explanation: line.explanation.clone(),
+        named: line.named.clone(),
     });
     let notes = state.ast()?.kept_serial.iter().map(|(_, reason)| reason.clone()).collect();
     Ok(Listing { lines: lines.collect(), notes })

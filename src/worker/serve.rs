@@ -63,6 +63,7 @@ fn answer(session: &Session, Query { script, task, .. }: &Query, send: &dyn Fn(M
     Ok(match task {
         Task::Open => Reply::Region(Arc::new(panes::region(session, &*state()?))),
         Task::Outline => Reply::Outcome(Arc::new(panes::outcome(session, script)?)),
+        Task::Verdicts => Reply::Verdicts(Arc::new(panes::verdicts(&*state()?))),
         Task::Ast => Reply::Listing(Arc::new(panes::ast(&*state()?)?)),
         Task::Compile(target) => Reply::Listing(Arc::new(panes::compiled(&*state()?, target)?)),
         Task::Picture(request) => Reply::Picture(Arc::new(picture::draw(session, &*state()?, request)?)),

@@ -8,12 +8,14 @@ use ratatui::widgets::{Clear, Widget};
 use unicode_width::UnicodeWidthStr;
 
 use super::text::{Spans, after, bar, colour, hints, put, put_right, sign, tinted, width};
-use crate::script::COMMANDS;
+use crate::script::{COMMANDS, one_line};
 use crate::tui::input::verbs::VERBS;
-use crate::tui::keys::{Action, EDITING, Hint, hint, hint_of};
+use crate::tui::keys::{Action, EDITING, Hint, RESHAPING, Reshaping, hint, hint_of};
 use crate::tui::layout::Pane;
 use crate::tui::picture;
 use crate::tui::state::app::{App, Mode, Question};
+use crate::tui::state::gesture::Gesture;
+use crate::tui::state::page::Page;
 use crate::tui::state::prompt::Prompt;
 use crate::view::{Rating, Verdict};
 
@@ -42,7 +44,13 @@ pub fn header(buffer: &mut Buffer, app: &App) {
     let mut right = right.concat();
     right.push(tinted(if app.waiting { "…" } else { " " }, theme.dim));
     let is_roomy = width(&right) + 10 <= area.width.into();
-    put(buffer, Rect { width: if is_roomy { area.width - width(&right) as u16 } else { 0 }, ..area }, &left, 0);
+    let mut room = if is_roomy { area.width - width(&right) as u16 } else { 0 };
+    let tabs = app.areas.tabs();
+    if document.region.is_some() && tabs.last().is_some_and(|(.., last)| last.right() <= room) {
+        tabs.iter().for_each(|(_, text, area)| put(buffer, *area, &[tinted(text, theme.dim)], 0));
+        room = tabs[0].2.x;
+    }
+    put(buffer, Rect { width: room, ..area }, &left, 0);
     put_right(buffer, area, &right);
 }
 
@@ -76,23 +84,13 @@ fn status(app: &App) -> Vec<Spans> {
 
 fn illegal_since(app: &App) -> String {
     let (shown, history) = (&app.document.shown, &app.document.history);
-    let legality = |steps: usize| history.entry(&shown[..steps]).and_then(|entry| entry.legality);
+    let known = history.legalities(shown);
+    let legality = |steps: usize| known.get(steps).copied().flatten();
     match (0..shown.len()).rfind(|&steps| legality(steps) != Some(Rating::Bad)) {
         Some(steps) if legality(steps).is_some() && app.areas.header.width >= 50 => {
             format!("illegal since step {}", steps + 1)
         }
         _ => "illegal".to_owned(),
-    }
-}
-
-pub fn tabs(buffer: &mut Buffer, app: &App) {
-    for (pane, text, area) in app.areas.tab_labels() {
-        let label = match app.areas.inside(pane) {
-            Some(_) if pane == app.focus() => tinted(text, app.theme.text).bg(app.theme.selection).bold(),
-            Some(_) => tinted(text, app.theme.text).bold(),
-            None => tinted(text, app.theme.dim),
-        };
-        put(buffer, area, &[label], 0);
     }
 }
 
@@ -104,7 +102,15 @@ pub fn footer(buffer: &mut Buffer, app: &App) -> Option<Position> {
         Mode::Prompt(prompt) => return command_line(buffer, app, prompt),
         Mode::Question(question) => return ask(buffer, app, question),
         Mode::Menu => vec![("letter", "choose"), ("Esc", "cancel")],
-        Mode::Page(_) => vec![("↑↓", "scroll"), ("Space", "page"), hint(Action::Copy), ("Esc", "close")],
+        Mode::Reshaping(gesture) => return reshaping(buffer, app, gesture),
+        Mode::Page(Page { search: Some(search), .. }) => {
+            let line = [tinted("/", theme.accent).bold(), tinted(search, theme.text)];
+            let free = after(area, width(&line));
+            put(buffer, area, &line, 0);
+            put_right(buffer, free, &hints(theme, &[("↑↓", "scroll"), ("Esc", "show all")], 1, free.width));
+            return (!free.is_empty()).then(|| free.as_position());
+        }
+        Mode::Page(_) => vec![("↑↓", "scroll"), ("Space", "page"), hint(Action::Search), hint(Action::Copy), ("Esc", "close")],
         Mode::Picker(_) => {
             let leave = if app.document.region.is_some() { ("Esc", "back") } else { hint(Action::Quit) };
             vec![("↑↓", "choose"), ("Enter", "open"), ("letters", "narrow"), hint(Action::Help), leave]
@@ -116,6 +122,24 @@ pub fn footer(buffer: &mut Buffer, app: &App) -> Option<Position> {
         Some(notice) => put(buffer, area, &[tinted(&notice.headline, theme.warning)], 0),
         None => put(buffer, area, &hints(theme, &shown, 3, area.width), 0),
     }
+    None
+}
+
+/// The command that a gesture stands for, as it would be typed.
+fn reshaping(buffer: &mut Buffer, app: &App, gesture: &Gesture) -> Option<Position> {
+    let (theme, area) = (&app.theme, app.areas.footer);
+    let line = match gesture.preview.is_empty() {
+        true => vec![tinted(format!(" ←↓↑→ {}", gesture.advice()), theme.text)],
+        false => vec![tinted(":", theme.accent).bold(), tinted(one_line(&gesture.preview), theme.text).bold()],
+    };
+    let others = RESHAPING.iter().filter(|it| !it.hint.is_empty() && it.action != Reshaping::Take(gesture.tool));
+    let keys: Vec<Hint> = match app.dragging {
+        Some(_) => vec![("let go", "apply"), ("Esc", "cancel")],
+        None => others.map(hint_of).collect(),
+    };
+    let free = after(area, width(&line) + 1);
+    put(buffer, area, &line, 0);
+    put_right(buffer, free, &hints(theme, &keys, 2, free.width));
     None
 }
 
@@ -143,9 +167,7 @@ fn pane_hints(app: &App) -> Vec<Hint> {
         Pane::Domain => actions.extend([Zoom, Undo]),
         Pane::Ast => actions.extend([&[Explain, Compare, Fold, Search, Zoom][..], &transforms, &[Copy]].concat()),
         Pane::Ir => actions.extend([
-            NextForm,
-            Explain,
-            Type("cpu "),
+            NextForm, WholeCode, Explain, Type("cpu "),
             Compare,
             Zoom,
             LlvmVectorizers,
@@ -159,7 +181,8 @@ fn pane_hints(app: &App) -> Vec<Hint> {
     let actions = (0..actions.len()).filter(|&at| !actions[..at].contains(&actions[at])).map(|at| actions[at]);
     let own =
         picture::KEYS.iter().filter(|binding| app.focus() == Pane::Domain && !binding.hint.is_empty()).map(hint_of);
-    own.chain(actions.chain([Type(""), Help, Quit]).map(hint)).collect()
+    let reshape = (app.focus() == Pane::Domain).then(|| hint(Reshape));
+    reshape.into_iter().chain(own).chain(actions.chain([Type(""), Help, Quit]).map(hint)).collect()
 }
 
 fn ask(buffer: &mut Buffer, app: &App, question: &Question) -> Option<Position> {
@@ -181,13 +204,13 @@ fn ask(buffer: &mut Buffer, app: &App, question: &Question) -> Option<Position> 
 
 fn command_line(buffer: &mut Buffer, app: &App, prompt: &Prompt) -> Option<Position> {
     let (theme, area) = (&app.theme, app.areas.footer);
-    let split = if prompt.suggesting { prompt.word_start() } else { prompt.text.len() };
+    let split = if prompt.suggesting { prompt.word_start() } else { prompt.text().len() };
     let line = [
         tinted(if prompt.search_from.is_some() { "/" } else { ":" }, theme.accent).bold(),
-        tinted(&prompt.text[..split], theme.text),
-        tinted(&prompt.text[split..], theme.text).bg(theme.selection),
+        tinted(&prompt.text()[..split], theme.text),
+        tinted(&prompt.text()[split..], theme.text).bg(theme.selection),
     ];
-    let column = 1 + prompt.text[..prompt.cursor].width();
+    let column = 1 + prompt.before_cursor().width();
     let left = (column + 2).saturating_sub(area.width.into());
     put(buffer, area, &line, left);
     let mut keys: Vec<Hint> = EDITING.iter().filter(|binding| !binding.hint.is_empty()).map(hint_of).collect();

@@ -1,24 +1,26 @@
 //! The panes of code: Source, AST and IR, and before beside after.
 
+use std::ops::Range;
+
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::layout::Rect;
 use ratatui::style::{Style, Stylize};
+use ratatui::text::Span;
 use unicode_width::UnicodeWidthStr;
 
-use super::text::{Spans, after, padded, put, put_right, tinted};
+use super::text::{Spans, after, padded, put, tinted, width};
 use super::{frame, gutter, scrollbar, verdict};
 use crate::script::Command;
 use crate::tui::layout::Pane;
 use crate::tui::state::app::App;
-use crate::tui::state::text_pane::{TextPane, indent, matches};
+use crate::tui::state::text_pane::{TextPane, matches};
+use crate::tui::state::wrapping::Piece;
 use crate::tui::style::highlight::Language;
 use crate::tui::style::theme::blend;
 use crate::view::{Form, Verdict};
 
 /// How far back the start of a block comment is looked for.
 const COMMENT_LINES: usize = 200;
-/// Below this width a level of the AST is indented by one column.
-const NARROW: u16 = 64;
 
 fn language(app: &App, pane: Pane) -> Language {
     match pane {
@@ -43,21 +45,21 @@ fn coloured(app: &App, pane: Pane, lines: &[String], line: usize) -> Spans {
     [vec![tinted(comment, app.theme.dim)], app.highlighter.line(&app.theme, language, code)].concat()
 }
 
-/// How many of a line's leading spaces are left out to save room.
-fn squeezed(pane: Pane, text: &str, room: u16) -> usize {
-    if pane != Pane::Source && room < NARROW { indent(text) / 2 } else { 0 }
+/// The part of `range` that lies `within`, counted from the start of that.
+fn overlap(range: &Range<usize>, within: &Range<usize>) -> Range<usize> {
+    let [start, end] = [range.start, range.end].map(|at| at.clamp(within.start, within.end) - within.start);
+    start..end
 }
 
-/// A line of the AST without the spaces around its operators, so that more of its bounds fit.
-fn tightened(line: &str) -> String {
-    let operators = ["=", "<", "<=", ">", ">=", "==", "+", "-", "+=", "-=", "%"];
-    operators.iter().fold(line.replace(", ", ","), |line, operator| line.replace(&format!(" {operator} "), operator))
-}
-
-/// The end of a loop's header, if it is worth keeping when the bounds are cut: any step but one.
-fn step_of(line: &str) -> Option<&str> {
-    let step = &line[line.rfind("; ").filter(|_| line.trim_start().starts_with("for ("))?..];
-    Some(&step[..=step.find(')')?]).filter(|step| !step.ends_with("++)"))
+/// A row of a line, in the colours that it has in the whole line.
+fn row_of(app: &App, pane: Pane, lines: &[String], piece: &Piece) -> Spans {
+    let (mut start, mut row) = (0, vec![Span::raw(" ".repeat(piece.indent))]);
+    for span in coloured(app, pane, lines, piece.line) {
+        let part = overlap(&piece.bytes, &(start..start + span.content.len()));
+        start += span.content.len();
+        row.extend((!part.is_empty()).then(|| Span::styled(span.content[part].to_owned(), span.style)));
+    }
+    row
 }
 
 pub fn draw(buffer: &mut Buffer, app: &App, pane: Pane, area: Rect) {
@@ -65,30 +67,21 @@ pub fn draw(buffer: &mut Buffer, app: &App, pane: Pane, area: Rect) {
     if let Some(error) = app.document.code(pane).listing.error().filter(|_| pane != Pane::Source) {
         return verdict::problem(buffer, app, padded(area), error);
     }
-    for (row, &line) in area.rows().zip(text.shown()) {
-        let row = gutter(buffer, app, pane, line, row);
-        let margin =
-            if pane == Pane::Source { source_margin(app, text, line) } else { code_margin(app, pane, text, line) };
-        put(buffer, row, &margin, 0);
-        let row = after(row, super::text::width(&margin) + usize::from(pane != Pane::Source && area.width >= NARROW));
-        let left = text.left + squeezed(pane, &text.lines[line], area.width);
-        let is_tight =
-            pane == Pane::Ast && app.search.is_empty() && text.lines[line].len() > left + usize::from(row.width);
-        let mut spans = match is_tight && text.left == 0 {
-            true => app.highlighter.line(&app.theme, Language::C, &tightened(&text.lines[line])),
-            false => coloured(app, pane, &text.lines, line),
-        };
-        if text.is_folded(line) {
+    for (row, piece) in area.rows().zip(text.shown()) {
+        let (line, row) = (piece.line, gutter(buffer, app, pane, piece.line, row));
+        let margin = if pane == Pane::Source { source_margin(app, text, line) } else { code_margin(app, pane, line) };
+        if piece.is_first {
+            put(buffer, row, &margin, 0);
+        }
+        let (row, mut spans) = (after(row, width(&margin)), row_of(app, pane, &text.lines, piece));
+        if text.is_folded(line) && piece.bytes.end >= text.lines[line].trim_end().len() {
             spans.push(tinted(format!(" … {} lines", text.block(line).len()), app.theme.dim));
         }
-        put(buffer, row, &spans, left);
-        let before_comment = spans.iter().position(|span| span.content.starts_with("//")).unwrap_or(spans.len());
-        let is_cut = super::text::width(&spans[..before_comment]).saturating_sub(left) > usize::from(row.width) + 1;
-        if let Some(step) = step_of(&text.lines[line]).filter(|_| pane == Pane::Ast && is_cut && text.left == 0) {
-            put_right(buffer, row, &app.highlighter.line(&app.theme, Language::C, &format!("…{}", tightened(step))));
-        }
+        put(buffer, row, &spans, text.left);
+        let own = &text.lines[line][piece.bytes.clone()];
         for found in matches(&text.lines[line], &app.search).into_iter().filter(|_| pane == app.focus()) {
-            let [start, end] = [found.start, found.end].map(|at| text.lines[line][..at].width().saturating_sub(left));
+            let found = overlap(&found, &piece.bytes);
+            let [start, end] = [found.start, found.end].map(|at| (piece.indent + own[..at].width()).saturating_sub(text.left));
             let from = after(row, start);
             let style = Style::new().fg(app.theme.background).bg(app.theme.warning);
             buffer.set_style(Rect { width: from.width.min((end - start) as u16), ..from }, style);
@@ -98,7 +91,7 @@ pub fn draw(buffer: &mut Buffer, app: &App, pane: Pane, area: Rect) {
 
 /// The name of the statement that starts on the line, or else the line's number.
 fn source_margin(app: &App, text: &TextPane, line: usize) -> Spans {
-    let (document, digits) = (&app.document, text.lines.len().to_string().len().max(3));
+    let (document, digits) = (&app.document, text.digits());
     vec![match document.statements_on(line).find(|&statement| document.statement_lines(statement).start == line) {
         Some(statement) => {
             tinted(format!("{:>digits$} ", format!("S{statement}")), app.theme.statement(statement)).bold()
@@ -107,14 +100,15 @@ fn source_margin(app: &App, text: &TextPane, line: usize) -> Spans {
     }]
 }
 
-fn code_margin(app: &App, pane: Pane, text: &TextPane, line: usize) -> Spans {
-    let listed = app.document.ast.listing.current().filter(|_| pane == Pane::Ast).and_then(|ast| ast.lines.get(line));
-    let is_broken = match (app.document.verdict(), listed.and_then(|listed| listed.statement)) {
+fn code_margin(app: &App, pane: Pane, line: usize) -> Spans {
+    let code = app.document.code(pane);
+    let statement = code.listed(line).filter(|_| code.listing.fresh).and_then(|listed| listed.statement);
+    let is_broken = match (app.document.verdict(), statement) {
         (Some(Verdict::Illegal(violations)), Some(own)) => violations.iter().any(|v| v.statements.contains(&own)),
         _ => false,
     };
-    vec![match (is_broken, text.is_changed(line)) {
-        _ if text.is_folded(line) => tinted("▸", app.theme.accent),
+    vec![match (is_broken, code.text.is_changed(line)) {
+        _ if code.text.is_folded(line) => tinted("▸", app.theme.accent),
         (true, _) => tinted("✗", app.theme.bad).bold(),
         (_, true) => tinted("+", app.theme.good),
         _ => tinted(" ", app.theme.text),
@@ -124,25 +118,21 @@ fn code_margin(app: &App, pane: Pane, text: &TextPane, line: usize) -> Spans {
 pub fn comparison(buffer: &mut Buffer, app: &App) {
     let (theme, document, pane) = (&app.theme, &app.document, app.focus());
     let Some(comparison) = &document.comparison else { return };
-    let code = document.code(pane);
-    let halves: [Rect; 2] = Layout::horizontal([Constraint::Fill(1); 2]).areas(app.areas.comparison);
+    let halves = app.areas.halves();
     let first = if comparison.with.is_some() { "other" } else { "before" };
-    let sides = [
-        (first, document.baseline().unwrap_or_default(), &code.before_lines, "-", theme.bad),
-        ("now", &document.shown[..], &code.text.lines, "+", theme.good),
-    ];
-    for (side, (area, (name, script, lines, mark, colour))) in halves.into_iter().zip(sides).enumerate() {
+    let sides =
+        [(first, document.baseline().unwrap_or_default(), "-", theme.bad), ("now", &document.shown[..], "+", theme.good)];
+    for (side, (area, (name, script, mark, colour))) in halves.into_iter().zip(sides).enumerate() {
         let step = script.last().map_or("original".to_owned(), Command::to_string);
         let name = tinted(format!("{} {name}", pane.name()), theme.accent).bold();
         let inner = frame(buffer, area, theme.accent, side == 1, vec![name, tinted(format!(" {step}"), theme.dim)]);
         for (row, pair) in inner.rows().zip(comparison.rows.iter().skip(comparison.top)) {
-            let Some(line) = pair.lines[side].filter(|&line| line < lines.len()) else { continue };
+            let Some(piece) = &pair.pieces[side] else { continue };
             if pair.changed {
                 buffer.set_style(row, Style::new().bg(blend(theme.background, colour, 12)));
-                put(buffer, row, &[tinted(mark, colour)], 0);
+                put(buffer, row, &[tinted(if piece.is_first { mark } else { "" }, colour)], 0);
             }
-            let left = comparison.left + squeezed(pane, &lines[line], inner.width);
-            put(buffer, after(row, 2), &coloured(app, pane, lines, line), left);
+            put(buffer, after(row, 2), &row_of(app, pane, &comparison.sides[side], piece), 0);
         }
     }
     scrollbar(buffer, halves[1], theme.accent, (comparison.top, comparison.rows.len()));

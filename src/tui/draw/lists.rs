@@ -10,6 +10,7 @@ use super::{gutter, popups, verdict};
 use crate::tui::layout::Pane;
 use crate::tui::state::app::App;
 use crate::tui::state::page::review_parts;
+use crate::tui::state::wrapping::Piece;
 use crate::view::{Rating, Row, Timing, Verdict};
 
 /// Draws `right` at the end of a row, and `left` in what room remains.
@@ -38,7 +39,7 @@ pub fn schedule(buffer: &mut Buffer, app: &App, area: Rect) {
     let Some(outline) = &document.outline else { return };
     let deepest = outline.rows.iter().map(|row| row.depth).max().unwrap_or(0);
     let is_tight = 2 * deepest + 32 > area.width.into();
-    for (line, &at) in area.rows().zip(document.schedule.shown()) {
+    for (line, &Piece { line: at, .. }) in area.rows().zip(document.schedule.shown()) {
         let (row, line) = (&outline.rows[at], gutter(buffer, app, Pane::Schedule, at, line));
         let mut left = vec![tinted(guides(&outline.rows, at, is_tight), theme.dim)];
         left.extend(row.head.as_ref().map(|head| tinted(format!("{} ", head.name), theme.text).bold()));
@@ -55,7 +56,7 @@ pub fn schedule(buffer: &mut Buffer, app: &App, area: Rect) {
     }
 }
 
-/// What a loop breaks, or else how it runs, or else what it carries.
+/// How a loop runs, and what it breaks or else what it carries.
 fn loop_status(app: &App, head: &crate::view::Loop) -> Spans {
     let (theme, document) = (&app.theme, &app.document);
     let marks = (!head.marks.is_empty()).then(|| tinted(head.marks.join(", ") + " ", theme.accent).bold());
@@ -65,7 +66,8 @@ fn loop_status(app: &App, head: &crate::view::Loop) -> Spans {
     let facts =
         document.facts.current().filter(|_| document.outline_is_fresh).and_then(|facts| facts.loops.get(head.id));
     let shade = |rating| if rating == Rating::Good { theme.good } else { theme.warning };
-    marks.or(facts.map(|facts| tinted(format!("{} ", facts.summary), shade(facts.rating)))).into_iter().collect()
+    let facts = facts.filter(|_| !head.runs_together);
+    marks.into_iter().chain(facts.map(|facts| tinted(format!("{} ", facts.summary), shade(facts.rating)))).collect()
 }
 
 pub fn steps(buffer: &mut Buffer, app: &App, area: Rect) {
@@ -73,11 +75,11 @@ pub fn steps(buffer: &mut Buffer, app: &App, area: Rect) {
     let (tree, current) = (document.history.tree(), document.history.current());
     let slowest = tree.iter().filter_map(|branch| Some(branch.entry.timing?.speedup)).fold(1.0, f64::min);
     let cells = usize::from(area.width / 6).min(20);
-    for (row, &at) in area.rows().zip(document.steps.shown()) {
+    for (row, &Piece { line: at, .. }) in area.rows().zip(document.steps.shown()) {
         let (entry, row) = (tree[at].entry, gutter(buffer, app, Pane::Steps, at, row));
         let name =
-            tinted(&document.steps.lines[at], if current.starts_with(&entry.script) { theme.text } else { theme.dim });
-        let is_current = entry.script == *current;
+            tinted(&document.steps.lines[at], if tree[at].is_applied { theme.text } else { theme.dim });
+        let is_current = tree[at].id == document.history.current_id();
         let left = [
             tinted(if is_current { "▸" } else { " " }, theme.accent),
             tinted(&tree[at].guides, theme.dim),
@@ -110,7 +112,7 @@ pub fn review(buffer: &mut Buffer, app: &App, area: Rect) {
     let Some(loops) = document.review.latest() else { return };
     let names = loops.iter().map(|reviewed| reviewed.name.len()).max().unwrap_or(0);
     let list = Rect { width: (names as u16 + 18).min(area.width / 2), ..area };
-    for (row, &at) in list.rows().zip(document.reviewed.shown()) {
+    for (row, &Piece { line: at, .. }) in list.rows().zip(document.reviewed.shown()) {
         let (reviewed, row) = (&loops[at], gutter(buffer, app, Pane::Review, at, row));
         let name = tinted(format!("{:names$} ", reviewed.name), theme.text).bold();
         put(

@@ -9,7 +9,7 @@ mod verdict;
 
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use ratatui::layout::{Offset, Rect};
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::Span;
 use ratatui::widgets::{Block, BorderType, Widget};
@@ -17,7 +17,9 @@ use ratatui::widgets::{Block, BorderType, Widget};
 pub use popups::{page_room, picker_list};
 
 use crate::tui::layout::{Pane, inside};
-use crate::tui::state::app::{App, DIM_AFTER};
+use crate::tui::state::app::{App, DIM_AFTER, Mode};
+use crate::tui::state::code_pane::tightened;
+use crate::tui::state::gesture::Gesture;
 use crate::tui::style::highlight::Language;
 use crate::tui::style::looks;
 use crate::tui::style::theme::blend;
@@ -30,7 +32,7 @@ pub fn draw(frame: &mut Frame, app: &App) {
     if app.document.region.is_some() {
         app.areas.panes.iter().for_each(|&(shown, area)| pane(buffer, app, shown, area));
         code::comparison(buffer, app);
-        bars::tabs(buffer, app);
+        
         verdict::goals(buffer, app);
     }
     verdict::draw(buffer, app);
@@ -54,10 +56,10 @@ fn frame(buffer: &mut Buffer, area: Rect, colour: Color, is_heavy: bool, title: 
     inside(area)
 }
 
-/// Writes at the right of a box's lower border.
-fn footnote(buffer: &mut Buffer, area: Rect, spans: &[Span]) {
+/// Writes at the right of a box's title.
+fn remark(buffer: &mut Buffer, area: Rect, spans: &[Span]) {
     if inside(area) != area {
-        put_right(buffer, padded(Rect { y: area.bottom() - 1, height: 1, ..area }), spans);
+        put_right(buffer, padded(Rect { height: 1, ..area }), spans);
     }
 }
 
@@ -93,13 +95,13 @@ fn pane(buffer: &mut Buffer, app: &App, pane: Pane, area: Rect) {
     let is_fresh = match pane {
         Pane::Source | Pane::Steps => true,
         Pane::Schedule => document.outline_is_fresh,
-        Pane::Domain => document.drawn_for == document.shown,
+        Pane::Domain => document.drawn_for.as_ref() == Some(&document.shown),
         Pane::Ast | Pane::Ir => document.code(pane).listing.fresh,
         Pane::Review => document.review.fresh,
     };
     if !is_fresh && document.shown_since.elapsed() >= DIM_AFTER {
         fade(buffer, app, inner);
-        footnote(buffer, area, &[tinted(" working… ", theme.warning)]);
+        remark(buffer, area, &[tinted(" working… ", theme.warning)]);
     }
 }
 
@@ -126,6 +128,7 @@ fn subtitle(app: &App, pane: Pane, room: u16) -> Spans {
                 target.cpu.as_deref(),
                 (!target.llvm_vectorizers && target.form != Form::Emitted).then_some("no LLVM vectorizers"),
                 target.debug_info.then_some("debug info"),
+                app.document.ir.is_brief().then_some("brief"),
             ];
             let switches: Spans = switches.into_iter().flatten().map(|text| aside(&format!("· {text}"))).collect();
             let fits = width(&switches) + 26 <= usize::from(room);
@@ -142,11 +145,16 @@ fn domain(buffer: &mut Buffer, app: &App, area: Rect) {
         Some(error) => verdict::problem(buffer, app, padded(room), error),
         None => document.picture.render(room, buffer, &app.theme),
     }
+    if let Mode::Reshaping(Gesture { swept: Some(swept), .. }) = &app.mode {
+        let swept = swept.offset(Offset::new(room.x.into(), room.y.into())).intersection(room);
+        buffer.set_style(swept, Style::new().bg(app.theme.selection));
+    }
     let number = document.picture.statement().unwrap_or(0);
     let Some(statement) = document.outline.as_ref().and_then(|outline| outline.statements.get(number)) else { return };
     let set = statement.domain.find('{').map_or(statement.domain.as_str(), |start| &statement.domain[start..]);
     let below = Rect { y: room.bottom(), height: area.height - room.height, ..area };
-    let spans = app.highlighter.line(&app.theme, Language::Isl, set);
+    let set = if set.len() + 8 > (below.area() as usize) { tightened(set) } else { set.to_owned() };
+    let spans = app.highlighter.line(&app.theme, Language::Isl, &set);
     let lines = wrap(Vec::new(), spans.clone(), below.width);
     let mut shown = if below.height > 1 { lines } else { vec![spans] };
     if shown.len() > below.height.into() {

@@ -79,8 +79,9 @@ pub fn lines(app: &App, parts: &[Part], room: u16) -> Vec<Spans> {
 
 fn page_layout(app: &App, page: &Page) -> (Rect, Vec<Spans>) {
     let widest = centred(stage(&app.areas), PAGE_WIDTH, u16::MAX);
-    let lines = lines(app, &page.parts, padded(inside(widest)).width);
-    (centred(widest, PAGE_WIDTH, (lines.len().min(1000) as u16 + 2).max(4)), lines)
+    let lines = lines(app, &page.found(), padded(inside(widest)).width);
+    let height = if page.search.is_some() { u16::MAX } else { (lines.len().min(1000) as u16 + 2).max(4) };
+    (centred(widest, PAGE_WIDTH, height), lines)
 }
 
 /// How many lines of the page fit, and how many it has.

@@ -2,11 +2,12 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::style::{Style, Stylize};
+use ratatui::style::Stylize;
 use ratatui::text::Span;
+use ratatui::widgets::{Clear, Widget};
 
 use super::text::{Spans, colour, hints, padded, prose, put_lines, sign, tinted, wrap};
-use super::{footnote, frame};
+use super::{frame, remark};
 use crate::base::diag::Diagnostic;
 use crate::script::one_line;
 use crate::tui::keys::{Action, hint};
@@ -66,7 +67,7 @@ pub fn draw(buffer: &mut Buffer, app: &App) {
     offer.truncate(usize::from(inner.height / 2));
     let (mut lines, room) = (content.lines(app, inner.width), usize::from(inner.height) - offer.len());
     if lines.len() > room {
-        footnote(buffer, area, &hints(theme, &[(hint(Action::Info).0, "all of it")], 1, area.width));
+        remark(buffer, area, &hints(theme, &[(hint(Action::Info).0, "all of it")], 1, area.width));
     }
     let aside = |text: &String| wrap(vec![Span::raw("  ")], vec![tinted(text, theme.dim)], inner.width);
     lines.extend(content.asides.iter().flat_map(aside));
@@ -99,8 +100,12 @@ fn content(app: &App) -> Option<Content> {
         Some(Verdict::Unknown(why)) => Content::new(title, Some(Rating::Mixed), format!("Not proved legal: {why}")),
         Some(Verdict::Illegal(violations)) => {
             let mut content = Content::new(title, Some(Rating::Bad), "");
-            let texts = || violations.iter().map(|violation| violation.text.clone());
-            (content.paragraphs, content.asides) = (texts().take(1).collect(), texts().skip(1).collect());
+            let room = usize::from(padded(inside(app.areas.verdict)).width).saturating_sub(2);
+            content.paragraphs = match violations.first() {
+                Some(first) if first.lines.iter().all(|line| line.len() <= room) => first.lines.to_vec(),
+                first => first.iter().map(|first| first.lines.join(" ")).collect(),
+            };
+            content.asides = violations.iter().skip(1).map(|violation| violation.lines.join(" ")).collect();
             // Once a lesson's goal is met, Enter goes on to the next.
             content.offer = (!document.is_previewing() && !document.goals_are_met()).then(|| repair(app));
             content
@@ -123,11 +128,7 @@ fn asides(app: &App) -> Vec<String> {
     let document = &app.document;
     let cycles = document.cycles.current().filter(|cycles| !cycles.is_empty()).cloned();
     let job = app.running_job().map(|job| format!("{}: {}", job.name(), app.job.progress.text));
-    let cut_line = document.text(app.focus()).filter(|_| matches!(app.focus(), Pane::Source | Pane::Ast | Pane::Ir));
-    let cut_line = cut_line
-        .and_then(|text| text.lines.get(text.cursor))
-        .filter(|line| app.areas.inside(app.focus()).is_some_and(|area| line.len() + 2 > area.width.into()));
-    let first = [job, cycles, cut_line.map(|line| line.trim().to_owned())];
+    let first = [job, cycles];
     let labels = document.ir.listing.current().into_iter().flat_map(|ir| ir.notes.clone());
     let selected = document.link.loops.first().and_then(|&id| document.facts.current()?.loops.get(id));
     let assumptions =
@@ -188,7 +189,8 @@ fn explanation(app: &App) -> Content {
 pub fn goals(buffer: &mut Buffer, app: &App) {
     let (theme, document, area) = (&app.theme, &app.document, app.areas.goals);
     let Some(lesson) = &document.lesson else { return };
-    buffer.set_style(area, Style::new().bg(theme.bar));
+    Clear.render(area, buffer);
+    buffer.set_style(area, theme.base().bg(theme.bar));
     let lead = tinted("Goal  ", theme.accent).bold();
     let goal = |(text, met): &(String, bool)| match met {
         true => tinted(format!("✓ {text}   "), theme.good),

@@ -10,7 +10,7 @@ use crate::lessons::{self, Lesson};
 use crate::tui::keys::Action;
 use crate::tui::layout::Pane;
 use crate::tui::state::app::{App, Effect, Mode};
-use crate::tui::state::document::Comparison;
+use crate::tui::state::comparison::Comparison;
 use crate::tui::state::document::{Opening, OpeningKind};
 use crate::tui::state::history::Script;
 use crate::tui::state::notice::Notice;
@@ -41,6 +41,8 @@ impl App {
             Action::Accept => self.accept()?,
             Action::Alternative => self.take_fix(self.document.selected_review().and_then(|it| it.alternative.clone())),
             Action::Witness => self.show_witness(),
+            Action::Reshape => self.reshape()?,
+            Action::WholeCode => self.shows_whole_code ^= true,
             Action::Verify => self.start(Job::Verify)?,
             Action::Bench => self.start(Job::Bench)?,
             Action::Polly => verbs::polly(self, "")?,
@@ -234,23 +236,22 @@ impl App {
         if with.is_none() && document.baseline().is_none() {
             return self.say("There is no step yet to compare before and after.");
         }
-        document.comparison = Some(Comparison { with, ..Comparison::default() });
+        document.comparison = Some(Comparison::new(with));
         self.set_focus(if focus == Pane::Ir { Pane::Ir } else { Pane::Ast });
     }
 
-    pub fn scroll_comparison(&mut self, rows: isize, columns: isize) {
+    pub fn scroll_comparison(&mut self, rows: isize) {
         let Some(comparison) = &mut self.document.comparison else { return };
         let height = usize::from(self.areas.comparison.height.saturating_sub(2));
         comparison.top = comparison.top.saturating_add_signed(rows).min(comparison.rows.len().saturating_sub(height));
-        comparison.left = comparison.left.saturating_add_signed(columns);
+        
     }
 
     fn navigate(&mut self, action: Action) {
         let (focus, page) = (self.focus(), self.areas.comparison.height as isize - 3);
         match (self.document.comparison.is_some(), self.document.text_mut(focus), action) {
-            (true, _, Action::Rows(rows)) => self.scroll_comparison(rows, 0),
-            (true, _, Action::Pages(pages)) => self.scroll_comparison(pages * page, 0),
-            (true, _, Action::Columns(columns)) => self.scroll_comparison(0, columns),
+            (true, _, Action::Rows(rows)) => self.scroll_comparison(rows),
+            (true, _, Action::Pages(pages)) => self.scroll_comparison(pages * page),
             (false, Some(text), Action::Columns(columns)) => text.scroll_sideways(columns),
             (false, Some(text), _) => {
                 match action {
@@ -270,6 +271,9 @@ impl App {
         match self.document.text_mut(focus).is_some_and(|text| text.search(&self.search, from, forward)) {
             true => self.document.select_in(focus),
             false if self.search.is_empty() => {}
+            false if focus == Pane::Ir && self.document.ir.is_brief() => {
+                self.say(format!("`{}` is not in this pane; `W` adds the addresses and flags.", self.search))
+            }
             false => self.say(format!("`{}` is not in this pane.", self.search)),
         }
     }
@@ -285,6 +289,7 @@ impl App {
         let text = match (focus, document.text(focus)) {
             (Pane::Steps, _) => document.script_file(document.script_to_save()),
             (Pane::Review, _) => Page::of_review(document.review.latest().map_or(&[], Vec::as_slice)).text(),
+            (Pane::Ast | Pane::Ir, _) => document.code(focus).whole_text(),
             (_, Some(text)) => text.lines.join("\n") + "\n",
             (_, None) => document.picture.text(),
         };
@@ -294,7 +299,10 @@ impl App {
 
     fn edit(&mut self) -> Result<()> {
         let Some(file) = self.document.path() else {
-            let name = &self.document.source.input.name;
+            let Input { name, text, .. } = &self.document.source.input;
+            if text.is_some() {
+                bail!("this input is in no file; in Source, y copies it");
+            }
             bail!("{name} is built in; `scopex kernels --source {name} > {name}.c` makes a copy to edit");
         };
         self.effects.push(Effect::Edit { file: file.to_owned(), line: self.document.source_text.cursor + 1 });
@@ -321,7 +329,6 @@ impl App {
         } else if self.document.comparison.take().is_none() && !std::mem::take(&mut self.arrangement.zoomed) {
             (self.explaining, self.search) = Default::default();
             if self.areas.inside(Pane::Review).is_some() {
-                self.set_focus(Pane::Ast);
                 self.set_focus(Pane::Schedule);
             }
         }

@@ -2,12 +2,15 @@
 
 pub mod actions;
 pub mod completion;
+mod mouse;
+mod reshaping;
 pub mod verbs;
 
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
-use ratatui::layout::Position;
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
 use crate::base::diag::Result;
+use crate::base::input::Input;
+use crate::script::COMMANDS;
 use crate::tui::draw;
 use crate::tui::keys::binding::{key_name, lookup};
 use crate::tui::keys::{self, Action, EDITING, Editing, MENU};
@@ -21,7 +24,8 @@ use crate::tui::state::prompt::{Prompt, parse};
 use crate::worker::Job;
 
 const REMEMBERED_COMMANDS: usize = 100;
-const WHEEL_ROWS: isize = 3;
+/// The name of an input that was pasted.
+const PASTED: &str = "pasted";
 
 impl App {
     pub fn handle(&mut self, event: Event) {
@@ -32,9 +36,33 @@ impl App {
                 self.key(KeyEvent::new(key.code, key.modifiers - KeyModifiers::ALT));
             }
             Event::Key(key) if key.kind != KeyEventKind::Release => self.key(key),
-            Event::Paste(text) => self.type_text(text.trim_end()),
-            Event::Mouse(mouse) => self.mouse(mouse),
+            Event::Paste(text) => self.paste(text.replace("\r\n", "\n").replace('\r', "\n").trim_end()),
+            Event::Mouse(mouse) => {
+                let result = self.mouse(mouse);
+                self.report(result);
+            }
             _ => {}
+        }
+    }
+
+    /// Commands go to the command line. A loop nest, or a set or map, opens as an input.
+    fn paste(&mut self, text: &str) {
+        let first = text.split_whitespace().next().unwrap_or_default().to_lowercase();
+        let names = COMMANDS.iter().map(|spec| spec.name).chain(verbs::VERBS.iter().map(|verb| verb.name));
+        let is_command = parse(text).is_ok() || names.into_iter().any(|name| name == first);
+        let is_input = !is_command && (text.contains('{') || (text.contains(';') && text.contains(['(', '['])));
+        match &self.mode {
+            Mode::Prompt(prompt) if !prompt.text().is_empty() || prompt.search_from.is_some() => self.type_text(text),
+            Mode::Panes | Mode::Picker(_) | Mode::Prompt(_) if is_input => {
+                let input = Input { name: PASTED.to_owned(), text: Some(format!("{text}\n")), ..self.defaults.clone() };
+                self.notice = None;
+                self.leave_for(Opening::new(input, OpeningKind::Chosen));
+            }
+            Mode::Panes if !text.is_empty() => {
+                self.mode = Mode::Prompt(Prompt::default());
+                self.type_text(text);
+            }
+            _ => self.type_text(text),
         }
     }
 
@@ -62,7 +90,11 @@ impl App {
             (Mode::Prompt(_), ..) => self.prompt_key(&name),
             (Mode::Picker(_), ..) => self.picker_key(&name, action),
             (Mode::Page(_), ..) => {
-                self.page_key(action);
+                self.page_key(&name, action, typed);
+                Ok(())
+            }
+            (Mode::Reshaping(_), ..) => {
+                self.reshaping_key(&name);
                 Ok(())
             }
             (Mode::Question(_), ..) => self.answer(&name),
@@ -100,6 +132,10 @@ impl App {
                 picker.filter.extend(text.chars().filter(|c| !c.is_control()));
                 picker.cursor = 0;
             }
+            Mode::Page(page) => {
+                page.search.iter_mut().for_each(|search| search.extend(text.chars().filter(|c| !c.is_control())));
+                page.top = 0;
+            }
             _ => {}
         }
     }
@@ -112,7 +148,7 @@ impl App {
     fn prompt_changed(&mut self) {
         let Mode::Prompt(prompt) = &mut self.mode else { return };
         if let Some(from) = prompt.search_from {
-            self.search = prompt.text.clone();
+            self.search = prompt.text().to_owned();
             self.find(from, true);
             return;
         }
@@ -124,8 +160,8 @@ impl App {
 
     fn prompt_key(&mut self, name: &str) -> Result<()> {
         let (Mode::Prompt(prompt), Some(editing)) = (&mut self.mode, lookup(EDITING, name)) else { return Ok(()) };
-        let (line, is_search) = (prompt.text.trim().to_owned(), prompt.search_from.is_some());
-        let closes = editing == Editing::Close || (editing == Editing::DeleteBack && prompt.text.is_empty());
+        let (line, is_search) = (prompt.text().trim().to_owned(), prompt.search_from.is_some());
+        let closes = editing == Editing::Close || (editing == Editing::DeleteBack && prompt.text().is_empty());
         if !closes && editing != Editing::Submit {
             prompt.edit(editing, &self.earlier_commands);
             self.prompt_changed();
@@ -140,10 +176,14 @@ impl App {
         Ok(())
     }
 
-    fn submit(&mut self, line: String) -> Result<()> {
+    fn remember_command(&mut self, line: String) {
         self.earlier_commands.retain(|earlier| *earlier != line);
-        self.earlier_commands.push(line.clone());
+        self.earlier_commands.push(line);
         self.earlier_commands.drain(..self.earlier_commands.len().saturating_sub(REMEMBERED_COMMANDS));
+    }
+
+    fn submit(&mut self, line: String) -> Result<()> {
+        self.remember_command(line.clone());
         verbs::run(self, &line).unwrap_or_else(|| parse(&line).map(|commands| self.apply(commands)))
     }
 
@@ -176,7 +216,20 @@ impl App {
         Ok(())
     }
 
-    fn page_key(&mut self, action: Option<Action>) {
+    fn page_key(&mut self, name: &str, action: Option<Action>, typed: Option<char>) {
+        let Mode::Page(page) = &mut self.mode else { return };
+        match (&mut page.search, typed, lookup(EDITING, name)) {
+            (None, ..) if action == Some(Action::Search) => page.search = Some(String::new()),
+            (Some(_), Some(typed), _) => self.type_text(&typed.to_string()),
+            (Some(search), _, Some(Editing::DeleteBack)) if !search.is_empty() => (_, page.top) = (search.pop(), 0),
+            (Some(search), _, Some(Editing::DeleteLine | Editing::DeleteWord)) => search.clear(),
+            (Some(_), _, Some(Editing::Close | Editing::DeleteBack)) => page.search = None,
+            (Some(_), ..) if !matches!(action, Some(Action::Rows(_) | Action::Pages(_))) => {}
+            _ => self.page_action(action),
+        }
+    }
+
+    fn page_action(&mut self, action: Option<Action>) {
         let Mode::Page(page) = &self.mode else { return };
         let (room, lines) = draw::page_room(self, page);
         let rows = match action {
@@ -206,73 +259,5 @@ impl App {
             _ => {}
         }
         Ok(())
-    }
-
-    fn mouse(&mut self, mouse: MouseEvent) {
-        let at = Position::new(mouse.column, mouse.row);
-        match mouse.kind {
-            MouseEventKind::ScrollDown => self.wheel(at, 1),
-            MouseEventKind::ScrollUp => self.wheel(at, -1),
-            MouseEventKind::Down(MouseButton::Left) => {
-                let result = self.click(at);
-                self.report(result);
-            }
-            MouseEventKind::Drag(MouseButton::Left) => {
-                self.dragging.into_iter().for_each(|split| self.arrangement.drag(split, at, self.areas.body));
-            }
-            MouseEventKind::Up(_) => self.dragging = None,
-            _ => {}
-        }
-    }
-
-    fn wheel(&mut self, at: Position, notches: isize) {
-        match (&mut self.mode, self.areas.pane_at(at)) {
-            (Mode::Page(_), _) => self.page_key(Some(Action::Rows(notches * WHEEL_ROWS))),
-            (Mode::Picker(picker), _) => picker.move_cursor(notches),
-            (_, Some(pane)) => match self.document.text_mut(pane) {
-                Some(text) => text.scroll(notches * WHEEL_ROWS),
-                None => self.document.picture.scroll(notches as i32),
-            },
-            _ => self.scroll_comparison(notches * WHEEL_ROWS, 0),
-        }
-    }
-
-    fn click(&mut self, at: Position) -> Result<()> {
-        match &mut self.mode {
-            Mode::Panes => self.click_pane(at),
-            Mode::Page(_) | Mode::Menu => self.mode = Mode::Panes,
-            Mode::Picker(picker) => {
-                let list = draw::picker_list(&self.areas);
-                let rows = picker.rows(list.height.into());
-                if let Some(&Some(item)) = list.contains(at).then(|| rows.get(usize::from(at.y - list.y))).flatten() {
-                    picker.cursor = item;
-                    return self.choose();
-                }
-            }
-            Mode::Prompt(_) | Mode::Question(_) => {}
-        }
-        Ok(())
-    }
-
-    fn click_pane(&mut self, at: Position) {
-        self.dragging = self.areas.border_at(at);
-        if self.dragging.is_some() {
-            return;
-        }
-        let tab = self.areas.tab_labels().into_iter().find(|(.., area)| area.contains(at)).map(|(pane, ..)| pane);
-        let Some(pane) = tab.or(self.areas.pane_at(at)) else { return };
-        self.set_focus(pane);
-        let Some(inside) = self.areas.inside(pane).filter(|inside| inside.contains(at)) else { return };
-        let document = &mut self.document;
-        let Some(text) = document.text_mut(pane) else {
-            document.anchor = Pane::Domain;
-            return document.picture.click(at.x - inside.x, at.y - inside.y);
-        };
-        let Some(&line) = text.shown().get(usize::from(at.y - inside.y)) else { return };
-        text.cursor = line;
-        match (pane, document.selected_step()) {
-            (Pane::Steps, Some(script)) => document.history.go(script),
-            _ => document.select_in(pane),
-        }
     }
 }

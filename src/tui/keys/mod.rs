@@ -24,6 +24,8 @@ pub enum Action {
     Accept,
     Alternative,
     Witness,
+    Reshape,
+    WholeCode,
     Verify,
     Bench,
     Polly,
@@ -66,6 +68,7 @@ pub const TRANSFORM: &[Binding<Action>] = &[
     bind("v", Prefill("vectorize"), "vectorize", "vectorize the selected loop"),
     bind("Space", Menu, "more", "choose any other transformation by one more letter"),
     bind(":", Type(""), "command", "open the command line"),
+    bind("r", Reshape, "reshape", "reshape the picture by hand: shift, skew, interchange or tile"),
     bind("J", MoveLoop { inward: true }, "", "move the selected loop inward"),
     bind("K", MoveLoop { inward: false }, "", "move the selected loop outward"),
     bind("+ =", Resize { up: true }, "larger", "raise the size, width or factor of the last or selected step"),
@@ -83,6 +86,7 @@ pub const INSPECT: &[Binding<Action>] = &[
     bind("c", Compare, "compare", "show before and after side by side; in Steps, compare with that step"),
     bind("I", Info, "info", "show assumptions, domains, dependences and the whole verdict"),
     bind("o", NextForm, "O3/asm", "show emitted IR, optimised IR or assembly"),
+    bind("W", WholeCode, "whole", "show the IR's addresses and flags, and the AST's bounds in place; or stop"),
     bind("O", Type("cpu "), "cpu", "compile for another CPU"),
     bind("L", LlvmVectorizers, "LLVM vectorizers", "switch LLVM's own vectorizers on or off"),
     bind("D", DebugInfo, "debug info", "show or strip debug info"),
@@ -121,7 +125,7 @@ pub const MOVE: &[Binding<Action>] = &[
     bind("PageUp Ctrl-u", Pages(-1), "", "move a page up"),
     bind("g Home", Rows(-FAR), "", "go to the top"),
     bind("G End", Rows(FAR), "", "go to the bottom"),
-    bind("/", Search, "search", "search in the pane"),
+    bind("/", Search, "search", "search in the pane, or in the help or another page"),
     bind("n", SearchAgain { forward: true }, "", "go to the next match"),
     bind("N", SearchAgain { forward: false }, "", "go to the match before"),
     bind("f", Fold, "fold", "fold or unfold the block"),
@@ -170,6 +174,51 @@ pub const MENU: &[(&str, &str)] = &[
     ("I", "import"),
 ];
 
+/// A way to reshape the picture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tool {
+    Shift,
+    Skew,
+    Tile,
+    Swap,
+}
+
+impl Tool {
+    pub const ALL: [Tool; 4] = [Tool::Shift, Tool::Skew, Tool::Tile, Tool::Swap];
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reshaping {
+    Nudge { down: i64, across: i64 },
+    Take(Tool),
+    NextTool,
+    LetGo,
+    Cancel,
+}
+
+pub const RESHAPING: &[Binding<Reshaping>] = &[
+    bind("m", Reshaping::Take(Tool::Shift), "shift", "move the statement's points, to shift them"),
+    bind("s", Reshaping::Take(Tool::Skew), "skew", "pull the last row sideways or the last column down, to skew"),
+    bind("t", Reshaping::Take(Tool::Tile), "tile", "size a rectangle, to tile"),
+    bind("i", Reshaping::Take(Tool::Swap), "interchange", "swap the axes, to interchange"),
+    bind("Tab", Reshaping::NextTool, "", "take the next of these"),
+    bind("Left h", Reshaping::Nudge { down: 0, across: -1 }, "", "move, pull or size to the left"),
+    bind("Right l", Reshaping::Nudge { down: 0, across: 1 }, "", "to the right"),
+    bind("Up k", Reshaping::Nudge { down: -1, across: 0 }, "", "upward"),
+    bind("Down j", Reshaping::Nudge { down: 1, across: 0 }, "", "downward"),
+    bind("Enter", Reshaping::LetGo, "apply", "let go, which applies the command"),
+    bind("Esc Ctrl-c u q", Reshaping::Cancel, "cancel", "put it back"),
+];
+
+/// What the mouse drags in the Domain pane, and what that does.
+pub const GESTURES: [(&str, &str); 5] = [
+    ("a point", "shift its statement"),
+    ("the first or last row, sideways", "skew the loop that runs across"),
+    ("the first or last column, up or down", "skew the loop that runs down"),
+    ("an axis onto the other", "interchange the two loops"),
+    ("from a gap, or with the right button", "tile by the rectangle that it sweeps"),
+];
+
 /// What a key does on the command line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Editing {
@@ -181,12 +230,15 @@ pub enum Editing {
     Recall(isize),
     Left,
     Right,
+    WordLeft,
+    WordRight,
     Start,
     End,
     DeleteBack,
     DeleteForward,
     DeleteWord,
     DeleteLine,
+    DeleteRest,
 }
 
 pub const EDITING: &[Binding<Editing>] = &[
@@ -200,12 +252,15 @@ pub const EDITING: &[Binding<Editing>] = &[
     bind("Ctrl-n", Editing::Recall(-1), "", "recall a later command"),
     bind("Left", Editing::Left, "", "move left"),
     bind("Right", Editing::Right, "", "move right"),
+    bind("Ctrl-Left", Editing::WordLeft, "", "move a word left"),
+    bind("Ctrl-Right", Editing::WordRight, "", "move a word right"),
     bind("Home Ctrl-a", Editing::Start, "", "go to the start"),
     bind("End Ctrl-e", Editing::End, "", "go to the end"),
     bind("Backspace Ctrl-h", Editing::DeleteBack, "", "delete the character before the cursor"),
     bind("Delete", Editing::DeleteForward, "", "delete the character under the cursor"),
     bind("Ctrl-w", Editing::DeleteWord, "", "delete the word before the cursor"),
     bind("Ctrl-u", Editing::DeleteLine, "", "delete all before the cursor"),
+    bind("Ctrl-k", Editing::DeleteRest, "", "delete all from the cursor on"),
 ];
 
 pub fn action(key: &str) -> Option<Action> {

@@ -32,7 +32,7 @@ fn labelled(theme: &Theme, label: &str, text: String) -> Line<'static> {
     Line::from(vec![span(format!("{label} "), theme.dim), span(text, theme.text)])
 }
 
-pub fn lines(picture: &Picture, theme: &Theme) -> Lines {
+pub fn lines(picture: &Picture, theme: &Theme, width: u16) -> Lines {
     let mut lines = Lines::new();
     if let Some(cursor) = &picture.cursor {
         let mut name = vec![span(glyph(theme, "◆ ", "@ "), theme.text)];
@@ -42,7 +42,7 @@ pub fn lines(picture: &Picture, theme: &Theme) -> Lines {
     match (&picture.body, &picture.cursor) {
         (Body::Plot(plot), Some(cursor)) => {
             instance(cursor, theme, &mut lines);
-            links(cursor, plot, theme, &mut lines);
+            links(cursor, plot, theme, width, &mut lines);
             lines.push((Need::Low, Line::default()));
             legend(picture, plot, theme, &mut lines);
         }
@@ -85,13 +85,14 @@ fn instance(cursor: &Cursor, theme: &Theme, lines: &mut Lines) {
     }
 }
 
-fn links(cursor: &Cursor, plot: &Plot, theme: &Theme, lines: &mut Lines) {
+fn links(cursor: &Cursor, plot: &Plot, theme: &Theme, width: u16, lines: &mut Lines) {
     for (at, (link, mark)) in cursor.links.iter().zip(link_marks(theme, plot, &cursor.links)).enumerate() {
         let mark = match mark {
             Mark::Arrow(arrow) | Mark::OnDot(arrow) => arrow,
             Mark::Elsewhere => glyph(theme, "·", "-").to_owned(),
         };
-        let text = format!("{mark} {}", link.text());
+        let whole = Some(link.text()).filter(|text| text.len() + 2 <= width.into());
+        let text = format!("{mark} {}", whole.unwrap_or_else(|| link.short_text()));
         let need = match at {
             0 if link.broken => Need::Vital,
             0 => Need::High,

@@ -1,6 +1,7 @@
 //! The Domain pane: its keys and its state. The worker computes the picture; this only draws it.
 
 mod details;
+pub mod grip;
 mod memory;
 mod plot;
 #[cfg(test)]
@@ -9,13 +10,14 @@ mod tests;
 use std::time::Duration;
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
 use ratatui::widgets::{Paragraph, Widget, Wrap};
 
 use crate::tui::keys::binding::{Binding, bind};
 use crate::tui::style::theme::Theme;
-use crate::view::picture::{Body, Move, Picture, Request, View};
+use crate::view::picture::{Arrows, Body, Instance, Move, Picture, Plot, Request, Space, View};
+use grip::Press;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -74,7 +76,8 @@ pub struct Pane {
     serial: u64,
     picture: Option<Picture>,
     playing: bool,
-    selected: Option<usize>,
+    /// While a gesture holds the picture still, the view to go back to.
+    before_hold: Option<View>,
 }
 
 /// The room for the drawing; the details take the rest.
@@ -95,7 +98,9 @@ impl Pane {
         let unanswered = self.serial.checked_sub(picture.serial).map(|count| count as usize);
         let Some(answered) = unanswered.and_then(|count| self.moves.len().checked_sub(count)) else { return };
         self.moves.drain(..answered);
-        self.view = picture.view.clone();
+        if picture.view.is_held == self.view.is_held {
+            self.view = picture.view.clone();
+        }
         if answered > 0 && (picture.at_end || picture.cursor.is_none()) {
             self.playing = false;
         }
@@ -138,10 +143,45 @@ impl Pane {
     }
 
     /// Follows the statement that another pane has selected.
-    pub fn select(&mut self, statement: Option<usize>) {
-        let changed = std::mem::replace(&mut self.selected, statement) != statement;
-        if let Some(statement) = statement.filter(|_| changed && statement != self.statement()) {
+    pub fn select(&mut self, statement: usize) {
+        let asked = self.moves.iter().rev().find_map(|to| if let Move::Statement(it) = to { Some(*it) } else { None });
+        if asked.or(self.statement()) != Some(statement) && self.before_hold.is_none() {
             self.push(Move::Statement(statement));
+        }
+    }
+
+    fn plot(&self) -> Option<&Plot> {
+        if let Body::Plot(plot) = &self.picture.as_ref()?.body { Some(plot) } else { None }
+    }
+
+    /// The plot, if its axes are the schedule's loops.
+    pub fn loops(&self) -> Option<&Plot> {
+        self.plot().filter(|_| self.view.space == Space::Scheduled)
+    }
+
+    /// What the mouse takes hold of at a cell of the screen.
+    pub fn press(&self, area: Rect, at: Position) -> Option<Press> {
+        let plot = self.plot().filter(|_| drawing_area(area).contains(at))?;
+        let at = Position::new(at.x - area.x, at.y - area.y);
+        (at.y <= plot::row_y(plot, plot.rows.len())).then(|| Press::new(plot, at))
+    }
+
+    /// Keeps the sizes and the cursor as they are drawn, whatever the schedule, until [`Pane::release`].
+    pub fn hold(&mut self, arrows: Option<Arrows>) {
+        let Some(picture) = &self.picture else { return };
+        let cursor = picture.cursor.as_ref().map(|it| Instance { statement: it.statement, iterators: it.iterators.clone() });
+        let (sizes, arrows) = (picture.sizes.clone(), arrows.unwrap_or(self.view.arrows));
+        let held = View { sizes, cursor, arrows, is_held: true, ..self.view.clone() };
+        self.before_hold = Some(std::mem::replace(&mut self.view, held));
+        self.playing = false;
+        self.push(Move::Stay);
+    }
+
+    pub fn release(&mut self) {
+        if let Some(view) = self.before_hold.take() {
+            self.moves.clear();
+            self.view = View { statement: self.statement(), ..view };
+            self.push(Move::Stay);
         }
     }
 
@@ -183,9 +223,9 @@ impl Pane {
                 (room.width, room.height.min(2))
             }
         };
-        let lines = details::lines(picture, theme);
-        let rest = if room.width < area.width {
-            let used = (width + 3).min(room.width + 1);
+        let beside = (room.width < area.width).then(|| (width + 3).min(room.width + 1));
+        let lines = details::lines(picture, theme, area.width - beside.unwrap_or(0));
+        let rest = if let Some(used) = beside {
             Rect { x: area.x + used, width: area.width - used, ..area }
         } else {
             let used = height + u16::from(usize::from(area.height - height) > lines.len());

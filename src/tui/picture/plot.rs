@@ -38,15 +38,15 @@ pub fn kind_colour(theme: &Theme, kind: DependenceKind, broken: bool) -> Color {
     }
 }
 
-fn column_x(plot: &Plot, column: usize) -> u16 {
+pub fn column_x(plot: &Plot, column: usize) -> u16 {
     plot.pitch.labels + column as u16 * plot.pitch.column()
 }
 
-fn row_y(plot: &Plot, row: usize) -> u16 {
+pub fn row_y(plot: &Plot, row: usize) -> u16 {
     1 + row as u16 * plot.pitch.row
 }
 
-fn position(plot: &Plot, dot: &Dot) -> (u16, u16) {
+pub fn position(plot: &Plot, dot: &Dot) -> (u16, u16) {
     (column_x(plot, dot.column) + dot.slot as u16 * plot.pitch.dot, row_y(plot, dot.row))
 }
 

@@ -9,6 +9,7 @@ use ratatui::layout::Rect;
 
 use super::answers::{Answers, Lane};
 use super::document::{Document, Opening, OpeningKind};
+use super::gesture::Gesture;
 use super::notice::Notice;
 use super::page::Page;
 use super::picker::Picker;
@@ -17,7 +18,8 @@ use crate::base::diag::{Diagnostic, Result, Severity, bail};
 use crate::base::folders;
 use crate::base::input::Input;
 use crate::lessons;
-use crate::tui::layout::{Areas, Arrangement, Pane, Split};
+use crate::tui::layout::{Areas, Arrangement, Content, Pane, Split};
+use crate::tui::picture::grip::Press;
 use crate::tui::style::highlight::Highlighter;
 use crate::tui::style::looks::Colours;
 use crate::tui::style::theme::Theme;
@@ -36,6 +38,13 @@ pub enum Mode {
     Page(Page),
     Picker(Picker),
     Question(Question),
+    Reshaping(Gesture),
+}
+
+/// What the mouse holds.
+pub enum Dragging {
+    Border(Split),
+    Picture(Press),
 }
 
 pub enum Question {
@@ -66,11 +75,15 @@ pub struct App {
     pub highlighter: Highlighter,
     pub arrangement: Arrangement,
     pub areas: Areas,
-    pub dragging: Option<Split>,
+    /// What `areas` was made for.
+    pub content: Content,
+    pub dragging: Option<Dragging>,
     pub mode: Mode,
     pub notice: Option<Notice>,
     pub effects: Vec<Effect>,
     pub explaining: bool,
+    /// The AST and the IR are shown as they are exported, with nothing named or left out.
+    pub shows_whole_code: bool,
     pub search: String,
     pub earlier_commands: Vec<String>,
 
@@ -107,6 +120,8 @@ impl App {
             notice: None,
             effects: Vec::new(),
             explaining: false,
+            shows_whole_code: false,
+            content: Content::default(),
             search: String::new(),
             earlier_commands: Vec::new(),
             defaults: Input::default(),
@@ -132,10 +147,7 @@ impl App {
 
     pub fn set_focus(&mut self, pane: Pane) {
         self.arrangement.set_focus(pane);
-        match (pane, &mut self.document.comparison) {
-            (Pane::Ast | Pane::Ir, Some(comparison)) => comparison.rows.clear(),
-            _ => self.document.comparison = None,
-        }
+        self.document.comparison.take_if(|_| !matches!(pane, Pane::Ast | Pane::Ir));
     }
 
     /// Brings the IR pane on screen, if it is not.
@@ -149,8 +161,8 @@ impl App {
     pub fn picture_area(&self) -> Option<Rect> {
         let area = self.areas.inside(Pane::Domain)?;
         let set = match area.height {
-            0..8 => 0,
-            8..14 => 1,
+            0..12 => 0,
+            _ if area.width >= 76 => 1,
             _ => 2,
         };
         Some(Rect { height: area.height - set, ..area })

@@ -1,44 +1,58 @@
 //! Where each pane's cursor and view go when its content changes.
 
 use std::cmp::Reverse;
-use std::ops::Range;
 use std::sync::Arc;
 
-use similar::DiffTag;
-
-use super::document::{ComparedRow, Document};
-use super::text_pane::{End, compare, indent};
+use super::document::Document;
+use super::wrapping::indent;
 use crate::tui::layout::Pane;
 use crate::view::{Outline, Row};
 
+fn name(row: &Row) -> Option<&str> {
+    row.head.as_ref().map(|head| head.name.as_str())
+}
+
+/// Where the loop or statement of an `old` row has gone.
+fn successor(old: &Row, rows: &[Row]) -> Option<usize> {
+    let likeness = |row: &Row| {
+        let shared = old.below.iter().filter(|statement| row.below.contains(statement)).count();
+        (shared > 0 && name(old) == name(row)).then_some((shared, row.depth))
+    };
+    rows.iter().enumerate().filter_map(|(at, row)| Some((likeness(row)?, at))).max().map(|(_, at)| at)
+}
+
 impl Document {
-    /// The cursor stays with its loop, wherever that has gone.
+    /// Selects what the step changed, or what the undo changed back. The cursor stays with its loop if that is part of it.
     pub fn set_outline(&mut self, outline: &Arc<Outline>) {
         self.outline_is_fresh = true;
         if self.outline.as_ref().is_some_and(|old| Arc::ptr_eq(old, outline)) {
             return;
         }
-        if let Some(old) = self.outline.as_ref().filter(|_| self.picture.statement().is_some()) {
-            let pairs = old.statements.iter().zip(&outline.statements).enumerate();
-            let moved = pairs.filter(|(_, (old, new))| old.schedule != new.schedule).map(|(number, _)| number);
-            self.draw_one_of(moved.collect());
-        }
-        let name = |row: &Row| row.head.as_ref().map(|head| head.name.clone());
-        let old = self.outline.replace(outline.clone()).and_then(|old| old.rows.get(self.schedule.cursor).cloned());
-        let likeness = |row: &Row| {
-            let shared =
-                old.iter().flat_map(|old| &old.below).filter(|statement| row.below.contains(statement)).count();
-            (shared > 0 && old.as_ref().is_some_and(|old| name(old) == name(row))).then_some((shared, row.depth))
+        let (rows, old) = (&outline.rows, self.outline.replace(outline.clone()));
+        let undone = old.as_ref().filter(|old| old.script.len() > outline.script.len());
+        let changed = undone.map_or(&outline.changed.statements, |old| &old.changed.statements);
+        let statement = self.one_of(changed).or_else(|| self.one_of(&(0..outline.statements.len()).collect::<Vec<_>>()));
+        let holds = |at: &usize| statement.is_some_and(|statement| rows[*at].below.contains(&statement));
+        let is_changed = |at: &usize| rows[*at].head.as_ref().is_some_and(|it| outline.changed.loops.contains(&it.id));
+        let selected = old.as_ref().and_then(|old| old.rows.get(self.schedule.cursor));
+        let kept = selected.and_then(|row| successor(row, rows));
+        let news: Vec<usize> = (0..rows.len()).filter(|at| undone.is_none() && holds(at) && is_changed(at)).collect();
+        let namesake = (0..rows.len()).find(|at| holds(at) && selected.is_some_and(|row| name(row) == name(&rows[*at])));
+        let cursor = match kept.filter(holds).or(namesake) {
+            Some(own) if news.is_empty() || news.contains(&own) => Some(own),
+            _ => news.first().copied().or_else(|| (0..rows.len()).find(holds)),
         };
-        let rows = outline.rows.iter().enumerate();
-        let alike = rows.filter_map(|(at, row)| Some((likeness(row)?, at))).max().map(|(_, at)| at);
         let text = |row: &Row| {
-            let words = name(row).into_iter().chain(row.statement.map(|statement| format!("S{statement}")));
+            let words = name(row).map(str::to_owned).into_iter().chain(row.statement.map(|it| format!("S{it}")));
             " ".repeat(row.depth) + &words.collect::<Vec<_>>().join(" ")
         };
-        self.schedule.set_lines(outline.rows.iter().map(text).collect());
-        let cursor = alike.unwrap_or(self.schedule.cursor);
-        self.schedule.reveal(cursor..cursor + 1);
+        self.schedule.set_lines(rows.iter().map(text).collect());
+        let cursor = cursor.unwrap_or(0);
+        let leaf = (cursor..rows.len()).find(|&at| statement.is_some() && rows[at].statement == statement);
+        self.schedule.reveal(cursor..leaf.unwrap_or(cursor) + 1);
+        (self.anchor, self.stepped) = (Pane::Schedule, statement);
+        self.relink();
+        [Pane::Source, Pane::Domain].into_iter().for_each(|pane| self.follow(pane));
     }
 
     /// The review starts on the selected loop or, if none has been chosen, on the deepest.
@@ -55,55 +69,5 @@ impl Document {
             self.relink();
             self.follow(Pane::Review);
         }
-    }
-
-    /// After a step, to what changed, and best to a statement. After a change of form, back to the selection.
-    pub fn scroll_to_news(&mut self, pane: Pane) {
-        let code = self.code(pane);
-        if code.scrolled_for.as_ref() == Some(&self.shown) && !self.link.ast_lines.is_empty() {
-            return self.follow(pane);
-        }
-        let ast = self.ast.listing.latest().map_or(&[][..], |listing| &listing.lines);
-        let in_statement = |&line: &usize| {
-            let origin = code.ast_line(line).and_then(|number| ast.get((number as usize).checked_sub(1)?));
-            pane == Pane::Ir && origin.is_some_and(|origin| origin.statement.is_some())
-        };
-        let count = code.text.lines.len();
-        let statements: Vec<usize> = (0..count).filter(in_statement).collect();
-        let runs = || statements.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len());
-        let changes = |run: &Range<usize>| run.clone().filter(|&line| code.text.is_changed(line)).count();
-        let rewritten = runs().find(|run| 4 * changes(run) > run.len());
-        let (lines, end) = match (rewritten, (0..count).find(|&line| code.text.is_changed(line))) {
-            (Some(run), _) => (run, End::Last),
-            (None, Some(first)) => {
-                (first..(first..count).rfind(|&line| code.text.is_changed(line)).unwrap_or(first) + 1, End::First)
-            }
-            (None, None) => (runs().min_by_key(|run| Reverse(run.len())).unwrap_or(0..1), End::Last),
-        };
-        let scrolled_for = (code.before.fresh || self.baseline().is_none()).then(|| self.shown.clone());
-        let code = if pane == Pane::Ast { &mut self.ast } else { &mut self.ir };
-        code.text.reveal_from(lines, end);
-        code.scrolled_for = scrolled_for;
-        self.comparison.iter_mut().for_each(|comparison| comparison.rows.clear());
-    }
-
-    pub fn pair_lines(&mut self, pane: Pane) {
-        let code = if pane == Pane::Ir { &self.ir } else { &self.ast };
-        let Some(comparison) = &mut self.comparison else { return };
-        let reaches = |side: usize| comparison.rows.iter().filter(|row| row.lines[side].is_some()).count();
-        if !comparison.rows.is_empty() && [reaches(0), reaches(1)] == [code.before_lines.len(), code.text.lines.len()] {
-            return;
-        }
-        comparison.rows.clear();
-        for (tag, mut before, mut after) in
-            compare(&code.before_lines, &code.text.lines).iter().map(|op| op.as_tag_tuple())
-        {
-            for _ in 0..before.len().max(after.len()) {
-                comparison
-                    .rows
-                    .push(ComparedRow { lines: [before.next(), after.next()], changed: tag != DiffTag::Equal });
-            }
-        }
-        comparison.top = comparison.rows.iter().position(|row| row.changed).unwrap_or(0).saturating_sub(2);
     }
 }

@@ -5,9 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::code_pane::CodePane;
+use super::comparison::Comparison;
 use super::history::{History, Script};
 use super::recovery::Recovery;
-use super::text_pane::{TextPane, clean};
+use super::slot::Slot;
+use super::text_pane::TextPane;
 use crate::base::diag::{Diagnostic, Result};
 use crate::base::input::Input;
 use crate::lessons::Lesson;
@@ -15,89 +18,8 @@ use crate::script::{Command, Comments};
 use crate::tui::layout::Pane;
 use crate::tui::picture;
 use crate::view::picture::Picture;
-use crate::view::{Facts, Listing, Outline, Region, ReviewedLoop, Verdict};
-use crate::worker::{Query, Reply, Source, Task};
-
-/// The latest answer to a question. It stays on screen until the next arrives.
-pub struct Slot<T> {
-    answer: Option<Result<Arc<T>>>,
-    /// The answer is about what is shown now.
-    pub fresh: bool,
-}
-
-impl<T> Default for Slot<T> {
-    fn default() -> Self {
-        Slot { answer: None, fresh: false }
-    }
-}
-
-impl<T> Slot<T> {
-    /// True if the answer is a new one.
-    pub fn fill(&mut self, answer: Option<&Result<Reply>>, pick: fn(&Reply) -> Option<&Arc<T>>) -> bool {
-        let answer = answer.and_then(|answer| answer.as_ref().map(pick).transpose());
-        self.fresh = answer.is_some();
-        let is_new = match (answer, &self.answer) {
-            (None, _) => false,
-            (Some(Ok(new)), Some(Ok(old))) => !Arc::ptr_eq(new, old),
-            (Some(Err(new)), Some(Err(old))) => new != old,
-            _ => true,
-        };
-        if is_new {
-            self.answer = answer.map(|answer| answer.cloned().map_err(Diagnostic::clone));
-        }
-        is_new
-    }
-
-    pub fn latest(&self) -> Option<&T> {
-        self.answer.as_ref()?.as_deref().ok()
-    }
-
-    pub fn current(&self) -> Option<&T> {
-        self.latest().filter(|_| self.fresh)
-    }
-
-    pub fn error(&self) -> Option<&Diagnostic> {
-        self.answer.as_ref()?.as_ref().err()
-    }
-}
-
-/// The AST pane or the IR pane.
-#[derive(Default)]
-pub struct CodePane {
-    pub listing: Slot<Listing>,
-    /// The same for the script that this one is compared with.
-    pub before: Slot<Listing>,
-    pub text: TextPane,
-    pub before_lines: Vec<String>,
-    /// The script whose changes the pane has scrolled to.
-    pub scrolled_for: Option<Script>,
-}
-
-impl CodePane {
-    pub fn ast_line(&self, line: usize) -> Option<u32> {
-        self.listing.latest()?.lines.get(line)?.ast_line
-    }
-}
-
-pub fn lines_of(listing: &Slot<Listing>) -> Vec<String> {
-    listing.latest().iter().flat_map(|listing| &listing.lines).map(|line| clean(&line.text)).collect()
-}
-
-/// Before and after, side by side.
-#[derive(Default)]
-pub struct Comparison {
-    /// The step that was chosen to compare with, in place of the one before.
-    pub with: Option<Script>,
-    pub rows: Vec<ComparedRow>,
-    pub top: usize,
-    pub left: usize,
-}
-
-pub struct ComparedRow {
-    /// The line before and the line after.
-    pub lines: [Option<usize>; 2],
-    pub changed: bool,
-}
+use crate::view::{Facts, Outline, Region, ReviewedLoop, Verdict};
+use crate::worker::{Query, Source, Task};
 
 /// What belongs to the selection in each pane.
 #[derive(Default)]
@@ -175,7 +97,7 @@ pub struct Document {
     pub explanation: Slot<String>,
     pub drawing: Slot<Picture>,
     /// The script that `drawing` shows.
-    pub drawn_for: Script,
+    pub drawn_for: Option<Script>,
 
     pub source_text: TextPane,
     pub schedule: TextPane,
@@ -189,6 +111,8 @@ pub struct Document {
     pub comparison: Option<Comparison>,
     /// The pane whose cursor is the selection.
     pub anchor: Pane,
+    /// The statement that the latest step selected, until the user selects something.
+    pub stepped: Option<usize>,
     pub link: Link,
 }
 
@@ -218,7 +142,7 @@ impl Document {
             goals: Slot::default(),
             explanation: Slot::default(),
             drawing: Slot::default(),
-            drawn_for: Vec::new(),
+            drawn_for: None,
             source_text: TextPane::default(),
             schedule: TextPane::default(),
             steps: TextPane::default(),
@@ -229,6 +153,7 @@ impl Document {
             picture: picture::Pane::default(),
             comparison: None,
             anchor: Pane::Schedule,
+            stepped: None,
             link: Link::default(),
         }
     }
@@ -332,7 +257,7 @@ impl Document {
 
     /// The script under the cursor of the Steps pane.
     pub fn selected_step(&self) -> Option<Script> {
-        self.history.tree().get(self.steps.cursor).map(|branch| branch.entry.script.clone())
+        self.history.tree().get(self.steps.cursor).map(|branch| self.history.script(branch.id))
     }
 
     pub fn selected_review(&self) -> Option<&ReviewedLoop> {

@@ -1,20 +1,30 @@
 //! The tree of scripts that have been tried, and the way back through them.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use crate::script::Command;
 use crate::view::{Rating, Timing};
 
 pub type Script = Vec<Command>;
 
-/// Past these, the oldest side branches and the oldest moves are forgotten.
+/// Past these, the oldest steps beside the current script and the oldest moves are forgotten.
 const ENTRIES: usize = 200;
 const MOVES: usize = 500;
 
-/// What has been found out about one script.
+/// Stands for the script that ends with one entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct StepId(usize);
+
+const ORIGINAL: StepId = StepId(0);
+
+/// A step, and what has been found out about the script that ends with it.
 #[derive(Clone, Debug, Default)]
 pub struct Entry {
-    pub script: Script,
+    /// None for the input's own order.
+    pub command: Option<Command>,
+    parent: Option<StepId>,
+    /// It is in the tree. Undo may still lead to one that is not.
+    is_listed: bool,
     /// Legal, not proved, or illegal. None until the script is known to apply.
     pub legality: Option<Rating>,
     pub verified: Option<Rating>,
@@ -22,149 +32,243 @@ pub struct Entry {
 }
 
 pub struct History {
-    /// Oldest first. Every prefix of an entry is an entry.
     entries: Vec<Entry>,
+    children: HashMap<(StepId, Command), StepId>,
+    /// Oldest first. The parent of each is listed too.
+    listed: Vec<StepId>,
+    at: StepId,
+    /// The script of `at`.
     current: Script,
-    back: VecDeque<Script>,
-    forward: Vec<Script>,
+    back: VecDeque<StepId>,
+    forward: Vec<StepId>,
 }
 
 /// An entry, as a line of the tree.
 pub struct Branch<'a> {
+    pub id: StepId,
     pub entry: &'a Entry,
     pub guides: String,
+    /// It is a step of the current script.
+    pub is_applied: bool,
+}
+
+impl Entry {
+    fn forget_results(&mut self) {
+        (self.legality, self.verified, self.timing) = (None, None, None);
+    }
 }
 
 impl History {
     pub fn new() -> History {
-        History { entries: vec![Entry::default()], current: Vec::new(), back: VecDeque::new(), forward: Vec::new() }
+        History {
+            entries: vec![Entry { is_listed: true, ..Entry::default() }],
+            children: HashMap::new(),
+            listed: vec![ORIGINAL],
+            at: ORIGINAL,
+            current: Vec::new(),
+            back: VecDeque::new(),
+            forward: Vec::new(),
+        }
     }
 
     pub fn current(&self) -> &Script {
         &self.current
     }
 
+    pub fn current_id(&self) -> StepId {
+        self.at
+    }
+
+    /// The step and those before it, the latest first.
+    fn ancestry(&self, id: StepId) -> impl Iterator<Item = StepId> {
+        std::iter::successors(Some(id), |id| self.entries[id.0].parent)
+    }
+
+    pub fn script(&self, id: StepId) -> Script {
+        let mut script: Script = self.ancestry(id).filter_map(|id| self.entries[id.0].command.clone()).collect();
+        script.reverse();
+        script
+    }
+
+    /// The prefixes of `script` that are in the tree, from the empty one on.
+    fn prefixes(&self, script: &[Command]) -> impl Iterator<Item = StepId> {
+        let mut commands = script.iter();
+        let next = move |&id: &StepId| self.children.get(&(id, commands.next()?.clone())).copied();
+        std::iter::successors(Some(ORIGINAL), next).take_while(|id| self.entries[id.0].is_listed)
+    }
+
+    pub fn find(&self, script: &[Command]) -> Option<StepId> {
+        self.prefixes(script).nth(script.len())
+    }
+
     pub fn entry(&self, script: &[Command]) -> Option<&Entry> {
-        self.entries.iter().find(|entry| entry.script == script)
+        self.find(script).map(|id| &self.entries[id.0])
     }
 
     pub fn entry_mut(&mut self, script: &[Command]) -> Option<&mut Entry> {
-        self.entries.iter_mut().find(|entry| entry.script == script)
+        self.find(script).map(|id| &mut self.entries[id.0])
+    }
+
+    /// What is known of each prefix of `script` that is in the tree, from the empty one on.
+    pub fn legalities(&self, script: &[Command]) -> Vec<Option<Rating>> {
+        self.prefixes(script).map(|id| self.entries[id.0].legality).collect()
+    }
+
+    /// Takes a verdict for each prefix of the current script, from the empty one on.
+    pub fn set_legalities(&mut self, ratings: impl IntoIterator<Item = Rating>) {
+        let steps: Vec<StepId> = self.ancestry(self.at).collect();
+        for (id, rating) in steps.into_iter().rev().zip(ratings) {
+            self.entries[id.0].legality.get_or_insert(rating);
+        }
     }
 
     /// Adds steps, each of which is undone by itself.
     pub fn extend(&mut self, commands: impl IntoIterator<Item = Command>) {
         for command in commands {
-            self.go([self.current.as_slice(), &[command]].concat());
+            self.leave();
+            self.at = self.child(self.at, &command);
+            self.current.push(command);
         }
+        self.trim(self.at);
     }
 
     /// Moves to any script, in one move that undo takes back.
     pub fn go(&mut self, script: Script) {
         if script != self.current {
-            self.back.push_back(std::mem::replace(&mut self.current, script));
-            self.back.drain(..self.back.len().saturating_sub(MOVES));
-            self.forward.clear();
-            self.record(&self.current.clone());
+            self.leave();
+            self.arrive(script);
         }
     }
 
     /// Moves to a variant of the current script, which stays in the tree only if it was measured.
     pub fn amend(&mut self, script: Script) {
-        let old = self.current.clone();
+        let old: HashSet<StepId> = self.ancestry(self.at).collect();
         self.go(script);
-        for length in (1..=old.len()).rev() {
-            self.prune(&old[..length], |entry| entry.timing.is_none());
-        }
+        self.prune(self.at, usize::MAX, |id, entry| old.contains(&id) && entry.timing.is_none());
     }
 
     /// Makes `script` what redo leads to.
     pub fn offer(&mut self, script: Script) {
-        self.record(&script);
-        self.forward = vec![script];
+        let id = self.record(&script);
+        self.forward = vec![id];
     }
 
     pub fn undo(&mut self) -> bool {
-        let parent = self.current.split_last().map(|(_, parent)| parent.to_vec());
-        let Some(previous) = self.back.pop_back().or(parent) else { return false };
-        self.record(&previous);
-        self.forward.push(std::mem::replace(&mut self.current, previous));
+        let Some(previous) = self.back.pop_back().or(self.entries[self.at.0].parent) else { return false };
+        self.forward.push(self.at);
+        self.arrive(self.script(previous));
         true
     }
 
     pub fn redo(&mut self) -> bool {
         let Some(next) = self.forward.pop() else { return false };
-        self.record(&next);
-        self.back.push_back(std::mem::replace(&mut self.current, next));
+        self.back.push_back(self.at);
+        self.arrive(self.script(next));
         true
     }
 
     /// The current script fails at `step`. Takes back the move that brought that step in, but keeps steps that were
     /// typed after it.
     pub fn reject(&mut self, step: usize) {
-        let failing = self.current[..=step].to_vec();
+        let Some(failing) = self.find(&self.current[..=step]) else { return };
+        // A parent is older than its children.
+        let mut fails = vec![false; self.entries.len()];
+        for (at, entry) in self.entries.iter().enumerate() {
+            fails[at] = at == failing.0 || entry.parent.is_some_and(|parent| fails[parent.0]);
+        }
         let mut later = Vec::new();
-        while self.back.back().is_some_and(|previous| previous.starts_with(&failing) && self.follows(previous)) {
+        while let Some(previous) = self.back.back().filter(|&&id| fails[id.0] && self.entries[self.at.0].parent == Some(id))
+        {
+            self.at = *previous;
             later.extend(self.current.pop());
             self.back.pop_back();
         }
-        self.back.retain(|script| !script.starts_with(&failing));
-        self.entries.retain(|entry| !entry.script.starts_with(&failing));
+        self.back.retain(|id| !fails[id.0]);
+        self.unlist(|id| fails[id.0]);
         self.forward.clear();
-        self.current = self.back.pop_back().unwrap_or_else(|| failing[..step].to_vec());
-        self.record(&self.current.clone());
+        let script = self.back.pop_back().map_or_else(|| self.current[..step].to_vec(), |id| self.script(id));
+        self.arrive(script);
         self.extend(later.into_iter().rev());
-    }
-
-    fn follows(&self, previous: &[Command]) -> bool {
-        self.current.split_last().is_some_and(|(_, parent)| parent == previous)
     }
 
     /// The source has changed, so nothing that was found out holds any longer.
     pub fn forget_results(&mut self) {
-        for entry in &mut self.entries {
-            *entry = Entry { script: std::mem::take(&mut entry.script), ..Entry::default() };
-        }
+        self.entries.iter_mut().for_each(Entry::forget_results);
     }
 
-    fn record(&mut self, script: &[Command]) {
-        let known = (0..=script.len()).rev().find(|&length| self.entry(&script[..length]).is_some()).unwrap_or(0);
-        for length in known + 1..=script.len() {
-            self.entries.push(Entry { script: script[..length].to_vec(), ..Entry::default() });
-        }
-        let mut oldest = 0;
-        while self.entries.len() > ENTRIES && oldest < self.entries.len() {
-            let candidate = self.entries[oldest].script.clone();
-            oldest = if !script.starts_with(&candidate) && self.prune(&candidate, |_| true) { 0 } else { oldest + 1 };
-        }
+    fn leave(&mut self) {
+        self.back.push_back(self.at);
+        self.back.drain(..self.back.len().saturating_sub(MOVES));
+        self.forward.clear();
     }
 
-    /// Removes an entry that has no children and does not lead to the current script.
-    fn prune(&mut self, script: &[Command], may_go: impl Fn(&Entry) -> bool) -> bool {
-        let goes = !self.current.starts_with(script)
-            && self
-                .entries
-                .iter()
-                .all(|e| !e.script.starts_with(script) || (e.script.len() == script.len() && may_go(e)));
-        if goes {
-            self.entries.retain(|entry| entry.script != script);
+    fn arrive(&mut self, script: Script) {
+        self.at = script.iter().fold(ORIGINAL, |parent, command| self.child(parent, command));
+        self.current = script;
+        self.trim(self.at);
+    }
+
+    fn record(&mut self, script: &[Command]) -> StepId {
+        let id = script.iter().fold(ORIGINAL, |parent, command| self.child(parent, command));
+        self.trim(id);
+        id
+    }
+
+    /// Lists the step that `command` takes from `parent`.
+    fn child(&mut self, parent: StepId, command: &Command) -> StepId {
+        let id = *self.children.entry((parent, command.clone())).or_insert_with(|| {
+            self.entries.push(Entry { command: Some(command.clone()), parent: Some(parent), ..Entry::default() });
+            StepId(self.entries.len() - 1)
+        });
+        if !std::mem::replace(&mut self.entries[id.0].is_listed, true) {
+            self.listed.push(id);
         }
-        goes
+        id
+    }
+
+    fn trim(&mut self, kept: StepId) {
+        let beside = self.listed.len() - self.ancestry(kept).count();
+        self.prune(kept, beside.saturating_sub(ENTRIES), |_, _| true);
+    }
+
+    /// Takes up to `most` entries off the tips of branches, the oldest first. What leads to `kept` or to the current
+    /// script stays.
+    fn prune(&mut self, kept: StepId, most: usize, may_go: impl Fn(StepId, &Entry) -> bool) {
+        let mut children: HashMap<StepId, usize> = HashMap::new();
+        let parents = self.listed.iter().filter_map(|id| self.entries[id.0].parent);
+        parents.chain([kept, self.at]).for_each(|parent| *children.entry(parent).or_default() += 1);
+        let mut gone = HashSet::new();
+        for &tip in &self.listed {
+            for id in self.ancestry(tip) {
+                let (entry, is_tip) = (&self.entries[id.0], children.get(&id).is_none_or(|&count| count == 0));
+                if gone.len() == most || !is_tip || !may_go(id, entry) || !gone.insert(id) {
+                    break;
+                }
+                entry.parent.and_then(|parent| children.get_mut(&parent)).into_iter().for_each(|count| *count -= 1);
+            }
+        }
+        self.unlist(|id| gone.contains(&id));
+    }
+
+    fn unlist(&mut self, goes: impl Fn(StepId) -> bool) {
+        for id in self.listed.extract_if(.., |id| goes(*id)) {
+            self.entries[id.0].is_listed = false;
+            self.entries[id.0].forget_results();
+        }
     }
 
     /// Depth first. An only child stands straight below its parent, so a history without branches is a list.
     pub fn tree(&self) -> Vec<Branch<'_>> {
-        let mut children: HashMap<&[Command], Vec<&Entry>> = HashMap::new();
-        for entry in &self.entries {
-            if let Some((_, parent)) = entry.script.split_last() {
-                children.entry(parent).or_default().push(entry);
-            }
+        let mut children: HashMap<StepId, Vec<StepId>> = HashMap::new();
+        for (parent, id) in self.listed.iter().filter_map(|&id| Some((self.entries[id.0].parent?, id))) {
+            children.entry(parent).or_default().push(id);
         }
+        let applied: HashSet<StepId> = self.ancestry(self.at).collect();
         let mut lines = Vec::new();
-        let mut stack = vec![(&self.entries[0], String::new(), String::new())];
-        while let Some((entry, guides, below)) = stack.pop() {
-            let children = children.remove(entry.script.as_slice()).unwrap_or_default();
-            for (at, child) in children.iter().enumerate().rev() {
+        let mut stack = vec![(ORIGINAL, String::new(), String::new())];
+        while let Some((id, guides, below)) = stack.pop() {
+            let children = children.remove(&id).unwrap_or_default();
+            for (at, &child) in children.iter().enumerate().rev() {
                 let (first, rest) = match children.len() {
                     1 => ("", ""),
                     count if at + 1 == count => ("└", " "),
@@ -172,7 +276,7 @@ impl History {
                 };
                 stack.push((child, format!("{below}{first}"), format!("{below}{rest}")));
             }
-            lines.push(Branch { entry, guides });
+            lines.push(Branch { id, entry: &self.entries[id.0], guides, is_applied: applied.contains(&id) });
         }
         lines
     }
@@ -188,7 +292,7 @@ mod tests {
     }
 
     fn drawn(history: &History) -> Vec<String> {
-        let last = |entry: &Entry| entry.script.last().map(Command::to_string).unwrap_or_default();
+        let last = |entry: &Entry| entry.command.as_ref().map(Command::to_string).unwrap_or_default();
         history.tree().iter().skip(1).map(|branch| branch.guides.clone() + &last(branch.entry)).collect()
     }
 
@@ -229,6 +333,6 @@ mod tests {
             history.extend(script(&format!("tile i {size}")));
             history.undo();
         }
-        assert_eq!(history.tree().len(), ENTRIES);
+        assert_eq!(history.tree().len(), ENTRIES + 1);
     }
 }

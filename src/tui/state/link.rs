@@ -1,11 +1,13 @@
 //! The selection, and what belongs to it in each pane. IR lines name AST lines, which name loops and statements.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::document::{Document, Link};
 use super::text_pane::End;
+use super::wrapping::indent;
 use crate::tui::layout::Pane;
-use crate::view::Row;
+use crate::view::{CodeLine, Row};
 
 impl Document {
     fn rows(&self) -> &[Row] {
@@ -42,7 +44,7 @@ impl Document {
             Pane::Schedule | Pane::Steps => {
                 let row = self.rows().get(self.schedule.cursor);
                 link.loops.extend(row.and_then(|row| Some(row.head.as_ref()?.id)));
-                link.statements.extend(row.and_then(|row| row.statement));
+                link.statements.extend(self.stepped.or(row.and_then(|row| row.statement)));
             }
             Pane::Domain => link.statements.extend(self.picture.statement()),
             Pane::Review => {
@@ -90,32 +92,59 @@ impl Document {
         if anchor == Pane::Steps {
             return;
         }
-        self.anchor = anchor;
+        (self.anchor, self.stepped) = (anchor, None);
         self.relink();
         Pane::ALL.into_iter().filter(|&pane| pane != anchor).for_each(|pane| self.follow(pane));
     }
 
-    /// Scrolls a pane to the selection: in IR to the longest run of lines, elsewhere to the first.
+    /// Of the AST's selected lines that run a statement, the first of the deepest: that one does most of the work.
+    fn main_line(&self) -> Option<u32> {
+        let ast = self.ast.listing.latest().map_or(&[][..], |listing| &listing.lines);
+        let is_selected = |line: &&CodeLine| line.ast_line.is_some_and(|at| self.link.ast_lines.contains(&at));
+        let calls = ast.iter().filter(|line| line.statement.is_some()).filter(is_selected);
+        calls.min_by_key(|line| Reverse(indent(&line.text)))?.ast_line
+    }
+
+    /// Scrolls a pane to the selected statement, and as far as there is room to the selected loop above it.
     pub fn follow(&mut self, pane: Pane) {
         let Some(text) = self.text(pane) else { return self.follow_in_picture() };
         let linked: Vec<usize> = (0..text.lines.len()).filter(|&line| self.is_linked(pane, line)).collect();
-        let mut runs = linked.chunk_by(|a, b| a + 1 == *b);
-        let run = if pane == Pane::Ir { runs.min_by_key(|run| std::cmp::Reverse(run.len())) } else { runs.next() };
-        if let (Some(run), Some(text)) = (run, self.text_mut(pane)) {
-            // A statement's IR ends with its arithmetic, which says more than the addresses before it.
-            text.reveal_from(run[0]..run[0] + run.len(), if pane == Pane::Ir { End::Last } else { End::First });
+        let runs = || linked.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len());
+        let main_line = self.main_line();
+        let is_main = |line: &usize| match pane {
+            Pane::Source => self.link.statements.first().is_some_and(|&it| self.statement_lines(it).contains(line)),
+            Pane::Ast | Pane::Ir => main_line.is_some() && self.code(pane).ast_line(*line) == main_line,
+            _ => false,
+        };
+        let main: Vec<usize> = linked.iter().copied().filter(is_main).collect();
+        let longest = |lines: &[usize]| {
+            let run = lines.chunk_by(|a, b| a + 1 == *b).min_by_key(|run| Reverse(run.len()))?;
+            Some(run[0]..run[0] + run.len())
+        };
+        let wanted = match (pane, longest(&main)) {
+            // A statement's IR ends with its arithmetic and its store, which say more than the loads before them.
+            (Pane::Ir, main) => main.or(longest(&linked)).map(|run| (run, End::Last)),
+            (_, Some(main)) => Some((linked[0]..main.end, End::Last)),
+            (_, None) => runs().next().map(|run| (run, End::First)),
+        };
+        if let (Some((lines, end)), Some(text)) = (wanted, self.text_mut(pane)) {
+            text.reveal_from(lines, end);
         }
     }
 
     /// A selected loop keeps the statement that is drawn if that is inside it.
     fn follow_in_picture(&mut self) {
         let heads = self.rows().iter().filter(|row| row.head.as_ref().is_some_and(|l| self.link.loops.contains(&l.id)));
-        let inside = heads.flat_map(|row| row.below.iter().copied()).collect();
-        self.draw_one_of(if self.link.statements.is_empty() { inside } else { self.link.statements.clone() });
+        let inside: Vec<usize> = heads.flat_map(|row| row.below.iter().copied()).collect();
+        if let Some(statement) = self.one_of(if self.link.statements.is_empty() { &inside } else { &self.link.statements }) {
+            self.picture.select(statement);
+        }
     }
 
-    pub fn draw_one_of(&mut self, statements: Vec<usize>) {
-        let drawn = self.picture.statement().filter(|drawn| statements.contains(drawn));
-        self.picture.select(drawn.or(statements.last().copied()));
+    /// The statement that is drawn if it is among these, or else the first of the deepest.
+    pub fn one_of(&self, statements: &[usize]) -> Option<usize> {
+        let rows = self.rows().iter().filter(|row| row.statement.is_some_and(|it| statements.contains(&it)));
+        let drawn = self.picture.statement();
+        rows.min_by_key(|row| Reverse((row.statement == drawn, row.depth + usize::from(row.head.is_some()))))?.statement
     }
 }

@@ -2,8 +2,12 @@
 
 pub mod answers;
 pub mod app;
+pub mod brief;
+pub mod code_pane;
+pub mod comparison;
 pub mod cursors;
 pub mod document;
+pub mod gesture;
 pub mod history;
 pub mod link;
 pub mod notice;
@@ -13,5 +17,7 @@ pub mod picker;
 pub mod prompt;
 pub mod recovery;
 pub mod refresh;
+pub mod slot;
 pub mod steps;
 pub mod text_pane;
+pub mod wrapping;

@@ -91,6 +91,9 @@ impl App {
             self.mode = Mode::Page(Page::of_lesson(lesson, false));
         }
         document.lesson = lesson;
+        if let Mode::Reshaping(_) = self.mode {
+            self.mode = Mode::Panes;
+        }
         (self.document, self.watcher) = (document, None);
         self.set_focus(Pane::Schedule);
     }

@@ -6,11 +6,12 @@ use crate::lessons::Lesson;
 use crate::script::{COMMANDS, one_line};
 
 use crate::tui::keys::binding::Binding;
-use crate::tui::keys::{Action, EDITING, GROUPS, MENU, hint};
+use crate::tui::keys::{Action, EDITING, GESTURES, GROUPS, MENU, RESHAPING, hint};
 use crate::tui::picture;
 use crate::tui::style::highlight::Language;
 use crate::view::{Fix, Rating, Report, ReviewedLoop, Verdict};
 
+#[derive(Clone)]
 pub enum Part {
     Heading(String),
     /// Words in backticks are set off.
@@ -29,6 +30,18 @@ pub struct Page {
     pub top: usize,
     /// What to copy in place of the whole page.
     clip: Option<String>,
+    /// While the page is being searched, the words that each part shown has.
+    pub search: Option<String>,
+}
+
+impl Part {
+    fn text(&self) -> String {
+        match self {
+            Part::Heading(text) | Part::Text(text) | Part::Rated(_, text) | Part::Code(_, text) => text.clone(),
+            Part::Entry(name, text) => format!("{name}  {text}"),
+            Part::Blank => String::new(),
+        }
+    }
 }
 
 fn entries<A>(table: &[Binding<A>]) -> impl Iterator<Item = Part> {
@@ -37,7 +50,30 @@ fn entries<A>(table: &[Binding<A>]) -> impl Iterator<Item = Part> {
 
 impl Page {
     fn new(title: impl Into<String>) -> Page {
-        Page { title: title.into(), parts: Vec::new(), top: 0, clip: None }
+        Page { title: title.into(), parts: Vec::new(), top: 0, clip: None, search: None }
+    }
+
+    /// The parts that the search leaves, under their headings.
+    pub fn found(&self) -> Vec<Part> {
+        let search = self.search.as_deref().unwrap_or_default().to_lowercase();
+        if search.trim().is_empty() {
+            return self.parts.clone();
+        }
+        let mut found = Page::new("");
+        for section in self.parts.chunk_by(|_, next| !matches!(next, Part::Heading(_))) {
+            let (heading, parts) = match section {
+                [Part::Heading(heading), parts @ ..] => (heading, parts),
+                parts => (&self.title, parts),
+            };
+            // An entry without a name goes on with the one before.
+            let items = parts.chunk_by(|_, next| matches!(next, Part::Entry(name, _) if name.is_empty()));
+            let matches = |item: &&[Part]| {
+                let text = format!("{heading} {}", item[0].text()).to_lowercase();
+                !matches!(item, [Part::Blank]) && search.split_whitespace().all(|word| text.contains(word))
+            };
+            found.section(heading, items.filter(matches).flatten().cloned());
+        }
+        if found.parts.is_empty() { vec![Part::Text("Nothing on this page matches.".to_owned())] } else { found.parts }
     }
 
     /// An empty section is left out.
@@ -65,6 +101,8 @@ impl Page {
         let mut page = Page::new("Help");
         GROUPS.iter().for_each(|(name, table)| page.section(name, entries(table)));
         page.section("In the Domain pane", entries(picture::KEYS));
+        page.section("While reshaping", entries(RESHAPING));
+        page.section("The mouse in the Domain pane", GESTURES.map(|(how, does)| Part::Entry(how.into(), does.into())));
         page.section("After Space", MENU.iter().map(|(key, name)| Part::Entry(key.to_string(), name.to_string())));
         page.section("On the command line", entries(EDITING));
         page.section("Commands of the interface", verbs);
@@ -81,7 +119,7 @@ impl Page {
         );
         let verdict = match document.verdict() {
             Some(Verdict::Legal) => vec![Part::Rated(Rating::Good, "Legal for all sizes.".to_owned())],
-            Some(Verdict::Illegal(all)) => all.iter().map(|one| Part::Rated(Rating::Bad, one.text.clone())).collect(),
+            Some(Verdict::Illegal(all)) => all.iter().map(|one| Part::Rated(Rating::Bad, one.lines.join(" "))).collect(),
             Some(Verdict::Unknown(why)) => vec![Part::Rated(Rating::Mixed, format!("Not proved legal: {why}"))],
             None => Vec::new(),
         };
@@ -132,12 +170,7 @@ impl Page {
     }
 
     pub fn text(&self) -> String {
-        let line = |part: &Part| match part {
-            Part::Heading(text) | Part::Text(text) | Part::Rated(_, text) | Part::Code(_, text) => format!("{text}\n"),
-            Part::Entry(name, text) => format!("{name}  {text}\n"),
-            Part::Blank => "\n".to_owned(),
-        };
-        self.clip.clone().unwrap_or_else(|| self.parts.iter().map(line).collect())
+        self.clip.clone().unwrap_or_else(|| self.found().iter().map(|part| part.text() + "\n").collect())
     }
 }
 
@@ -166,19 +199,24 @@ mod tests {
             "# Keys\n\nGenerated from the tables that the program uses. `?` shows the same in the interface, \
                         and [commands.md](commands.md)\nhas the schedule commands.\n"
                 .to_owned();
-        let mut of_commands = false;
+        let mut column = "";
         for part in &page.parts {
             match part {
                 Part::Heading(name) => {
-                    of_commands = name.starts_with("Commands");
-                    text += &format!(
-                        "\n## {name}\n\n| {} | Does |\n|---|---|\n",
-                        if of_commands { "Command" } else { "Key" }
-                    );
+                    column = match name.split(' ').next() {
+                        Some("Commands") => "Command",
+                        Some("The") => "Drag",
+                        _ => "Key",
+                    };
+                    text += &format!("\n## {name}\n\n| {column} | Does |\n|---|---|\n");
                 }
                 Part::Entry(name, does) => {
-                    let name = if of_commands { name.replace('|', "\\|") } else { name.replace(' ', "` `") };
-                    text += &format!("| `{name}` | {does} |\n");
+                    let name = match column {
+                        "Command" => format!("`{}`", name.replace('|', "\\|")),
+                        "Key" => format!("`{}`", name.replace(' ', "` `")),
+                        _ => name.clone(),
+                    };
+                    text += &format!("| {name} | {does} |\n");
                 }
                 _ => {}
             }

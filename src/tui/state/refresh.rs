@@ -6,15 +6,18 @@ use ratatui::layout::Rect;
 
 use super::answers::{Answers, Urgency};
 use super::app::{App, DIM_AFTER, Mode};
-use super::document::{CodePane, Document, lines_of};
-use super::document::{Opening, OpeningKind};
+use super::code_pane::{CodePane, Fit, Notation};
+use super::document::{Document, Opening, OpeningKind};
 use super::notice::Notice;
-use super::text_pane::clean;
+use super::text_pane::{Room, clean};
 use crate::base::diag::Result;
 use crate::script::Command;
-use crate::tui::layout::Pane;
+use crate::tui::layout::{Content, Pane, inside};
 use crate::view::{Form, Outcome, Rating};
 use crate::worker::{Query, Reply, Task};
+
+/// The columns before a line of code, for the marks of the selection and of a change.
+const MARGIN: usize = 2;
 
 /// Makes the function that takes one kind of reply apart.
 macro_rules! pick {
@@ -35,14 +38,15 @@ impl App {
     pub fn refresh(&mut self, screen: Rect) {
         self.run_timers();
         let opening = self.finish_opening();
-        let goal_lines = self.document.lesson.as_ref().map_or(0, |_| 1 + u16::from(screen.height >= 24));
-        self.areas = self.arrangement.areas(screen, goal_lines, self.document.comparison.is_some());
+        self.arrange(screen);
         if self.document.region.is_some() {
             self.settle_script();
             self.take_outline();
             self.list_steps();
-            self.size_panes();
+            self.arrange(screen);
             self.take_answers();
+            self.arrange(screen);
+            self.pair_lines();
             if self.opening.is_none() && !self.typed_ahead.is_empty() {
                 std::mem::take(&mut self.typed_ahead).into_iter().for_each(|key| self.key(key));
                 return self.refresh(screen);
@@ -101,7 +105,11 @@ impl App {
             self.notice = Some(notice);
         }
         let current = document.history.current();
-        let preview = if let Mode::Prompt(prompt) = &self.mode { prompt.preview.as_slice() } else { &[] };
+        let preview = match &self.mode {
+            Mode::Prompt(prompt) => prompt.preview.as_slice(),
+            Mode::Reshaping(gesture) => &gesture.preview,
+            _ => &[],
+        };
         let mut shown = [current, preview].concat();
         document.problem = document.unreadable.clone();
         if let Some(Ok(Outcome::Failed { error, .. })) = outcome(&self.answers, document, &shown) {
@@ -116,17 +124,15 @@ impl App {
     fn take_outline(&mut self) {
         let document = &mut self.document;
         let current = document.history.current().clone();
-        for length in (0..=current.len()).filter(|_| document.unreadable.is_none()) {
-            if document.history.entry(&current[..length]).is_some_and(|entry| entry.legality.is_none()) {
-                let legality = match outcome(&self.answers, document, &current[..length]) {
-                    Some(Ok(Outcome::Applied(outline))) => Some(outline.verdict.rating()),
-                    answer => answer.map(|_| Rating::Mixed),
-                };
-                document.history.entry_mut(&current[..length]).into_iter().for_each(|entry| entry.legality = legality);
-            }
-        }
         if let Some(Ok(Outcome::Applied(outline))) = outcome(&self.answers, document, &current) {
             (document.committed, document.replaying) = (Some(outline.clone()), false);
+            let entry = document.history.entry_mut(&current).filter(|_| document.unreadable.is_none());
+            entry.into_iter().for_each(|entry| entry.legality = Some(outline.verdict.rating()));
+        }
+        match self.answers.get(&document.query(&current, Task::Verdicts)).filter(|_| document.unreadable.is_none()) {
+            Some(Ok(Reply::Verdicts(ratings))) => document.history.set_legalities(ratings.iter().copied()),
+            Some(_) => document.history.set_legalities(std::iter::repeat(Rating::Mixed)),
+            None => {}
         }
         document.outline_is_fresh = false;
         match outcome(&self.answers, document, &document.shown) {
@@ -140,21 +146,63 @@ impl App {
     fn list_steps(&mut self) {
         let document = &mut self.document;
         let tree = document.history.tree();
-        let name = |script: &[Command]| script.last().map_or("original".to_owned(), |last| clean(&last.to_string()));
-        let lines: Vec<String> = tree.iter().map(|branch| name(&branch.entry.script)).collect();
+        let name = |step: &Option<Command>| step.as_ref().map_or("original".to_owned(), |step| clean(&step.to_string()));
+        let lines: Vec<String> = tree.iter().map(|branch| name(&branch.entry.command)).collect();
         let chosen = document.step_to_select.take();
         if lines != document.steps.lines {
-            let selected = chosen.as_ref().unwrap_or(document.history.current());
-            let current = tree.iter().position(|branch| branch.entry.script == *selected).unwrap_or(0);
+            let selected = chosen.and_then(|script| document.history.find(&script));
+            let selected = selected.unwrap_or(document.history.current_id());
+            let current = tree.iter().position(|branch| branch.id == selected).unwrap_or(0);
             document.steps.set_lines(lines);
             document.steps.reveal(current..current + 1);
         }
     }
 
-    fn size_panes(&mut self) {
+    /// Lays the panes out for what they hold, and fits what they hold to them.
+    fn arrange(&mut self, screen: Rect) {
+        let document = &self.document;
+        let rows = |count: usize| count.try_into().unwrap_or(u16::MAX);
+        // The picture holds still under a gesture.
+        if !matches!(self.mode, Mode::Reshaping(_)) {
+            self.content = Content {
+                goals: document.lesson.as_ref().map_or(0, |_| 1 + u16::from(screen.height >= 24)),
+                source: rows(document.region.as_ref().map_or(0, |region| region.lines.len() + 1)),
+                schedule: rows(document.schedule.row_count()),
+                is_comparing: document.comparison.is_some(),
+                ast: 0,
+            };
+        }
+        self.content.ast = rows(document.ast.listing.latest().map_or(usize::MAX, |_| document.ast.text.row_count()));
+        self.areas = self.arrangement.areas(screen, self.content);
         for pane in Pane::ALL {
-            let height = self.areas.inside(pane).map_or(0, |area| area.height);
-            self.document.text_mut(pane).into_iter().for_each(|text| text.set_height(height.into()));
+            let compared = (self.content.is_comparing && pane == self.focus()).then(|| inside(self.areas.halves()[0]));
+            let Some(area) = compared.or(self.areas.inside(pane)) else { continue };
+            let (width, document) = (usize::from(area.width).saturating_sub(MARGIN), &mut self.document);
+            let width = match pane {
+                Pane::Source => Some(width.saturating_sub(document.source_text.digits())),
+                Pane::Ast | Pane::Ir => Some(width),
+                _ => None,
+            };
+            document.text_mut(pane).into_iter().for_each(|text| text.set_room(Room { width, height: area.height.into() }));
+            let is_whole = self.shows_whole_code;
+            let (code, notation) = match pane {
+                Pane::Ast => (&mut document.ast, Notation::Loops),
+                Pane::Ir if self.target.form == Form::Assembly || self.target.debug_info => (&mut document.ir, Notation::Whole),
+                Pane::Ir => (&mut document.ir, Notation::BriefIr),
+                _ => continue,
+            };
+            let fit = Fit { width: width.unwrap_or(0), notation: if is_whole { Notation::Whole } else { notation } };
+            if code.set_fit(fit) && document.anchor != pane {
+                document.follow(pane);
+            }
+        }
+    }
+
+    fn pair_lines(&mut self) {
+        let width = usize::from(inside(self.areas.halves()[0]).width).saturating_sub(MARGIN);
+        let code = if self.focus() == Pane::Ir { &self.document.ir } else { &self.document.ast };
+        if let Some(comparison) = &mut self.document.comparison {
+            comparison.pair([code.lines_before(), code.text.lines.clone()], width);
         }
     }
 
@@ -170,7 +218,7 @@ impl App {
         let goals = document.lesson.clone().and_then(|lesson| about(&shown, Task::Goals(lesson)));
         document.goals.fill(goals, pick!(Reply::Goals));
         if document.drawing.fill(picture.and_then(|task| about(&shown, task)), pick!(Reply::Picture)) {
-            document.drawn_for = shown.clone();
+            document.drawn_for = Some(shown.clone());
             document.drawing.latest().into_iter().for_each(|drawn| document.picture.receive(drawn.clone()));
             if document.anchor == Pane::Domain {
                 document.select_in(Pane::Domain);
@@ -183,20 +231,20 @@ impl App {
         for (pane, task) in [(Pane::Ast, Task::Ast), (Pane::Ir, compile)] {
             let before = baseline.as_ref().and_then(|baseline| about(baseline, task.clone()));
             let code = if pane == Pane::Ast { &mut document.ast } else { &mut document.ir };
-            if code.take(about(&shown, task), before) {
-                document.scroll_to_news(pane);
+            if code.take(about(&shown, task), before) && document.anchor != pane {
+                document.relink();
+                document.follow(pane);
             }
         }
-        document.pair_lines(self.arrangement.focus);
         document.relink();
         let explanation = self.explanation_query();
         self.document.explanation.fill(explanation.and_then(|query| self.answers.get(&query)), pick!(Reply::Text));
     }
 
     fn explanation_query(&self) -> Option<Query> {
-        let ir = &self.document.ir.text;
-        let line = ir.lines.get(ir.cursor).filter(|_| self.explaining && self.focus() == Pane::Ir)?;
-        Some(self.document.query(&[], Task::Explain(line.clone())))
+        let ir = &self.document.ir;
+        let line = ir.listed(ir.text.cursor).filter(|_| self.explaining && self.focus() == Pane::Ir)?;
+        Some(self.document.query(&[], Task::Explain(line.text.clone())))
     }
 
     fn picture_task(&self) -> Option<Task> {
@@ -238,15 +286,14 @@ impl App {
             (self.shows_ir() && self.target.form == Form::Assembly).then(|| Task::Cycles(self.target.clone())),
         ];
         let current = document.history.current();
-        let steps = (0..=current.len()).map(|length| &current[..length]);
-        let unjudged = steps.filter(|script| document.history.entry(script).is_some_and(|e| e.legality.is_none()));
+        let is_unjudged = document.history.legalities(current).contains(&None);
         let advice = tasks.into_iter().flatten().map(|task| document.query(&document.shown, task));
-        advice.chain(unjudged.take(1).map(|script| document.query(script, Task::Outline))).collect()
+        advice.chain(is_unjudged.then(|| document.query(current, Task::Verdicts))).collect()
     }
 }
 
 impl CodePane {
-    /// True if the pane has something new to show.
+    /// True if the listing is a new one.
     fn take(&mut self, now: Option<&Result<Reply>>, before: Option<&Result<Reply>>) -> bool {
         let had_before = self.before.fresh;
         let is_new = self.listing.fill(now, pick!(Reply::Listing));
@@ -254,15 +301,11 @@ impl CodePane {
             return false;
         }
         let before_is_new = self.before.fill(before, pick!(Reply::Listing));
-        if !is_new && !before_is_new && had_before == self.before.fresh {
-            return false;
+        if is_new {
+            self.rewrite();
+        } else if before_is_new || had_before != self.before.fresh {
+            self.mark_changes();
         }
-        self.text.set_lines(lines_of(&self.listing));
-        self.before_lines = if self.before.fresh { lines_of(&self.before) } else { Vec::new() };
-        match self.before.current() {
-            Some(_) => self.text.mark_changes(&self.before_lines),
-            None => self.text.changed.clear(),
-        }
-        true
+        is_new
     }
 }

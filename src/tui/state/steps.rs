@@ -35,8 +35,18 @@ impl<'a> Place<'a> {
         Some(Place { outline, row, statement, at: row.depth.min(loops.len().checked_sub(1)?), loops })
     }
 
+    /// The statement's place inside all the loops with these names.
+    pub fn inside(outline: &'a Outline, statement: usize, names: &[&str]) -> Option<Place<'a>> {
+        let leaves = (0..outline.rows.len()).filter(|&at| outline.rows[at].statement == Some(statement));
+        leaves.filter_map(|at| Place::of(outline, at)).find(|place| names.iter().all(|name| place.loops.contains(name)))
+    }
+
+    pub fn depth_of(&self, name: &str) -> Option<usize> {
+        self.loops.iter().position(|own| *own == name)
+    }
+
     /// The loops as arguments, narrowed to the statement if another nest has them all too.
-    fn naming(&self, names: &[&str]) -> String {
+    pub fn naming(&self, names: &[&str]) -> String {
         let rows = &self.outline.rows;
         let outermost = self.loops.iter().position(|name| names.contains(name)).unwrap_or(0);
         let is_ours = |row: &&Row| row.depth == outermost && row.below.contains(&self.statement);

@@ -1,6 +1,6 @@
 //! Takes the terminal over, and gives it back whatever happens.
 
-use std::io::{self, BufWriter, Stdout, Write};
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,34 +10,38 @@ use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
 use crossterm::style::{Print, ResetColor};
 use crossterm::terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
+use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, kill, sigaction};
+use nix::unistd::Pid;
 use ratatui::backend::CrosstermBackend;
 
 use crate::base::diag::{Diagnostic, Result, bail};
+use crate::tui::style::looks::with_basic_codes;
 
 /// Clicks, drags and the wheel. crossterm's own command also reports every move, which would wake us for nothing.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1002h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1002l\x1b[?1000l";
-/// Enough for a whole frame to leave in one write.
-const FRAME_BYTES: usize = 1 << 17;
+
 
 static TAKEN: AtomicBool = AtomicBool::new(false);
 
-type Terminal = ratatui::Terminal<CrosstermBackend<Lenient<BufWriter<Stdout>>>>;
+type Terminal = ratatui::Terminal<CrosstermBackend<Frames>>;
 
 pub struct Screen {
     pub terminal: Terminal,
 }
 
-/// Ignores failed writes. They mean that the terminal has closed, which arrives as a hang-up.
-pub struct Lenient<W>(W);
+/// Sends a whole frame in one write. A failure means that the terminal has closed, which arrives as a hang-up.
+#[derive(Default)]
+pub struct Frames(Vec<u8>);
 
-impl<W: Write> Write for Lenient<W> {
+impl Write for Frames {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        Ok(self.0.write(bytes).unwrap_or(bytes.len()))
+        self.0.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.0.flush().or(Ok(()))
+        let frame = with_basic_codes(&String::from_utf8_lossy(&std::mem::take(&mut self.0)));
+        io::stdout().write_all(frame.as_bytes()).and_then(|()| io::stdout().flush()).or(Ok(()))
     }
 }
 
@@ -69,15 +73,13 @@ impl Screen {
     /// Stops this process until it is continued; as the terminal's own Ctrl-Z does, perhaps with its whole job.
     pub fn suspend(&mut self, whole_job: bool) -> io::Result<()> {
         give_back();
-        // SAFETY: the pointers are to a live `sigaction`, and the handler that is put back is the one taken out.
         // With the default action, the kernel ignores the request if no shell is there to resume us.
-        unsafe {
-            let mut handler: libc::sigaction = std::mem::zeroed();
-            libc::sigaction(libc::SIGTSTP, std::ptr::null(), &mut handler);
-            libc::signal(libc::SIGTSTP, libc::SIG_DFL);
-            libc::kill(if whole_job { 0 } else { libc::getpid() }, libc::SIGTSTP);
-            libc::sigaction(libc::SIGTSTP, &handler, std::ptr::null_mut());
-        }
+        let default = SigAction::new(SigHandler::SigDfl, SaFlags::empty(), SigSet::empty());
+        // SAFETY: the default action runs no code of ours.
+        let handler = unsafe { sigaction(Signal::SIGTSTP, &default) }?;
+        kill(if whole_job { Pid::from_raw(0) } else { Pid::this() }, Signal::SIGTSTP)?;
+        // SAFETY: the handler that is put back is the one taken out.
+        unsafe { sigaction(Signal::SIGTSTP, &handler) }?;
         self.resume()
     }
 
@@ -115,7 +117,7 @@ impl Drop for Screen {
 }
 
 fn blank() -> io::Result<Terminal> {
-    Terminal::new(CrosstermBackend::new(Lenient(BufWriter::with_capacity(FRAME_BYTES, io::stdout()))))
+    Terminal::new(CrosstermBackend::new(Frames::default()))
 }
 
 fn take() -> io::Result<()> {
