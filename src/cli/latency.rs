@@ -9,6 +9,7 @@ use crate::base::diag::{Diagnostic, Result};
 use crate::base::input::Input;
 use crate::base::{files, toolchain};
 use crate::explore::Session;
+use crate::polly::Extras;
 use crate::script::{Command, LoopRef, one_line};
 use crate::tui::{Probe, STAGES};
 
@@ -106,7 +107,7 @@ fn usual_step(session: &Session) -> Result<Vec<Command>> {
 
 /// The clang command that compiles the input with this schedule imported.
 fn polly_import(session: &Session, script: &[Command], folder: &Path) -> Result<process::Command> {
-    session.export_to_polly(&*session.state(script)?, folder, Default::default())?;
+    session.export_to_polly(&*session.state(script)?, folder, Extras { flags: true, ..Extras::default() })?;
     let given = Path::new(&session.input().name);
     let source = if given.is_file() { given.to_owned() } else { folder.join(&session.opened().name) };
     let mut clang = process::Command::new(toolchain::clang()?);

@@ -215,22 +215,13 @@ impl Printer<'_> {
         let [named, rest_named] = self.named_bounds(plain).map_or([None, None], |both| both.map(Some));
         let explanation = explain::bounds(plain, &|expr| self.show(expr));
         self.counters.push(plain.name.clone());
-        let head = Line {
-            text: header, named,
-            loop_id: plain.origin,
-            explanation,
-            ..Line::default()
-        };
+        let head = Line { text: header, named, loop_id: plain.origin, explanation, ..Line::default() };
         let comment = self.comment(plain);
         self.block(head, &comment, &mut plain.body, false);
         if !plain.remainder.is_empty() {
             let explanation = explain::remainder(plain.group);
-            let head = Line {
-                text: rest_header, named: rest_named,
-                loop_id: plain.origin,
-                explanation,
-                ..Line::default()
-            };
+            let head =
+                Line { text: rest_header, named: rest_named, loop_id: plain.origin, explanation, ..Line::default() };
             plain.remainder_line = self.block(head, "remainder", &mut plain.remainder, false);
         }
         self.counters.pop();

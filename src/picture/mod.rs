@@ -29,28 +29,26 @@ use navigate::Navigator;
 pub fn draw(session: &Session, state: &State, request: &Request) -> Result<Picture> {
     let mut navigator = Navigator::new(session, state, request.view.clone())?;
     for &to in &request.moves {
-        let is_relative = matches!(to, Move::Down(_) | Move::Across(_) | Move::Slice(_) | Move::Step(_) | Move::Point { .. });
-        if is_relative && hides_the_fault(&navigator, request)? {
+        let is_relative =
+            matches!(to, Move::Down(_) | Move::Across(_) | Move::Slice(_) | Move::Step(_) | Move::Point { .. });
+        if is_relative && starts_at_witness(&navigator) {
             navigator = navigator.at_witness()?;
         }
         navigator = navigator.moved(to)?;
     }
-    match hides_the_fault(&navigator, request)? {
+    match starts_at_witness(&navigator) {
         // The user has not chosen this place, so it is forgotten once the schedule is mended.
         true => Ok(Picture { view: navigator.view.clone(), ..render(&navigator.at_witness()?, request)? }),
         false => render(&navigator, request),
     }
 }
 
-/// Whether the place that was picked for lack of a cursor would make an illegal schedule look healthy.
-fn hides_the_fault(navigator: &Navigator, request: &Request) -> Result<bool> {
+/// Until the user places the cursor, an illegal schedule is drawn at the two instances that the verdict names.
+fn starts_at_witness(navigator: &Navigator) -> bool {
     let (view, judgement) = (&navigator.view, navigator.scene.state.judgement());
-    let Some(witness) = judgement.violations().first().map(|violation| &violation.witness) else { return Ok(false) };
+    let Some(witness) = judgement.violations().first().map(|violation| &violation.witness) else { return false };
     let is_involved = view.statement.is_none_or(|it| [witness.source.statement, witness.sink.statement].contains(&it));
-    if view.cursor.is_some() || !is_involved || view.memory || view.space == Space::Tiles || view.arrows == Arrows::None {
-        return Ok(false);
-    }
-    Ok(!matches!(render(navigator, request)?.body, Body::Plot(plot) if plot.arrows.iter().any(|arrow| arrow.broken)))
+    view.cursor.is_none() && is_involved && !view.memory && view.space != Space::Tiles && view.arrows != Arrows::None
 }
 
 fn render(navigator: &Navigator, request: &Request) -> Result<Picture> {

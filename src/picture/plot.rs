@@ -208,10 +208,12 @@ fn links(
             incoming: end.incoming,
             other: format!("S{}({})", end.other.statement, iterators.join(",")),
             element: end.element.clone(),
-            distance: shared.map(|(a, b)| {
-                let ahead = scene.value(&b.value, &sink.iterators) - scene.value(&a.value, &source.iterators);
-                if a.descending { -ahead } else { ahead }
-            }).collect(),
+            distance: shared
+                .map(|(a, b)| {
+                    let ahead = scene.value(&b.value, &sink.iterators) - scene.value(&a.value, &source.iterators);
+                    if a.descending { -ahead } else { ahead }
+                })
+                .collect(),
             broken: referee.is_broken(source, sink, end.kind, end.array),
             dot: spots.iter().position(|spot| spot.point.as_ref() == Some(&other)),
         });

@@ -300,3 +300,22 @@ fn any_keys_keep_the_cursor_in_a_window_that_fits() {
         }
     }
 }
+
+#[test]
+fn an_illegal_schedule_is_drawn_broken_without_a_cursor() {
+    let mut illegal = 0;
+    for kernel in crate::base::kernels::all() {
+        let session = Session::open(&Input::named(kernel.name)).unwrap();
+        for script in ["reverse t", "reverse i", "reverse j", "reverse k", "parallelize i", "vectorize i 8", "fuse i"] {
+            let Ok(state) = session.state(&parse_script("test", script).unwrap()) else { continue };
+            let picture = draw(&session, &state, &Request { width: 84, height: 33, ..Request::default() }).unwrap();
+            let Body::Plot(plot) = &picture.body else { panic!("{}: {script}", kernel.name) };
+            let is_legal = state.judgement().is_legal();
+            assert_eq!(plot.arrows.iter().any(|arrow| arrow.broken), !is_legal, "{}: {script}", kernel.name);
+            assert_eq!(picture.broken.is_none(), is_legal);
+            assert_eq!((&picture.view.cursor, &picture.view.axes, picture.view.sizes.len()), (&None, &None, 0));
+            illegal += usize::from(!is_legal);
+        }
+    }
+    assert!(illegal > 40, "{illegal}");
+}

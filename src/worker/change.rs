@@ -16,7 +16,8 @@ pub fn of_last_step(state: &State) -> Change {
     let mut change = Change::default();
     for leaf in after {
         let parts = || before.iter().filter(|old| old.statement == leaf.statement);
-        let is_kept = |depth: usize| parts().any(|old| old.loops.get(depth).is_some_and(|l| is_alike(l, &leaf.loops[depth])));
+        let is_kept =
+            |depth: usize| parts().any(|old| old.loops.get(depth).is_some_and(|l| is_alike(l, &leaf.loops[depth])));
         let loops: Vec<usize> = (0..leaf.loops.len()).filter(|&at| !is_kept(at)).map(|at| leaf.loops[at].id).collect();
         change.statements.extend((!loops.is_empty() || earlier(leaf).is_none()).then_some(leaf.statement));
         change.loops.extend(loops);
@@ -32,7 +33,8 @@ pub fn of_last_step(state: &State) -> Change {
         let mut places = (0..before.len()).filter(|&old| before[old].statement == leaf.statement);
         if !places.any(|old| neighbour(before, old) == neighbour(after, at)) {
             let shared = |place: Option<(usize, usize)>| place.map_or(0, |(_, depth)| depth);
-            let (was, is) = (shared(earlier(leaf).and_then(|old| neighbour(before, old))), shared(neighbour(after, at)));
+            let (was, is) =
+                (shared(earlier(leaf).and_then(|old| neighbour(before, old))), shared(neighbour(after, at)));
             change.statements.push(leaf.statement);
             change.loops.extend(leaf.loops.iter().take(was.max(is)).skip(was.min(is)).map(|level| level.id));
         }

@@ -89,7 +89,7 @@ fn the_mouse_selects_and_resizes() {
 fn a_pane_is_folded_and_copied() {
     let home = Home::new();
     let mut terminal = home.open(SMALL, &["matmul"]);
-    terminal.press("5gf").see("lines").lose("S0(").press("y").see("clipboard");
+    terminal.press("5gf").see("lines").lose("S0(i,").press("y").see("clipboard");
     let written = String::from_utf8_lossy(&terminal.bytes).into_owned();
     let encoded = written.split_once("\x1b]52;c;").unwrap().1.split_once('\x07').unwrap().0;
     let copied = String::from_utf8(base64::engine::general_purpose::STANDARD.decode(encoded).unwrap()).unwrap();
@@ -193,4 +193,45 @@ fn a_lesson_whose_goal_is_an_illegal_step_goes_on_instead_of_repairing() {
 fn a_vectorized_sum_points_to_fastmath() {
     let home = Home::new();
     home.open(SMALL, &["dot"]).press("v\r").see("It is a reduction");
+}
+
+#[test]
+fn a_step_selects_what_it_changed_and_so_does_its_undo() {
+    let home = Home::new();
+    let mut terminal = home.open(SMALL, &["gemm", "-e", "tile i j k 32"]);
+    let shows = |terminal: &mut Terminal, statement: &str, load: &str| {
+        terminal.see(&format!("4 Domain {statement}"));
+        assert!(terminal.selected("2 Schedule").contains(statement), "{}", terminal.text());
+        assert!(terminal.selected("5 AST").contains(&format!("{statement}(")), "{}", terminal.text());
+        assert!(terminal.selected("6 IR").contains(load), "{}", terminal.text());
+    };
+    shows(terminal.press(":vectorize S0.j 4\r").see("vector 4"), "S0", "%beta");
+    shows(terminal.press(":reverse S1.j\r").see("down"), "S1", "fadd double");
+    shows(terminal.press("u").lose("down").press("u").lose("vector 4"), "S0", "%beta");
+}
+
+#[test]
+fn the_help_is_searched() {
+    let home = Home::new();
+    let mut terminal = home.open(SMALL, &["matmul"]);
+    terminal.press("?/unroll fuse").see("jam A N").see("`jam i 4`").lose("undo");
+    terminal.press("q").see("Nothing on this page matches").press(ESC).see("undo").press(ESC).see("4 Domain");
+}
+
+#[test]
+fn a_long_script_opens_with_a_verdict_on_every_step() {
+    let home = Home::new();
+    home.write("long.sched", &format!("{0}reverse k\n{0}", "interchange i j\n".repeat(1000)));
+    let mut terminal = home.open(LARGE, &["matmul", "-s", "long.sched"]);
+    terminal.see("illegal since step 1001").press("3g").see("✓ original").see("✓ interchange i j");
+}
+
+#[test]
+fn pasted_commands_go_to_the_command_line_and_pasted_code_opens() {
+    let home = Home::new();
+    let mut terminal = home.open(LARGE, &[]);
+    terminal.paste(STENCIL).see("scopex  pasted").see("B[i][j] =").see("✓ legal");
+    terminal.paste("interchange i j\ntile i j 4\n").see(":interchange i j;tile i j 4").press("\r").see("✓ tile i j 4");
+    terminal.press("E").see("in no file").paste(&STENCIL.replace("j++", "j++ oops")).see("Leave the steps");
+    terminal.press("y").see("pasted:4:").see("tile i j 4");
 }

@@ -3,6 +3,7 @@
 mod exploring;
 mod pty;
 mod recovery;
+mod reshaping;
 mod screens;
 mod unix;
 

@@ -39,7 +39,16 @@ impl Home {
         let mut command = CommandBuilder::new(program);
         command.args(arguments);
         command.cwd(self.0.path());
-        let unset = ["NO_COLOR", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "SCOPEX_THEME", "VISUAL"];
+        let unset = [
+            "NO_COLOR",
+            "XDG_CONFIG_HOME",
+            "XDG_STATE_HOME",
+            "SCOPEX_THEME",
+            "VISUAL",
+            "FORCE_COLOR",
+            "CLICOLOR_FORCE",
+            "TERM_PROGRAM",
+        ];
         unset.into_iter().for_each(|name| command.env_remove(name));
         command.env("HOME", self.0.path());
         command.env("TERM", "xterm-256color");
@@ -95,10 +104,54 @@ impl Terminal {
     }
 
     /// Columns and rows count from 0.
-    pub fn drag(&mut self, (x, y): (u16, u16), (to_x, to_y): (u16, u16)) -> &mut Self {
-        let (from, to) = (format!("{};{}", x + 1, y + 1), format!("{};{}", to_x + 1, to_y + 1));
-        let moved = if from == to { String::new() } else { format!("\x1b[<32;{to}M") };
-        self.press(&format!("\x1b[<0;{from}M{moved}\x1b[<0;{to}m"))
+    pub fn drag(&mut self, from: (u16, u16), to: (u16, u16)) -> &mut Self {
+        self.hold(from);
+        if from != to {
+            self.move_to(to);
+        }
+        self.let_go(to)
+    }
+
+    pub fn hold(&mut self, (x, y): (u16, u16)) -> &mut Self {
+        self.press(&format!("\x1b[<0;{};{}M", x + 1, y + 1))
+    }
+
+    pub fn move_to(&mut self, (x, y): (u16, u16)) -> &mut Self {
+        self.press(&format!("\x1b[<32;{};{}M", x + 1, y + 1))
+    }
+
+    pub fn let_go(&mut self, (x, y): (u16, u16)) -> &mut Self {
+        self.press(&format!("\x1b[<0;{};{}m", x + 1, y + 1))
+    }
+
+    pub fn paste(&mut self, text: &str) -> &mut Self {
+        self.press(&format!("\x1b[200~{}\x1b[201~", text.replace('\n', "\r")))
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = &vt100::Cell> {
+        let (rows, columns) = self.screen().size();
+        (0..rows).flat_map(move |row| (0..columns).map(move |column| self.screen().cell(row, column).unwrap()))
+    }
+
+    /// The rows inside the box with this title.
+    #[track_caller]
+    pub fn pane(&self, title: &str) -> Vec<String> {
+        let top = self.find(&format!("─ {title}")).or(self.find(&format!("━ {title}")));
+        let Some((left, top)) = top else { panic!("no {title} on:\n{}", self.text()) };
+        let text = self.text();
+        let title = text.lines().nth(top.into()).unwrap().chars().skip(left.into());
+        let width = title.take_while(|letter| !"╮┓".contains(*letter)).count();
+        let row = |line: &str| {
+            let mut letters = line.chars().skip(usize::from(left) - 1);
+            letters.next().filter(|border| "│┃".contains(*border))?;
+            Some(letters.take(width).collect())
+        };
+        text.lines().skip(usize::from(top) + 1).map_while(row).collect()
+    }
+
+    /// Those of them that are marked as selected.
+    pub fn selected(&self, title: &str) -> String {
+        self.pane(title).into_iter().filter(|row| row.starts_with(['▎', '▌'])).collect::<Vec<_>>().join("\n")
     }
 
     pub fn resize(&mut self, size: (u16, u16)) {

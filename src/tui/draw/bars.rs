@@ -110,7 +110,9 @@ pub fn footer(buffer: &mut Buffer, app: &App) -> Option<Position> {
             put_right(buffer, free, &hints(theme, &[("↑↓", "scroll"), ("Esc", "show all")], 1, free.width));
             return (!free.is_empty()).then(|| free.as_position());
         }
-        Mode::Page(_) => vec![("↑↓", "scroll"), ("Space", "page"), hint(Action::Search), hint(Action::Copy), ("Esc", "close")],
+        Mode::Page(_) => {
+            vec![("↑↓", "scroll"), ("Space", "page"), hint(Action::Search), hint(Action::Copy), ("Esc", "close")]
+        }
         Mode::Picker(_) => {
             let leave = if app.document.region.is_some() { ("Esc", "back") } else { hint(Action::Quit) };
             vec![("↑↓", "choose"), ("Enter", "open"), ("letters", "narrow"), hint(Action::Help), leave]
@@ -167,7 +169,10 @@ fn pane_hints(app: &App) -> Vec<Hint> {
         Pane::Domain => actions.extend([Zoom, Undo]),
         Pane::Ast => actions.extend([&[Explain, Compare, Fold, Search, Zoom][..], &transforms, &[Copy]].concat()),
         Pane::Ir => actions.extend([
-            NextForm, WholeCode, Explain, Type("cpu "),
+            NextForm,
+            WholeCode,
+            Explain,
+            Type("cpu "),
             Compare,
             Zoom,
             LlvmVectorizers,

@@ -81,7 +81,8 @@ pub fn draw(buffer: &mut Buffer, app: &App, pane: Pane, area: Rect) {
         let own = &text.lines[line][piece.bytes.clone()];
         for found in matches(&text.lines[line], &app.search).into_iter().filter(|_| pane == app.focus()) {
             let found = overlap(&found, &piece.bytes);
-            let [start, end] = [found.start, found.end].map(|at| (piece.indent + own[..at].width()).saturating_sub(text.left));
+            let [start, end] =
+                [found.start, found.end].map(|at| (piece.indent + own[..at].width()).saturating_sub(text.left));
             let from = after(row, start);
             let style = Style::new().fg(app.theme.background).bg(app.theme.warning);
             buffer.set_style(Rect { width: from.width.min((end - start) as u16), ..from }, style);
@@ -120,8 +121,10 @@ pub fn comparison(buffer: &mut Buffer, app: &App) {
     let Some(comparison) = &document.comparison else { return };
     let halves = app.areas.halves();
     let first = if comparison.with.is_some() { "other" } else { "before" };
-    let sides =
-        [(first, document.baseline().unwrap_or_default(), "-", theme.bad), ("now", &document.shown[..], "+", theme.good)];
+    let sides = [
+        (first, document.baseline().unwrap_or_default(), "-", theme.bad),
+        ("now", &document.shown[..], "+", theme.good),
+    ];
     for (side, (area, (name, script, mark, colour))) in halves.into_iter().zip(sides).enumerate() {
         let step = script.last().map_or("original".to_owned(), Command::to_string);
         let name = tinted(format!("{} {name}", pane.name()), theme.accent).bold();

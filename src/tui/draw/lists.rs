@@ -77,8 +77,7 @@ pub fn steps(buffer: &mut Buffer, app: &App, area: Rect) {
     let cells = usize::from(area.width / 6).min(20);
     for (row, &Piece { line: at, .. }) in area.rows().zip(document.steps.shown()) {
         let (entry, row) = (tree[at].entry, gutter(buffer, app, Pane::Steps, at, row));
-        let name =
-            tinted(&document.steps.lines[at], if tree[at].is_applied { theme.text } else { theme.dim });
+        let name = tinted(&document.steps.lines[at], if tree[at].is_applied { theme.text } else { theme.dim });
         let is_current = tree[at].id == document.history.current_id();
         let left = [
             tinted(if is_current { "▸" } else { " " }, theme.accent),

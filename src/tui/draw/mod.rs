@@ -32,7 +32,7 @@ pub fn draw(frame: &mut Frame, app: &App) {
     if app.document.region.is_some() {
         app.areas.panes.iter().for_each(|&(shown, area)| pane(buffer, app, shown, area));
         code::comparison(buffer, app);
-        
+
         verdict::goals(buffer, app);
     }
     verdict::draw(buffer, app);

@@ -41,7 +41,7 @@ impl App {
             Action::Accept => self.accept()?,
             Action::Alternative => self.take_fix(self.document.selected_review().and_then(|it| it.alternative.clone())),
             Action::Witness => self.show_witness(),
-            Action::Reshape => self.reshape()?,
+            Action::Reshape => self.reshape(),
             Action::WholeCode => self.shows_whole_code ^= true,
             Action::Verify => self.start(Job::Verify)?,
             Action::Bench => self.start(Job::Bench)?,
@@ -244,7 +244,6 @@ impl App {
         let Some(comparison) = &mut self.document.comparison else { return };
         let height = usize::from(self.areas.comparison.height.saturating_sub(2));
         comparison.top = comparison.top.saturating_add_signed(rows).min(comparison.rows.len().saturating_sub(height));
-        
     }
 
     fn navigate(&mut self, action: Action) {
@@ -321,7 +320,9 @@ impl App {
 
     /// Closes one thing, the latest first.
     fn cancel(&mut self) {
-        if let Some(job) = self.running_job() {
+        if std::mem::take(&mut self.awaits_picture) {
+            self.typed_ahead.clear();
+        } else if let Some(job) = self.running_job() {
             self.say(format!("Cancelled {}.", job.name()));
             self.job.stop();
         } else if self.opening.as_ref().is_some_and(|opening| opening.kind == OpeningKind::Chosen) {

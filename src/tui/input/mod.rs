@@ -73,7 +73,8 @@ impl App {
         let action = keys::action(&name);
         let gives_up = matches!(action, Some(Action::Cancel | Action::Interrupt | Action::Suspend))
             || (action == Some(Action::Quit) && self.typed_ahead.is_empty());
-        if self.opening.as_ref().is_some_and(|opening| !opening.kind.keeps_history()) && !gives_up {
+        let is_opening = self.opening.as_ref().is_some_and(|opening| !opening.kind.keeps_history());
+        if (is_opening || self.awaits_picture) && !gives_up {
             return self.typed_ahead.push(key);
         }
         if action != Some(Action::Info) {

@@ -17,8 +17,10 @@ impl App {
     fn gesture(&self, statement: Option<usize>) -> Result<Gesture> {
         let document = &self.document;
         let outline = document.outline.clone().filter(|_| document.outline_is_fresh);
-        let (Some(outline), true) = (outline, document.drawn_for.as_ref() == Some(document.history.current())) else {
-            bail!("the picture is not drawn yet");
+        let is_drawn =
+            document.drawn_for.as_ref() == Some(document.history.current()) && document.drawing.error().is_none();
+        let Some(outline) = outline.filter(|_| is_drawn) else {
+            bail!("there is no picture of this schedule to reshape");
         };
         match (document.picture.loops(), statement.or(document.picture.statement())) {
             (Some(plot), Some(statement)) => Gesture::new(outline, plot, statement),
@@ -26,8 +28,14 @@ impl App {
         }
     }
 
-    pub fn reshape(&mut self) -> Result<()> {
+    /// Keys wait until the picture that they are meant for is drawn.
+    pub fn reshape(&mut self) {
         self.set_focus(Pane::Domain);
+        self.awaits_picture = true;
+    }
+
+    pub fn begin_reshaping(&mut self) -> Result<()> {
+        self.awaits_picture = false;
         self.mode = Mode::Reshaping(self.gesture(None)?);
         self.document.picture.hold(Some(Arrows::All));
         Ok(())

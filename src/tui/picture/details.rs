@@ -3,7 +3,8 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Style};
-use ratatui::text::{Line, Span};
+use ratatui::text::{Line, Span, Text};
+use unicode_width::UnicodeWidthStr;
 
 use super::plot::{Mark, kind_colour, link_marks, shape};
 use super::{glyph, memory};
@@ -20,7 +21,8 @@ pub enum Need {
     Low,
 }
 
-type Lines = Vec<(Need, Line<'static>)>;
+/// The rows of an item are kept or left out together.
+type Lines = Vec<(Need, Text<'static>)>;
 
 const BAR_WIDTH: u64 = 12;
 
@@ -28,8 +30,29 @@ fn span(text: impl AsRef<str>, colour: Color) -> Span<'static> {
     Span::styled(printable(text.as_ref()), Style::new().fg(colour))
 }
 
-fn labelled(theme: &Theme, label: &str, text: String) -> Line<'static> {
-    Line::from(vec![span(format!("{label} "), theme.dim), span(text, theme.text)])
+/// Breaks `text` between words, with the rows aligned after the label.
+fn flowed(label: Span<'static>, text: &str, colour: Color, width: u16) -> Text<'static> {
+    let (indent, mut rows) = (label.width(), Vec::<String>::new());
+    for word in text.split(' ') {
+        match rows.last_mut().filter(|row| indent + row.width() + 1 + word.width() <= width.into()) {
+            Some(row) => *row += &format!(" {word}"),
+            None => rows.push(word.to_owned()),
+        }
+    }
+    let leads = std::iter::once(label).chain(std::iter::repeat(Span::raw(" ".repeat(indent))));
+    leads.zip(rows).map(|(lead, row)| Line::from(vec![lead, span(row, colour)])).collect()
+}
+
+fn labelled(theme: &Theme, label: &str, text: String, width: u16) -> Text<'static> {
+    flowed(span(format!("{label} "), theme.dim), &text, theme.text, width)
+}
+
+fn row(spans: Vec<Span<'static>>) -> Text<'static> {
+    Line::from(spans).into()
+}
+
+pub fn height(lines: &Lines) -> usize {
+    lines.iter().map(|(_, text)| text.height()).sum()
 }
 
 pub fn lines(picture: &Picture, theme: &Theme, width: u16) -> Lines {
@@ -37,13 +60,13 @@ pub fn lines(picture: &Picture, theme: &Theme, width: u16) -> Lines {
     if let Some(cursor) = &picture.cursor {
         let mut name = vec![span(glyph(theme, "◆ ", "@ "), theme.text)];
         name.push(Span::styled(printable(&cursor.name), Style::new().fg(theme.statement(cursor.statement)).bold()));
-        lines.push((Need::Vital, name.into()));
+        lines.push((Need::Vital, row(name)));
     }
     match (&picture.body, &picture.cursor) {
         (Body::Plot(plot), Some(cursor)) => {
-            instance(cursor, theme, &mut lines);
+            instance(cursor, theme, width, &mut lines);
             links(cursor, plot, theme, width, &mut lines);
-            lines.push((Need::Low, Line::default()));
+            lines.push((Need::Low, row(Vec::new())));
             legend(picture, plot, theme, &mut lines);
         }
         (Body::Memory(memory), _) => misses(memory, theme, &mut lines),
@@ -55,18 +78,18 @@ pub fn lines(picture: &Picture, theme: &Theme, width: u16) -> Lines {
             false => format!("{name}={value}"),
         };
         let sizes: Vec<String> = picture.sizes.iter().enumerate().map(size).collect();
-        lines.push((Need::High, labelled(theme, "drawn at", sizes.join(" "))));
+        lines.push((Need::High, labelled(theme, "drawn at", sizes.join(" "), width)));
     }
-    lines.extend(picture.notes.iter().map(|note| (Need::High, span(note, theme.warning).into())));
+    lines.extend(picture.notes.iter().map(|note| (Need::High, flowed(Span::raw(""), note, theme.warning, width))));
     lines
 }
 
 pub fn render(mut lines: Lines, area: Rect, buffer: &mut Buffer) {
-    while lines.len() > usize::from(area.height) {
+    while height(&lines) > usize::from(area.height) {
         let least_needed = (0..lines.len()).max_by_key(|&at| lines[at].0).unwrap_or(0);
         lines.remove(least_needed);
     }
-    for (y, (_, line)) in (area.y..).zip(&lines).filter(|_| area.width > 0) {
+    for (y, line) in (area.y..).zip(lines.iter().flat_map(|(_, text)| &text.lines)).filter(|_| area.width > 0) {
         buffer.set_line(area.x, y, line, area.width);
         if line.to_string().trim_end().chars().count() > area.width.into() {
             buffer[(area.right() - 1, y)].set_symbol("…");
@@ -74,13 +97,13 @@ pub fn render(mut lines: Lines, area: Rect, buffer: &mut Buffer) {
     }
 }
 
-fn instance(cursor: &Cursor, theme: &Theme, lines: &mut Lines) {
+fn instance(cursor: &Cursor, theme: &Theme, width: u16, lines: &mut Lines) {
     if !cursor.time.is_empty() {
-        lines.push((Need::Medium, labelled(theme, "  time", assignments(&cursor.time))));
+        lines.push((Need::Low, labelled(theme, "  time", assignments(&cursor.time), width)));
     }
     for (verb, elements) in [("  writes", &cursor.writes), ("  reads", &cursor.reads)] {
         if !elements.is_empty() {
-            lines.push((Need::Medium, labelled(theme, verb, elements.join(" "))));
+            lines.push((Need::Medium, labelled(theme, verb, elements.join(" "), width)));
         }
     }
 }
@@ -123,11 +146,12 @@ fn legend(picture: &Picture, plot: &Plot, theme: &Theme, lines: &mut Lines) {
     if plot.dots.iter().any(|dot| dot.vector) {
         marks.extend(entry(glyph(theme, "━", "="), theme.statement(first), "lanes"));
     }
-    lines.push((Need::Medium, marks.into()));
+    lines.push((Need::Medium, row(marks)));
     if plot.statements.len() > 1 || plot.hidden > 0 {
         let named = |&s: &usize| entry(shape(theme, plot, s, Phase::Done), theme.statement(s), &format!("S{s}"));
         let more = (plot.hidden > 0).then(|| span(format!("n: {} more", plot.hidden), theme.dim));
-        lines.push((Need::High, plot.statements.iter().flat_map(named).chain(more).collect::<Vec<_>>().into()));
+        let need = if plot.pitch.slots > 1 { Need::High } else { Need::Medium };
+        lines.push((need, row(plot.statements.iter().flat_map(named).chain(more).collect())));
     }
     lines.extend(plot.formulas().map(|formula| (Need::Medium, span(formula, theme.dim).into())));
 }
@@ -140,7 +164,10 @@ fn misses(memory: &Memory, theme: &Theme, lines: &mut Lines) {
         std::cmp::Ordering::Greater => theme.bad,
     };
     if let Some((accesses, misses)) = memory.so_far {
-        lines.push((Need::Low, labelled(theme, "  so far", format!("{misses} misses in {accesses} accesses"))));
+        lines.push((
+            Need::Low,
+            labelled(theme, "  so far", format!("{misses} misses in {accesses} accesses"), u16::MAX),
+        ));
     }
     let heading = format!("misses, source {arrow} now ({}-byte lines)", memory.line_bytes);
     lines.push((Need::High, span(heading, theme.dim).into()));
@@ -156,11 +183,11 @@ fn misses(memory: &Memory, theme: &Theme, lines: &mut Lines) {
             span(glyph(theme, "━", "=").repeat(after), colour(cache)),
             span(glyph(theme, "┄", "-").repeat(before.saturating_sub(after)), theme.dim),
         ];
-        lines.push((if chosen { Need::Vital } else { Need::Medium }, line.into()));
+        lines.push((if chosen { Need::Vital } else { Need::Medium }, row(line)));
         for array in memory.arrays.iter().filter(|_| chosen) {
             let (name, Misses { before, after, .. }) = (&array.name, array.misses);
             let counts = span(format!("{before:>digits$} {arrow} {after:>digits$}"), colour(&array.misses));
-            lines.push((Need::Low, vec![span(format!("{name:>11} "), theme.dim), counts].into()));
+            lines.push((Need::Low, row(vec![span(format!("{name:>11} "), theme.dim), counts])));
         }
     }
     for entries in [&Element::LEGEND[..3], &Element::LEGEND[3..]] {
@@ -168,6 +195,6 @@ fn misses(memory: &Memory, theme: &Theme, lines: &mut Lines) {
             let (mark, style) = memory::element(theme, element);
             [Span::styled(mark, style), span(format!(" {meaning}  "), theme.dim)]
         };
-        lines.push((Need::Medium, entries.iter().flat_map(entry).collect::<Vec<_>>().into()));
+        lines.push((Need::Medium, row(entries.iter().flat_map(entry).collect())));
     }
 }

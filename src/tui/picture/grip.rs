@@ -16,7 +16,11 @@ pub enum Ruler {
 pub enum Grip {
     Axis(Ruler),
     /// An edge is -1 for the first row or column of the drawn points, and 1 for the last.
-    Point { statement: usize, row_edge: Option<i64>, column_edge: Option<i64> },
+    Point {
+        statement: usize,
+        row_edge: Option<i64>,
+        column_edge: Option<i64>,
+    },
     Gap,
 }
 

@@ -84,7 +84,7 @@ pub struct Pane {
 fn drawing_area(area: Rect) -> Rect {
     match area.width >= WIDE {
         true => Rect { width: area.width - (area.width * 2 / 5).min(52), ..area },
-        false => Rect { height: area.height - (area.height / 3).min(9), ..area },
+        false => Rect { height: area.height - ((area.height + 1) / 4).min(9), ..area },
     }
 }
 
@@ -169,7 +169,8 @@ impl Pane {
     /// Keeps the sizes and the cursor as they are drawn, whatever the schedule, until [`Pane::release`].
     pub fn hold(&mut self, arrows: Option<Arrows>) {
         let Some(picture) = &self.picture else { return };
-        let cursor = picture.cursor.as_ref().map(|it| Instance { statement: it.statement, iterators: it.iterators.clone() });
+        let cursor =
+            picture.cursor.as_ref().map(|it| Instance { statement: it.statement, iterators: it.iterators.clone() });
         let (sizes, arrows) = (picture.sizes.clone(), arrows.unwrap_or(self.view.arrows));
         let held = View { sizes, cursor, arrows, is_held: true, ..self.view.clone() };
         self.before_hold = Some(std::mem::replace(&mut self.view, held));
@@ -228,7 +229,7 @@ impl Pane {
         let rest = if let Some(used) = beside {
             Rect { x: area.x + used, width: area.width - used, ..area }
         } else {
-            let used = height + u16::from(usize::from(area.height - height) > lines.len());
+            let used = height + u16::from(usize::from(area.height - height) > details::height(&lines));
             Rect { y: area.y + used, height: area.height - used, ..area }
         };
         details::render(lines, rest, buffer);

@@ -104,13 +104,20 @@ pub enum Urgency {
 
 pub struct Answers {
     lanes: [Lane; 2],
+    /// Both workers can run at once.
+    has_processors: bool,
     /// The most recently wanted last.
     known: VecDeque<(Query, Result<Reply>)>,
 }
 
 impl Answers {
     pub fn new(events: &Sender<Event>) -> Answers {
-        Answers { lanes: [Lane::new(events.clone()), Lane::new(events.clone())], known: VecDeque::new() }
+        let has_processors = std::thread::available_parallelism().is_ok_and(|count| count.get() > 1);
+        Answers {
+            lanes: [Lane::new(events.clone()), Lane::new(events.clone())],
+            has_processors,
+            known: VecDeque::new(),
+        }
     }
 
     pub fn get(&self, query: &Query) -> Option<&Result<Reply>> {
@@ -126,15 +133,26 @@ impl Answers {
                 None => missing.push(query.clone()),
             }
         }
+        let next = missing.iter().find(|query| self.lanes.iter().all(|lane| lane.running() != Some(query)));
         let lane = &mut self.lanes[urgency as usize];
         lane.drop_stale_work(wanted);
-        if let (None, Some(next)) = (lane.running(), missing.first())
+        if let (None, Some(next)) = (lane.running(), next)
             && let Err(error) = lane.ask(next.clone())
         {
             let _ = lane.events.send(Event::Answered);
             self.remember(next.clone(), Err(error));
         }
         missing.is_empty()
+    }
+
+    /// Whether the worker for advice is answering this, or is free to while that of the panes is busy with another.
+    pub fn may_help_with(&self, query: &Query) -> bool {
+        let [panes, advice] = &self.lanes;
+        let is_ready = self.has_processors && advice.worker.is_some() && advice.opened.as_ref() == Some(&query.source);
+        match advice.running() {
+            Some(running) => running == query,
+            None => is_ready && panes.running().is_some_and(|running| running != query) && self.get(query).is_none(),
+        }
     }
 
     pub fn hear(&mut self, heard: Heard) {

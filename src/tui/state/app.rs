@@ -93,8 +93,9 @@ pub struct App {
     pub allow_illegal: bool,
     pub document: Document,
     pub opening: Option<Opening>,
-    /// Keys that were pressed for an input that has yet to open.
+    /// Keys that were pressed for an input that has yet to open, or for a picture that has yet to be drawn.
     pub typed_ahead: Vec<KeyEvent>,
+    pub awaits_picture: bool,
     editions: u64,
     pub watcher: Option<notify::RecommendedWatcher>,
     /// When to read the file again; a save is often several changes in a row.
@@ -130,6 +131,7 @@ impl App {
             document: Document::new(Source { input: Input::default(), edition: 0 }),
             opening: None,
             typed_ahead: Vec::new(),
+            awaits_picture: false,
             editions: 0,
             watcher: None,
             reload_at: None,

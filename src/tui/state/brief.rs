@@ -58,7 +58,8 @@ fn of_function(lines: &[&str]) -> Vec<Option<String>> {
     let mut brief = vec![None; lines.len()];
     for (at, instruction) in code.iter().enumerate().rev() {
         let is_needed = instruction.result.is_none_or(|result| needed.contains(result));
-        let is_address = instruction.opcode == "getelementptr" || (is_among(ARITHMETIC, instruction.opcode) && !is_needed);
+        let is_address =
+            instruction.opcode == "getelementptr" || (is_among(ARITHMETIC, instruction.opcode) && !is_needed);
         if is_address || ["", "declare"].contains(&instruction.opcode) {
             continue;
         }

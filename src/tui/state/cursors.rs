@@ -31,15 +31,18 @@ impl Document {
         let (rows, old) = (&outline.rows, self.outline.replace(outline.clone()));
         let undone = old.as_ref().filter(|old| old.script.len() > outline.script.len());
         let changed = undone.map_or(&outline.changed.statements, |old| &old.changed.statements);
-        let statement = self.one_of(changed).or_else(|| self.one_of(&(0..outline.statements.len()).collect::<Vec<_>>()));
+        let statement =
+            self.one_of(changed).or_else(|| self.one_of(&(0..outline.statements.len()).collect::<Vec<_>>()));
         let holds = |at: &usize| statement.is_some_and(|statement| rows[*at].below.contains(&statement));
         let is_changed = |at: &usize| rows[*at].head.as_ref().is_some_and(|it| outline.changed.loops.contains(&it.id));
         let selected = old.as_ref().and_then(|old| old.rows.get(self.schedule.cursor));
         let kept = selected.and_then(|row| successor(row, rows));
         let news: Vec<usize> = (0..rows.len()).filter(|at| undone.is_none() && holds(at) && is_changed(at)).collect();
-        let namesake = (0..rows.len()).find(|at| holds(at) && selected.is_some_and(|row| name(row) == name(&rows[*at])));
+        let namesake =
+            (0..rows.len()).find(|at| holds(at) && selected.is_some_and(|row| name(row) == name(&rows[*at])));
         let cursor = match kept.filter(holds).or(namesake) {
             Some(own) if news.is_empty() || news.contains(&own) => Some(own),
+            _ if old.is_none() && outline.script.is_empty() => Some(0),
             _ => news.first().copied().or_else(|| (0..rows.len()).find(holds)),
         };
         let text = |row: &Row| {

@@ -41,7 +41,16 @@ impl Gesture {
             bail!("S{statement} is in no loop, so there is nothing to reshape");
         }
         let statements = [statement].into_iter().chain(plot.statements.iter().copied()).collect();
-        Ok(Gesture { tool: Tool::Shift, down: 0, across: 0, swept: None, preview: Vec::new(), outline, axes, statements })
+        Ok(Gesture {
+            tool: Tool::Shift,
+            down: 0,
+            across: 0,
+            swept: None,
+            preview: Vec::new(),
+            outline,
+            axes,
+            statements,
+        })
     }
 
     pub fn take(&mut self, tool: Tool) {
@@ -81,7 +90,8 @@ impl Gesture {
 
     fn set(&mut self, tool: Tool, down: i64, across: i64) {
         let least = if tool == Tool::Tile { 1 } else { -limits::FACTOR };
-        (self.tool, self.down, self.across) = (tool, down.clamp(least, limits::FACTOR), across.clamp(least, limits::FACTOR));
+        (self.tool, self.down, self.across) =
+            (tool, down.clamp(least, limits::FACTOR), across.clamp(least, limits::FACTOR));
         self.preview = self.commands().and_then(|text| parse(&text).ok()).unwrap_or_default();
     }
 

@@ -177,7 +177,8 @@ impl History {
             fails[at] = at == failing.0 || entry.parent.is_some_and(|parent| fails[parent.0]);
         }
         let mut later = Vec::new();
-        while let Some(previous) = self.back.back().filter(|&&id| fails[id.0] && self.entries[self.at.0].parent == Some(id))
+        while let Some(previous) =
+            self.back.back().filter(|&&id| fails[id.0] && self.entries[self.at.0].parent == Some(id))
         {
             self.at = *previous;
             later.extend(self.current.pop());

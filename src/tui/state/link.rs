@@ -136,7 +136,9 @@ impl Document {
     fn follow_in_picture(&mut self) {
         let heads = self.rows().iter().filter(|row| row.head.as_ref().is_some_and(|l| self.link.loops.contains(&l.id)));
         let inside: Vec<usize> = heads.flat_map(|row| row.below.iter().copied()).collect();
-        if let Some(statement) = self.one_of(if self.link.statements.is_empty() { &inside } else { &self.link.statements }) {
+        if let Some(statement) =
+            self.one_of(if self.link.statements.is_empty() { &inside } else { &self.link.statements })
+        {
             self.picture.select(statement);
         }
     }

@@ -119,7 +119,9 @@ impl Page {
         );
         let verdict = match document.verdict() {
             Some(Verdict::Legal) => vec![Part::Rated(Rating::Good, "Legal for all sizes.".to_owned())],
-            Some(Verdict::Illegal(all)) => all.iter().map(|one| Part::Rated(Rating::Bad, one.lines.join(" "))).collect(),
+            Some(Verdict::Illegal(all)) => {
+                all.iter().map(|one| Part::Rated(Rating::Bad, one.lines.join(" "))).collect()
+            }
             Some(Verdict::Unknown(why)) => vec![Part::Rated(Rating::Mixed, format!("Not proved legal: {why}"))],
             None => Vec::new(),
         };

@@ -146,7 +146,8 @@ impl Prompt {
 
     /// While a command is half typed the last preview stays, so that the panes do not flicker.
     pub fn update_preview(&mut self) {
-        let same_command = |first: &Command| first.to_string().split(' ').next() == self.text().split_whitespace().next();
+        let same_command =
+            |first: &Command| first.to_string().split(' ').next() == self.text().split_whitespace().next();
         match parse(self.text()) {
             _ if self.search_from.is_some() => {}
             // Half a file's name may name a pipe or a device.

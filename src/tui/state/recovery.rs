@@ -35,7 +35,8 @@ impl Recovery {
         let name: String = path.file_name().unwrap_or_default().to_string_lossy().chars().take(50).collect();
         let whole = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let content = input.text.as_deref().unwrap_or("");
-        let prefix = format!("{name}-{}-", files::digest(format!("{}\n{}{content}", whole.display(), lesson.unwrap_or(""))));
+        let prefix =
+            format!("{name}-{}-", files::digest(format!("{}\n{}{content}", whole.display(), lesson.unwrap_or(""))));
         // Version 1 has a hash after the name that no other build is sure to repeat, so the name alone counts.
         let is_version_1 = |stem: &str| {
             let hash = stem.strip_prefix(&name).and_then(|rest| rest.strip_prefix('-'));

@@ -47,7 +47,12 @@ impl App {
             self.take_answers();
             self.arrange(screen);
             self.pair_lines();
-            if self.opening.is_none() && !self.typed_ahead.is_empty() {
+            if self.awaits_picture && (self.document.drawing.fresh || self.picture_area().is_none()) {
+                let begun = self.begin_reshaping();
+                self.typed_ahead.retain(|_| begun.is_ok());
+                self.report(begun);
+            }
+            if self.opening.is_none() && !self.awaits_picture && !self.typed_ahead.is_empty() {
                 std::mem::take(&mut self.typed_ahead).into_iter().for_each(|key| self.key(key));
                 return self.refresh(screen);
             }
@@ -65,7 +70,12 @@ impl App {
         let panes_done = self.answers.want(Urgency::Panes, &panes);
         // Advice would compete with the panes for a processor, so it gives them a head start.
         let may_advise = panes_done || self.document.shown_since.elapsed() >= DIM_AFTER;
-        let advice_done = self.answers.want(Urgency::Advice, if may_advise { &advice } else { &[] });
+        // The picture needs neither the AST nor the IR, so it is drawn beside them once the step is known to apply.
+        let picture = panes.iter().find(|query| matches!(query.task, Task::Picture(_)));
+        let picture = picture.filter(|query| self.document.outline_is_fresh && self.answers.may_help_with(query));
+        let advice: Vec<Query> =
+            picture.cloned().into_iter().chain(advice.into_iter().filter(|_| may_advise)).collect();
+        let advice_done = self.answers.want(Urgency::Advice, &advice);
         self.waiting = !panes_done || !advice_done;
     }
 
@@ -146,7 +156,8 @@ impl App {
     fn list_steps(&mut self) {
         let document = &mut self.document;
         let tree = document.history.tree();
-        let name = |step: &Option<Command>| step.as_ref().map_or("original".to_owned(), |step| clean(&step.to_string()));
+        let name =
+            |step: &Option<Command>| step.as_ref().map_or("original".to_owned(), |step| clean(&step.to_string()));
         let lines: Vec<String> = tree.iter().map(|branch| name(&branch.entry.command)).collect();
         let chosen = document.step_to_select.take();
         if lines != document.steps.lines {
@@ -183,11 +194,16 @@ impl App {
                 Pane::Ast | Pane::Ir => Some(width),
                 _ => None,
             };
-            document.text_mut(pane).into_iter().for_each(|text| text.set_room(Room { width, height: area.height.into() }));
+            document
+                .text_mut(pane)
+                .into_iter()
+                .for_each(|text| text.set_room(Room { width, height: area.height.into() }));
             let is_whole = self.shows_whole_code;
             let (code, notation) = match pane {
                 Pane::Ast => (&mut document.ast, Notation::Loops),
-                Pane::Ir if self.target.form == Form::Assembly || self.target.debug_info => (&mut document.ir, Notation::Whole),
+                Pane::Ir if self.target.form == Form::Assembly || self.target.debug_info => {
+                    (&mut document.ir, Notation::Whole)
+                }
                 Pane::Ir => (&mut document.ir, Notation::BriefIr),
                 _ => continue,
             };

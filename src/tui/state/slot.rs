@@ -47,4 +47,3 @@ impl<T> Slot<T> {
         self.answer.as_ref()?.as_ref().err()
     }
 }
-

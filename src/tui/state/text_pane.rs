@@ -8,8 +8,9 @@ use similar::{Algorithm, DiffOp, DiffTag};
 
 use super::wrapping::{Piece, indent, wrap};
 
-/// How long a comparison may take before it settles for a coarser answer.
+/// How long a comparison of more lines than these may take before it settles for a coarser answer.
 const DIFF_TIME: Duration = Duration::from_millis(8);
+const ALWAYS_COMPARED: usize = 1000;
 
 /// Which end of some lines to show if not all fit.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,8 +59,6 @@ pub fn clean(line: &str) -> String {
     text
 }
 
-
-
 /// A line without what shifts when other lines change: spaces, a brace, metadata, and the numbers that make
 /// the IR's names unique.
 fn essence(line: &str) -> String {
@@ -73,7 +72,8 @@ fn essence(line: &str) -> String {
 /// How `before` turns into `after`.
 pub fn compare<T: AsRef<str>>(before: &[T], after: &[T]) -> Vec<DiffOp> {
     let [before, after] = [before, after].map(|lines| lines.iter().map(|it| essence(it.as_ref())).collect::<Vec<_>>());
-    similar::capture_diff_slices_deadline(Algorithm::Patience, &before, &after, Some(Instant::now() + DIFF_TIME))
+    let deadline = (before.len() + after.len() > ALWAYS_COMPARED).then(|| Instant::now() + DIFF_TIME);
+    similar::capture_diff_slices_deadline(Algorithm::Patience, &before, &after, deadline)
 }
 
 /// For each line of `after`, whether it is new or altered.
@@ -152,7 +152,8 @@ impl TextPane {
         let at = at.saturating_add_signed(lines).min(self.unfolded.len().saturating_sub(1));
         self.put_cursor(self.unfolded.get(at).copied().unwrap_or(0));
         let (rows, margin) = (self.rows_of(self.cursor), usize::from(self.room.height > 4));
-        self.top = self.top.max((rows.end + margin).saturating_sub(self.room.height)).min(rows.start.saturating_sub(margin));
+        self.top =
+            self.top.max((rows.end + margin).saturating_sub(self.room.height)).min(rows.start.saturating_sub(margin));
         self.clamp_top();
     }
 

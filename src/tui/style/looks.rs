@@ -111,7 +111,8 @@ fn basic(colour: Color, theme: &Theme) -> Color {
         ..LEAST_CHROMA => GREY,
         _ => {
             let [r, g, b] = [r, g, b].map(|part| (u16::from(part - low) * 170 / u16::from(chroma)) as u8);
-            let hue = Ansi256Color::from_ansi(anstyle_lossy::rgb_to_ansi(RgbColor(r, g, b), anstyle_lossy::palette::VGA));
+            let hue =
+                Ansi256Color::from_ansi(anstyle_lossy::rgb_to_ansi(RgbColor(r, g, b), anstyle_lossy::palette::VGA));
             match hue.index() % 8 {
                 0 | 7 => plain,
                 hue if is_light(theme) => hue,

@@ -21,7 +21,6 @@ use crate::tui::style::looks::with_basic_codes;
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1002h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1002l\x1b[?1000l";
 
-
 static TAKEN: AtomicBool = AtomicBool::new(false);
 
 type Terminal = ratatui::Terminal<CrosstermBackend<Frames>>;
