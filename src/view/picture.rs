@@ -331,7 +331,9 @@ impl Link {
 
     /// Without the instance at the other end.
     pub fn short_text(&self) -> String {
-        format!("{} {}{}", if self.broken { "broken" } else { self.kind.name() }, self.element, self.distance_text())
+        let (kind, end) =
+            (if self.broken { "broken" } else { self.kind.name() }, if self.incoming { "in" } else { "out" });
+        format!("{kind} {} {end} {}", self.element, self.distance_text().trim_start())
     }
 
     fn distance_text(&self) -> String {

@@ -6,7 +6,7 @@ use ratatui::style::Stylize;
 use ratatui::text::Span;
 use ratatui::widgets::{Clear, Widget};
 
-use super::text::{Spans, colour, hints, padded, prose, put_lines, sign, tinted, wrap};
+use super::text::{Spans, colour, hints, padded, prose, put_lines, sign, tinted, width, wrap};
 use super::{frame, remark};
 use crate::base::diag::Diagnostic;
 use crate::script::one_line;
@@ -157,11 +157,11 @@ fn repair(app: &App) -> Spans {
             let steps = one_line(&script[kept..]);
             let how =
                 if kept == document.shown.len() { "add".to_owned() } else { format!("from step {}, use", kept + 1) };
-            [
-                vec![key(Action::Accept), Span::raw(" ")],
-                prose(theme, &format!("repairs it: {how} `{steps}` (checked legal)")),
-            ]
-            .concat()
+            let mut offer = [vec![key(Action::Accept)], prose(theme, &format!("repairs it: {how} `{steps}`"))];
+            offer[0].push(Span::raw(" "));
+            let (offer, checked) = (offer.concat(), tinted(" (checked legal)", theme.text));
+            let fits = width(&offer) + checked.width() + 6 <= app.areas.verdict.width.into();
+            offer.into_iter().chain(fits.then_some(checked)).collect()
         }
         _ if document.outline.as_ref().is_some_and(|outline| outline.needs_fastmath) => {
             prose(theme, "It is a reduction: `fastmath on` allows this, and other rounding.")

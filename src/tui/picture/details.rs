@@ -109,13 +109,13 @@ fn instance(cursor: &Cursor, theme: &Theme, width: u16, lines: &mut Lines) {
 }
 
 fn links(cursor: &Cursor, plot: &Plot, theme: &Theme, width: u16, lines: &mut Lines) {
+    let all_fit = cursor.links.iter().all(|link| link.text().len() + 2 <= width.into());
     for (at, (link, mark)) in cursor.links.iter().zip(link_marks(theme, plot, &cursor.links)).enumerate() {
         let mark = match mark {
             Mark::Arrow(arrow) | Mark::OnDot(arrow) => arrow,
             Mark::Elsewhere => glyph(theme, "·", "-").to_owned(),
         };
-        let whole = Some(link.text()).filter(|text| text.len() + 2 <= width.into());
-        let text = format!("{mark} {}", whole.unwrap_or_else(|| link.short_text()));
+        let text = format!("{mark} {}", if all_fit { link.text() } else { link.short_text() });
         let need = match at {
             0 if link.broken => Need::Vital,
             0 => Need::High,

@@ -58,6 +58,16 @@ pub fn locale_is_ascii() -> bool {
 }
 
 pub fn reduce(buffer: &mut Buffer, theme: &Theme, colours: Colours) {
+    // Finding the nearest colour searches the palette, and a screen has few colours.
+    let mut known: Vec<(Color, Color)> = Vec::new();
+    let mut nearest = |colour: Color| match known.iter().find(|(wanted, _)| *wanted == colour) {
+        Some(&(_, shown)) => shown,
+        None => {
+            let shown = if colours == Colours::Basic { basic(colour, theme) } else { indexed(colour) };
+            known.push((colour, shown));
+            shown
+        }
+    };
     for cell in &mut buffer.content {
         if cell.symbol().contains(char::is_control) {
             cell.set_char('\u{fffd}');
@@ -68,11 +78,15 @@ pub fn reduce(buffer: &mut Buffer, theme: &Theme, colours: Colours) {
         }
         match colours {
             Colours::Full => {}
-            Colours::Indexed => (cell.fg, cell.bg) = (indexed(cell.fg), indexed(cell.bg)),
+            Colours::Indexed => (cell.fg, cell.bg) = (nearest(cell.fg), nearest(cell.bg)),
             Colours::Basic => {
-                let colour = if cell.fg == theme.background { cell.bg } else { cell.fg };
+                let colour = match cell.bg {
+                    bg if cell.fg == theme.background => bg,
+                    bg if bg == theme.selection => theme.text,
+                    _ => cell.fg,
+                };
                 colourless(cell, theme);
-                (cell.fg, cell.bg) = (basic(colour, theme), Color::Indexed(if is_light(theme) { 15 } else { 0 }));
+                (cell.fg, cell.bg) = (nearest(colour), Color::Indexed(if is_light(theme) { 15 } else { 0 }));
             }
             Colours::None => colourless(cell, theme),
         }
@@ -101,6 +115,8 @@ fn is_light(theme: &Theme) -> bool {
 
 /// One of the 16 colours that can be read on the theme's background. Pale ones are nearest to grey, so the hue decides.
 fn basic(colour: Color, theme: &Theme) -> Color {
+    const YELLOW: u8 = 3;
+    const MAGENTA: u8 = 5;
     const GREY: u8 = 8;
     const LEAST_CHROMA: u8 = 48;
     let plain = if is_light(theme) { 0 } else { 7 };
@@ -115,6 +131,7 @@ fn basic(colour: Color, theme: &Theme) -> Color {
                 Ansi256Color::from_ansi(anstyle_lossy::rgb_to_ansi(RgbColor(r, g, b), anstyle_lossy::palette::VGA));
             match hue.index() % 8 {
                 0 | 7 => plain,
+                YELLOW if is_light(theme) => MAGENTA,
                 hue if is_light(theme) => hue,
                 hue => hue + 8,
             }
