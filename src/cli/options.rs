@@ -52,6 +52,9 @@ pub struct Options {
     /// Emit and run a schedule that breaks a dependence
     #[arg(long)]
     pub allow_illegal: bool,
+    /// Set by the commands that make code for another processor.
+    #[arg(skip)]
+    pub triple: Option<String>,
 }
 
 fn parameter(text: &str) -> std::result::Result<(String, i64), String> {
@@ -87,6 +90,16 @@ pub struct Scripts {
 impl Scripts {
     pub fn commands(&self) -> Vec<Command> {
         self.commands.iter().map(|(command, _)| command.clone()).collect()
+    }
+
+    /// The commands, once each is known to apply. An error points at where its command was written.
+    pub fn applied(&self, session: &Session) -> Result<Vec<Command>> {
+        let mut script = Vec::new();
+        for (command, place) in &self.commands {
+            script.push(command.clone());
+            session.state(&script).map_err(|error| place.iter().fold(error, |error, place| place.blame(error)))?;
+        }
+        Ok(script)
     }
 
     /// `chosen`, at the recorded region unless it names another.
@@ -165,11 +178,7 @@ impl Options {
             let (function, line) = (&opened.scop.name, opened.first_line());
             super::say(&format!("note: the script records no region, and applies to `{function}`, from line {line}"));
         }
-        let mut script = Vec::new();
-        for (command, place) in scripts.commands {
-            script.push(command);
-            session.state(&script).map_err(|error| place.iter().fold(error, |error, place| place.blame(error)))?;
-        }
+        let script = scripts.applied(&session)?;
         let (comments, script_files, allow_illegal) = (scripts.comments, self.scripts.clone(), self.allow_illegal);
         Ok(Loaded { state: session.state(&script)?, session, script, comments, script_files, allow_illegal })
     }
@@ -178,7 +187,7 @@ impl Options {
         Input {
             name: name.to_owned(),
             text: None,
-            triple: None,
+            triple: self.triple.clone(),
             include_dirs: self.include_dirs.clone(),
             defines: self.defines.clone(),
             params: self.params.clone(),

@@ -17,7 +17,7 @@ use crate::run::{self, tune};
 use crate::script::Command;
 use crate::view::picture::Request;
 use crate::view::{Progress, Rating, Report, Target, Timing};
-use crate::{exchange, export, picture, polly};
+use crate::{exchange, export, polly};
 
 pub struct Setting<'a> {
     pub session: &'a Session,
@@ -45,7 +45,7 @@ impl Setting<'_> {
         let done = match job {
             Job::Regions => {
                 let file = Input { function: None, recorded: None, via_polly: false, ..self.session.input().clone() };
-                return Ok(Reply::Regions(Arc::new(exchange::list(&file)?)));
+                return Ok(Reply::Regions(Arc::new(exchange::c_file(&file)?.list(&file)?)));
             }
             Job::Verify => {
                 let result = run::verify(self.session, &self.state, &run::VerifyOptions::default(), progress)?;
@@ -91,12 +91,22 @@ impl Setting<'_> {
     fn export(&self, what: &str, file: &Path, request: &Request) -> Result<Report> {
         files::protect(file, &self.session.files(&self.state))?;
         let (bytes, notes) = match what {
-            "svg" => (export::svg(&picture::draw(self.session, &self.state, request)?).into(), Vec::new()),
+            "svg" | "tikz" => {
+                let figure = export::Figure::new(self.session, &self.state, request, export::Panels::After)?;
+                (if what == "svg" { figure.svg() } else { figure.tikz() }.into(), Vec::new())
+            }
             "html" => (export::html(self.session, self.script, request)?.into(), Vec::new()),
             _ => {
                 let options = llvm::Options { debug_info: self.target.debug_info, ..panes::options(self.target) };
                 let what = What::from_str(what, false).map_err(Diagnostic::new)?;
-                let artefact = self.session.artefact(&self.state, what, &options)?;
+                // Code for another processor comes from the file as that one reads it.
+                let input =
+                    Input { triple: llvm::foreign_triple(options.cpu.as_deref())?, ..self.session.input().clone() };
+                let foreign = input.triple.is_some().then(|| Session::open(&input)).transpose()?;
+                let session = foreign.as_ref().unwrap_or(self.session);
+                let state = session.state(self.script)?;
+                state.require_legal(self.allow_illegal)?;
+                let artefact = session.artefact(&state, what, &options)?;
                 (artefact.bytes, artefact.notes)
             }
         };
