@@ -83,7 +83,7 @@ impl fmt::Display for Shape {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Outcome {
     Hit,
     /// The line's first use.
@@ -168,6 +168,10 @@ impl Cache {
             whole,
             in_whole: Vec::new(),
         }
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.shape
     }
 
     /// How many different lines have been used.

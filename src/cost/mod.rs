@@ -3,12 +3,12 @@
 mod cache;
 mod count;
 mod polynomial;
-mod reuse;
+
 mod traffic;
 mod walk;
 
-pub use cache::{Malformed, Shape};
+pub use cache::{Cache, Malformed, Outcome, Shape};
 pub use count::{count, formula};
-pub use reuse::{COLD, reuse_distances};
-pub use traffic::{Counts, Traffic, traffic};
+
+pub use traffic::{Counts, Layout, Traffic, traffic};
 pub use walk::{Address, Event, extents, walk};

@@ -87,6 +87,17 @@ impl Layout {
         Ok(Layout { arrays })
     }
 
+    /// An element that is longer than a line is one access, which misses if any of its lines does.
+    pub fn access(&self, cache: &mut Cache, address: Address) -> Outcome {
+        let (first, bytes) = (self.address(address), self.arrays[address.array as usize].1 as u64);
+        let (line, mut outcome) = (cache.shape().line, cache.access(first));
+        for part in 1..bytes / line {
+            let next = cache.access(first.wrapping_add(part * line));
+            outcome = if outcome == Outcome::Hit { next } else { outcome };
+        }
+        outcome
+    }
+
     /// Of the element's first byte.
     pub fn address(&self, Address { array, offset }: Address) -> u64 {
         let (start, element) = self.arrays[array as usize];
@@ -134,13 +145,7 @@ pub fn traffic(ast: &Ast, sizes: &[i64], shape: Shape) -> Result<Traffic> {
         if cache.lines_used() > limits::SIMULATED_LINES {
             return;
         }
-        // An element that is longer than a line is one access, which misses if any of its lines does.
-        let (first, bytes) = (layout.address(address), layout.arrays[address.array as usize].1 as u64);
-        let mut outcome = cache.access(first);
-        for part in 1..bytes / shape.line {
-            let next = cache.access(first.wrapping_add(part * shape.line));
-            outcome = if outcome == Outcome::Hit { next } else { outcome };
-        }
+        let outcome = layout.access(&mut cache, address);
         total.add(outcome);
         by_array[address.array as usize].add(outcome);
     })?;

@@ -319,7 +319,7 @@ fn arrays(sheet: &mut Sheet, memory: &Memory) {
         x += ELEMENT + 18.0 + CHARACTER * meaning.len() as f64;
     }
     for (at, cache) in memory.caches.iter().enumerate() {
-        let (lines, bytes) = (cache.lines, memory.line_bytes);
+        let (lines, bytes) = (cache.lines, memory.shape.line);
         let text =
             format!("{lines} lines of {bytes} bytes: {} misses in the source, {} now", cache.before, cache.after);
         sheet.caption(if at == memory.chosen { INK } else { FAINT }, &text);

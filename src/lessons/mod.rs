@@ -15,7 +15,7 @@ pub use grade::{Grade, Marker, grade};
 pub use hand_in::{HandIn, Work};
 use include_dir::{Dir, include_dir};
 pub use lesson::Lesson;
-pub use mark::{Progress, check};
+pub use mark::{Item, check};
 
 use crate::base::diag::{Diagnostic, Result, bail};
 use crate::base::files;

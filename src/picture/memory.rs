@@ -9,25 +9,32 @@ use super::scene::{Point, Scene};
 use super::trace::Trace;
 use crate::base::diag::{Result, bail};
 use crate::codegen::Ast;
-use crate::cost::{Address, COLD, extents, reuse_distances};
+use crate::cost::{Address, Cache, Counts, Layout, Outcome, Shape, extents};
 use crate::explore::Session;
-use crate::model::Array;
-use crate::view::picture::{ArrayWindow, Element, Memory, Misses, Picture};
+use crate::view::picture::{ArrayWindow, CacheSet, Element, Memory, Misses, Picture, Use};
 
-/// Lines and caches are scaled down with the arrays, which must be small enough to draw.
-const LINE_BYTES: i64 = 32;
-const CACHE_LINES: [u32; 5] = [4, 16, 64, 256, 1024];
-const MOST_ELEMENTS: i64 = 1 << 60;
+/// Unless the user gives a shape, lines and caches are scaled down with the arrays, which must be small enough to draw.
+const LINE_BYTES: u64 = 32;
+const CACHE_LINES: [u64; 5] = [4, 16, 64, 256, 1024];
 /// The narrowest window on an array, with the gap after it.
 const NARROWEST: usize = 10;
 
+/// One order of execution, through several caches.
 struct Simulation {
     ast: Rc<Ast>,
     sizes: Vec<i64>,
+    shapes: Vec<Shape>,
     trace: Trace,
-    distances: Vec<u32>,
-    /// For each array and each size of cache.
-    misses: Vec<[u64; CACHE_LINES.len()]>,
+    runs: Vec<Run>,
+}
+
+/// One order of execution, through one cache.
+struct Run {
+    shape: Shape,
+    layout: Layout,
+    /// For each access of the trace.
+    outcomes: Vec<Outcome>,
+    by_array: Vec<Counts>,
 }
 
 thread_local! {
@@ -35,39 +42,69 @@ thread_local! {
     static RECENT: RefCell<[Option<Rc<Simulation>>; 2]> = RefCell::default();
 }
 
-fn line(ast: &Ast, address: Address) -> (u32, i64) {
-    let bytes = ast.scop.arrays[address.array as usize].element.bytes();
-    (address.array, address.offset.saturating_mul(bytes.into()).div_euclid(LINE_BYTES))
+/// The caches to compare: the given one with those of half and twice as many sets, or some with a single set.
+fn shapes(given: Option<Shape>) -> Vec<Shape> {
+    let Some(shape) = given else {
+        return CACHE_LINES.map(|ways| Shape { bytes: ways * LINE_BYTES, ways, line: LINE_BYTES }).into();
+    };
+    let half = shape.sets().is_multiple_of(2).then_some(shape.bytes / 2);
+    half.into_iter().chain([shape.bytes, 2 * shape.bytes]).map(|bytes| Shape { bytes, ..shape }).collect()
+}
+
+fn counted(arrays: usize, accesses: &[Address], outcomes: &[Outcome]) -> Vec<Counts> {
+    let mut counts = vec![Counts::default(); arrays];
+    accesses.iter().zip(outcomes).for_each(|(address, &outcome)| counts[address.array as usize].add(outcome));
+    counts
+}
+
+impl Run {
+    fn line(&self, address: Address) -> u64 {
+        self.layout.address(address) / self.shape.line
+    }
 }
 
 impl Simulation {
-    fn new(ast: Rc<Ast>, sizes: &[i64]) -> Result<Simulation> {
+    fn new(ast: Rc<Ast>, sizes: &[i64], shapes: &[Shape]) -> Result<Simulation> {
+        let layouts = shapes.iter().map(|&shape| Layout::of(&ast, sizes, shape)).collect::<Result<Vec<_>>>()?;
         let trace = Trace::of(&ast, sizes)?;
-        let distances = reuse_distances(trace.accesses.iter().map(|&address| line(&ast, address)));
-        let misses = Vec::new();
-        let mut simulation = Simulation { ast, sizes: sizes.to_vec(), trace, distances, misses };
-        simulation.misses = simulation.misses_within(usize::MAX);
-        Ok(simulation)
+        let run = |(&shape, layout): (&Shape, Layout)| {
+            let mut cache = Cache::new(shape);
+            let outcomes: Vec<Outcome> =
+                trace.accesses.iter().map(|&address| layout.access(&mut cache, address)).collect();
+            Run { shape, layout, by_array: counted(ast.scop.arrays.len(), &trace.accesses, &outcomes), outcomes }
+        };
+        let runs = shapes.iter().zip(layouts).map(run).collect();
+        Ok(Simulation { ast, sizes: sizes.to_vec(), shapes: shapes.to_vec(), trace, runs })
     }
 
-    fn recent(slot: usize, ast: Rc<Ast>, sizes: &[i64]) -> Result<Rc<Simulation>> {
+    fn recent(slot: usize, ast: Rc<Ast>, sizes: &[i64], shapes: &[Shape]) -> Result<Rc<Simulation>> {
         RECENT.with_borrow_mut(|recent| {
-            let known = recent.iter().flatten().find(|known| Rc::ptr_eq(&known.ast, &ast) && known.sizes == sizes);
-            let simulation = known.cloned().map_or_else(|| Simulation::new(ast, sizes).map(Rc::new), Ok)?;
+            let is_same = |it: &&Rc<Simulation>| Rc::ptr_eq(&it.ast, &ast) && it.sizes == sizes && it.shapes == shapes;
+            let known = recent.iter().flatten().find(is_same).cloned();
+            let simulation = known.map_or_else(|| Simulation::new(ast, sizes, shapes).map(Rc::new), Ok)?;
             Ok(recent[slot].insert(simulation).clone())
         })
     }
 
-    fn misses_within(&self, accesses: usize) -> Vec<[u64; CACHE_LINES.len()]> {
-        if accesses >= self.distances.len() && !self.misses.is_empty() {
-            return self.misses.clone();
-        }
-        let mut misses = vec![[0; CACHE_LINES.len()]; self.ast.scop.arrays.len()];
-        for (address, &distance) in self.trace.accesses.iter().zip(&self.distances).take(accesses) {
-            let missed = CACHE_LINES.iter().take_while(|&&lines| distance >= lines).count();
-            misses[address.array as usize][..missed].iter_mut().for_each(|count| *count += 1);
-        }
-        misses
+    /// For each cache and each array.
+    fn counts_within(&self, accesses: usize) -> Vec<Vec<Counts>> {
+        let of = |run: &Run| match self.trace.accesses.get(..accesses) {
+            Some(first) => counted(run.by_array.len(), first, &run.outcomes),
+            None => run.by_array.clone(),
+        };
+        self.runs.iter().map(of).collect()
+    }
+}
+
+fn misses(shape: Shape, before: &[Counts], after: &[Counts]) -> Misses {
+    let sum = |part: fn(&Counts) -> u64| after.iter().map(part).sum();
+    Misses {
+        lines: shape.lines(),
+        before: before.iter().map(|counts| counts.misses).sum(),
+        after: sum(|counts| counts.misses),
+        compulsory: sum(|counts| counts.compulsory),
+        capacity: sum(|counts| counts.capacity),
+        conflict: sum(|counts| counts.conflict),
     }
 }
 
@@ -78,53 +115,48 @@ pub fn simulate(
     room: (usize, usize),
     picture: &mut Picture,
 ) -> Result<Memory> {
-    let code = scene.state.ast()?;
-    for (array, Array { name, .. }) in code.scop.arrays.iter().enumerate() {
-        let elements =
-            extents(&code, array, &scene.sizes).into_iter().map(|extent| extent.max(1)).fold(1, i64::saturating_mul);
-        if elements > MOST_ELEMENTS {
-            bail!("at these sizes {name} would not fit in any address space");
-        }
-    }
-    let before = Simulation::recent(0, session.state(&[])?.ast()?, &scene.sizes)?;
-    let after = Simulation::recent(1, code, &scene.sizes)?;
+    let (given, shapes) = (picture.view.shape, shapes(picture.view.shape));
+    let after = Simulation::recent(1, scene.state.ast()?, &scene.sizes, &shapes)?;
+    let before = Simulation::recent(0, session.state(&[])?.ast()?, &scene.sizes, &shapes)?;
     if after.trace.accesses.is_empty() {
         bail!("no array element with an affine subscript is touched");
     }
     let mut compared = usize::MAX;
     if !(before.trace.complete && after.trace.complete) {
-        compared = before.distances.len().min(after.distances.len());
+        compared = before.trace.accesses.len().min(after.trace.accesses.len());
         picture.notes.push(format!("only the first {compared} accesses are simulated"));
     }
     if after.trace.has_gaps {
         picture.notes.push("subscripts that depend on data are left out".to_owned());
     }
-    let (old, new) = (before.misses_within(compared), after.misses_within(compared));
-    let total = |misses: &[[u64; CACHE_LINES.len()]], cache: usize| misses.iter().map(|array| array[cache]).sum();
-    let footprint = after.distances.iter().filter(|&&distance| distance == COLD).count();
-    let useful =
-        CACHE_LINES.iter().position(|&lines| lines as usize >= footprint).map_or(CACHE_LINES.len(), |at| at + 1);
-    let caches: Vec<Misses> = (0..useful)
-        .map(|at| Misses { lines: CACHE_LINES[at], before: total(&old, at), after: total(&new, at) })
-        .collect();
-    let chosen = picture.view.cache.map_or_else(|| most_telling(&caches), |at| at.min(useful - 1));
-    let lines = CACHE_LINES[chosen];
+    let (old, new) = (before.counts_within(compared), after.counts_within(compared));
+    let mut caches: Vec<Misses> = (0..shapes.len()).map(|at| misses(shapes[at], &old[at], &new[at])).collect();
+    // Past the first that holds every line, larger caches say nothing new.
+    let holds_all = caches.iter().position(|cache| given.is_none() && cache.lines >= cache.compulsory);
+    caches.truncate(holds_all.map_or(usize::MAX, |at| at + 1));
+    let first_choice = shapes.iter().position(|&shape| Some(shape) == given).unwrap_or_else(|| most_telling(&caches));
+    let chosen = picture.view.cache.unwrap_or(first_choice).min(caches.len() - 1);
+    let (run, shape) = (&after.runs[chosen], shapes[chosen]);
 
     let now = after.trace.accesses_of(scene.statement(cursor.leaf), &cursor.iterators);
-    let moment = Moment::new(&after, now.clone().unwrap_or(0..0), lines);
+    let moment = Moment::new(&after, run, now.clone().unwrap_or(0..0));
+    let sets = moment.sets(room);
+    let height = room.1.saturating_sub(if sets.is_empty() { 1 } else { shape.ways as usize + 2 });
     let shown = moment.arrays((room.0 + 2) / NARROWEST);
     let width = ((room.0 + 2) / shown.len()).saturating_sub(2);
     let window = |array: usize| {
         let name = &after.ast.scop.arrays[array].name;
         let same = before.ast.scop.arrays.iter().position(|old| old.name == *name);
-        let misses = Misses { lines, before: same.map_or(0, |same| old[same][chosen]), after: new[array][chosen] };
-        moment.window(array, (width, room.1.saturating_sub(1)), misses)
+        let misses = misses(shape, same.map_or(&[], |same| &old[chosen][same..=same]), &new[chosen][array..=array]);
+        moment.window(array, (width, height), misses)
     };
-    let so_far =
-        now.map(|now| (now.end as u64, after.distances[..now.end].iter().filter(|&&d| d >= lines).count() as u64));
+    let missed = |end: usize| run.outcomes[..end].iter().filter(|&&outcome| outcome != Outcome::Hit).count();
+    let so_far = now.map(|now| (now.end as u64, missed(now.end) as u64));
     Ok(Memory {
-        line_bytes: LINE_BYTES as u32,
+        shape,
         arrays: shown.into_iter().map(window).collect(),
+        sets,
+        uses: moment.uses(),
         caches,
         chosen,
         so_far,
@@ -141,27 +173,60 @@ fn most_telling(caches: &[Misses]) -> usize {
 /// The state of the cache just after one instance.
 struct Moment<'a> {
     simulation: &'a Simulation,
+    run: &'a Run,
     now: Range<usize>,
-    lines: u32,
-    cached: HashSet<(u32, i64)>,
+    cached: HashSet<u64>,
+    /// For each set, the latest use of each line that it holds, the latest first.
+    held: HashMap<u64, Vec<Address>>,
 }
 
 impl<'a> Moment<'a> {
-    fn new(simulation: &'a Simulation, now: Range<usize>, lines: u32) -> Moment<'a> {
-        let mut cached = HashSet::new();
+    fn new(simulation: &'a Simulation, run: &'a Run, now: Range<usize>) -> Moment<'a> {
+        let (mut cached, mut held) = (HashSet::new(), HashMap::<u64, Vec<Address>>::new());
         for &address in simulation.trace.accesses[..now.end].iter().rev() {
-            if cached.len() == lines as usize {
+            if cached.len() as u64 == run.shape.lines() {
                 break;
             }
-            cached.insert(line(&simulation.ast, address));
+            let set = held.entry(run.line(address) % run.shape.sets()).or_default();
+            if (set.len() as u64) < run.shape.ways && cached.insert(run.line(address)) {
+                set.push(address);
+            }
         }
-        Moment { simulation, now, lines, cached }
+        Moment { simulation, run, now, cached, held }
+    }
+
+    fn uses(&self) -> Vec<Use> {
+        let Simulation { ast, sizes, trace, .. } = self.simulation;
+        let of = |at: usize| {
+            let (address, array) = (trace.accesses[at], trace.accesses[at].array as usize);
+            let subscripts = subscripts(address.offset, &extents(ast, array, sizes));
+            let element =
+                subscripts.iter().fold(ast.scop.arrays[array].name.clone(), |text, it| format!("{text}[{it}]"));
+            Use { element, set: self.run.line(address) % self.run.shape.sets(), outcome: self.run.outcomes[at] }
+        };
+        self.now.clone().map(of).collect()
+    }
+
+    /// The page of sets that the instance uses last; none if there is only one set, or no room for their ways.
+    fn sets(&self, (width, height): (usize, usize)) -> Vec<CacheSet> {
+        let (shape, arrays) = (self.run.shape, &self.simulation.ast.scop.arrays);
+        if shape.sets() == 1 || shape.ways + 1 > height as u64 / 2 {
+            return Vec::new();
+        }
+        let page = (width as u64 / 2).max(1);
+        let first = self.uses().last().map_or(0, |used| used.set / page * page);
+        let lines =
+            |set: u64| self.held.get(&set).into_iter().flatten().map(|it| arrays[it.array as usize].name.clone());
+        (first..shape.sets().min(first + page))
+            .map(|number| CacheSet { number, lines: lines(number).collect() })
+            .collect()
     }
 
     /// At most `most` arrays, preferring those in use now, in the order of their declaration.
     fn arrays(&self, most: usize) -> Vec<usize> {
-        let Simulation { trace, misses, .. } = self.simulation;
-        let mut arrays: Vec<usize> = (0..misses.len()).filter(|&array| misses[array][0] > 0).collect();
+        let (trace, counts) = (&self.simulation.trace, &self.run.by_array);
+        let mut arrays: Vec<usize> =
+            (0..counts.len()).filter(|&array| counts[array].hits + counts[array].misses > 0).collect();
         arrays.sort_by_key(|&array| {
             trace.accesses[self.now.clone()].iter().all(|address| address.array as usize != array)
         });
@@ -172,7 +237,7 @@ impl<'a> Moment<'a> {
 
     /// The last two dimensions of the array, around the element that was used last. One dimension wraps like text.
     fn window(&self, array: usize, (width, height): (usize, usize), misses: Misses) -> ArrayWindow {
-        let Simulation { ast, sizes, trace, distances, .. } = self.simulation;
+        let Simulation { ast, sizes, trace, .. } = self.simulation;
         let own = |address: &&Address| address.array as usize == array;
         let (past, future) = trace.accesses.split_at(self.now.end);
         let focus = past.iter().rev().chain(future).find(own).map_or(0, |address| address.offset);
@@ -204,11 +269,11 @@ impl<'a> Moment<'a> {
         for (at, address) in past.iter().enumerate().filter(|(_, a)| own(a) && visible.contains(&a.offset)) {
             let state = used.entry(address.offset).or_insert(Element::Evicted);
             if self.now.contains(&at) && *state != Element::Miss {
-                *state = if distances[at] >= self.lines { Element::Miss } else { Element::Hit };
+                *state = if self.run.outcomes[at] != Outcome::Hit { Element::Miss } else { Element::Hit };
             }
         }
         let element = |offset: i64| {
-            let cached = self.cached.contains(&line(ast, Address { array: array as u32, offset }));
+            let cached = self.cached.contains(&self.run.line(Address { array: array as u32, offset }));
             match (used.get(&offset), cached) {
                 (Some(Element::Evicted), true) => Element::Cached,
                 (Some(&state), _) => state,

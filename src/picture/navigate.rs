@@ -165,6 +165,7 @@ impl<'a> Navigator<'a> {
                 view.parameter = Some(view.parameter.map_or(0, |at| at + 1)).filter(|&at| at < self.scene.sizes.len());
             }
             Move::Cache(cache) => view.cache = Some(cache),
+            Move::Shape(shape) => (view.shape, view.cache, view.memory) = (shape, None, true),
             Move::Grow(by) => self.resize(|size| size + by),
             Move::Double => self.resize(|size| (2 * size).max(1)),
             Move::Halve => self.resize(|size| size / 2),

@@ -319,3 +319,24 @@ fn an_illegal_schedule_is_drawn_broken_without_a_cursor() {
     }
     assert!(illegal > 40, "{illegal}");
 }
+
+#[test]
+fn the_memory_view_counts_what_the_cache_command_does() {
+    for (kernel, script, shape) in [("transpose", "tile i j 8", "512,2,32"), ("matmul", "transpose B", "1024,1,64")] {
+        let (mut case, shape) = (Case::new(kernel, script), shape.parse().unwrap());
+        let picture = case.press(&[Move::Shape(Some(shape)), Move::Last]);
+        let Body::Memory(memory) = &picture.body else { panic!("{:?}", picture.body) };
+        let sizes: Vec<i64> = picture.sizes.iter().map(|(_, size)| *size).collect();
+        let (counted, shown) = (case.session.misses(&case.state, shape, &sizes).unwrap(), memory.caches[memory.chosen]);
+        let (before, after) = (counted.original.total, counted.scheduled.total);
+        assert_eq!((memory.shape, shown.before, shown.after), (shape, before.misses, after.misses));
+        assert_eq!(
+            (shown.compulsory, shown.capacity, shown.conflict),
+            (after.compulsory, after.capacity, after.conflict)
+        );
+        assert!(after.conflict > 0 && memory.sets.len() as u64 == shape.sets());
+        assert!(memory.sets.iter().all(|set| set.lines.len() as u64 == shape.ways));
+        let last = memory.uses.last().unwrap();
+        assert!(last.element.starts_with(&memory.sets[last.set as usize].lines[0]));
+    }
+}

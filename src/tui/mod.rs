@@ -14,6 +14,7 @@ mod style;
 mod terminal;
 
 use std::io::{self, IsTerminal};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
@@ -30,6 +31,7 @@ use crate::lessons;
 use crate::script::Command;
 use state::app::{App, Effect, Mode};
 use state::document::{Opening, OpeningKind};
+use state::homework::Homework;
 use state::picker::Picker;
 use style::looks;
 use style::theme::Theme;
@@ -105,7 +107,12 @@ fn begin(settings: Settings, events: mpsc::Sender<Event>) -> Result<App> {
         }
         Start::Learn(None) => app.choose_lesson()?,
         Start::Learn(Some(name)) => {
-            app.begin_lesson(Arc::new(lessons::homework(&name, folders::config().as_deref())?.remove(0)))
+            let mut lessons = lessons::homework(&name, folders::config().as_deref())?;
+            let folder = Path::new(&name);
+            if lessons.len() > 1 {
+                app.homework = Homework::of_folder(folder, lessons.clone());
+            }
+            app.begin_lesson(Arc::new(lessons.remove(0)));
         }
     }
     Ok(app)

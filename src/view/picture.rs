@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::cost::{Outcome, Shape};
 pub use crate::deps::DependenceKind;
 
 /// A view, and the keys pressed since it was drawn. Only the worker knows where a key leads, so keys
@@ -40,6 +41,8 @@ pub struct View {
     pub parameter: Option<usize>,
     /// Which of the simulated caches the arrays show; if none, the one on which the schedule has most effect.
     pub cache: Option<usize>,
+    /// The cache to simulate; if none, several small ones with a single set.
+    pub shape: Option<Shape>,
     pub statement: Option<usize>,
     /// None until the user moves: the picture then picks a telling point.
     pub cursor: Option<Instance>,
@@ -107,6 +110,8 @@ pub enum Move {
     Halve,
     /// Shows this one of the simulated caches.
     Cache(usize),
+    /// Shows the arrays under this cache.
+    Shape(Option<Shape>),
     Witness,
     Point {
         leaf: usize,
@@ -264,11 +269,16 @@ pub struct Arrow {
     pub broken: bool,
 }
 
-/// The arrays at the cursor's moment, under a fully associative cache that drops its least recently used line.
+/// The arrays at the cursor's moment, under a cache whose sets drop their least recently used line.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Memory {
-    pub line_bytes: u32,
+    /// That of the chosen cache.
+    pub shape: Shape,
     pub arrays: Vec<ArrayWindow>,
+    /// As many as fit.
+    pub sets: Vec<CacheSet>,
+    /// The cursor's accesses, in their order.
+    pub uses: Vec<Use>,
     /// The misses of the whole run, for several sizes of cache.
     pub caches: Vec<Misses>,
     /// The cache that `arrays` shows.
@@ -279,9 +289,27 @@ pub struct Memory {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Misses {
-    pub lines: u32,
+    pub lines: u64,
     pub before: u64,
     pub after: u64,
+    /// These three add up to `after`.
+    pub compulsory: u64,
+    pub capacity: u64,
+    pub conflict: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CacheSet {
+    pub number: u64,
+    /// The array of each line that it holds, the most recently used first.
+    pub lines: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Use {
+    pub element: String,
+    pub set: u64,
+    pub outcome: Outcome,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

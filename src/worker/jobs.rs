@@ -8,13 +8,13 @@ use std::time::Duration;
 use clap::ValueEnum;
 
 use super::{Job, Reply, panes};
-use crate::base::diag::{Diagnostic, Result};
+use crate::base::diag::{Diagnostic, Result, bail};
 use crate::base::files;
 use crate::base::input::Input;
 use crate::emit::llvm;
 use crate::explore::{Session, State, What};
 use crate::run::{self, tune};
-use crate::script::Command;
+use crate::script::{Command, one_line};
 use crate::view::picture::Request;
 use crate::view::{Progress, Rating, Report, Target, Timing};
 use crate::{exchange, export, polly};
@@ -38,8 +38,7 @@ impl Setting<'_> {
         let progress = &mut |run::Progress { done, total, doing }| {
             tell(Progress { done: done as f64 / total.max(1) as f64, text: doing });
         };
-        // A picture or a page may well be about what is illegal.
-        if *job != Job::Regions && !matches!(job, Job::Export { what, .. } if what == "svg" || what == "html") {
+        if job.needs_legality() {
             self.state.require_legal(self.allow_illegal)?;
         }
         let done = match job {
@@ -51,6 +50,7 @@ impl Setting<'_> {
                 let result = run::verify(self.session, &self.state, &run::VerifyOptions::default(), progress)?;
                 Ok(report(if result.equal { Rating::Good } else { Rating::Bad }, &result.to_string()))
             }
+            Job::Retell => self.retell(),
             Job::Bench => self.bench(progress),
             Job::Tune { seconds } => {
                 let tuned = tune::search(self.session, self.script, Duration::from_secs(*seconds), progress)?;
@@ -64,6 +64,21 @@ impl Setting<'_> {
             Job::Export { what, file, picture } => self.export(what, file, picture),
         };
         done.map(Reply::Report)
+    }
+
+    fn retell(&self) -> Result<Report> {
+        let Some(retold) = self.session.retell(self.script)? else {
+            bail!("these are ordinary steps already: there is no `auto`, `schedule` or `import` among them");
+        };
+        let text = match one_line(&retold.script[retold.found.clone()]) {
+            none if none.is_empty() => "That is the source's own order, which takes no step.".to_owned(),
+            steps => {
+                format!("As ordinary steps: `{steps}`\nIn Steps, Enter goes to each, and `x`, `+` and `-` edit it.")
+            }
+        };
+        let mut report = report(if retold.differences.is_empty() { Rating::Good } else { Rating::Mixed }, &text);
+        report.details.splice(..0, retold.differences);
+        Ok(Report { script: Some(retold.script), ..report })
     }
 
     fn bench(&self, progress: &mut dyn FnMut(run::Progress)) -> Result<Report> {

@@ -9,6 +9,7 @@ mod jobs;
 mod panes;
 mod serve;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -16,8 +17,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::diag::Result;
 use crate::base::input::{Input, Listed};
-use crate::lessons::Lesson;
+use crate::lessons::{Item, Lesson};
 use crate::script::Command;
+use crate::study::{Study, Topic};
 use crate::view::picture::{Picture, Request};
 use crate::view::{Facts, Listing, Outcome, Progress, Rating, Region, Report, ReviewedLoop, Target};
 
@@ -49,8 +51,12 @@ pub enum Task {
     Compile(Target),
     Picture(Request),
     Facts,
-    Repair,
-    Review,
+    /// These two offer only the scripts that the lesson allows.
+    Repair(Option<Arc<Lesson>>),
+    Review(Option<Arc<Lesson>>),
+    Study(Topic),
+    /// Marks the answers to the lesson's questions, which are numbered from 1.
+    Marks(Arc<Lesson>, BTreeMap<usize, String>),
     /// llvm-mca's estimate for the hot loop.
     Cycles(Target),
     /// What this line of IR does.
@@ -68,6 +74,8 @@ pub enum Task {
 pub enum Job {
     /// Lists the regions of the file.
     Regions,
+    /// Finds ordinary steps for `auto` or an imported schedule.
+    Retell,
     Verify,
     Bench,
     Tune {
@@ -76,7 +84,7 @@ pub enum Job {
     Polly {
         folder: PathBuf,
     },
-    /// `what` is a word of `scopex emit`, or `svg` or `html`.
+    /// `what` is a word of `scopex emit`, or `svg`, `tikz` or `html`.
     Export {
         what: String,
         file: PathBuf,
@@ -97,6 +105,8 @@ pub enum Reply {
     Review(Arc<Vec<ReviewedLoop>>),
     Text(Arc<String>),
     Goals(Arc<Vec<(String, bool)>>),
+    Marks(Arc<Vec<Item>>),
+    Study(Arc<Study>),
     Regions(Arc<Vec<Listed>>),
     Report(Report),
 }
@@ -111,9 +121,18 @@ pub enum Message {
 }
 
 impl Job {
+    /// A picture or a page may well be about what is illegal.
+    pub fn needs_legality(&self) -> bool {
+        match self {
+            Job::Regions | Job::Retell => false,
+            Job::Export { what, .. } => !["svg", "tikz", "html"].contains(&what.as_str()),
+            Job::Verify | Job::Bench | Job::Tune { .. } | Job::Polly { .. } => true,
+        }
+    }
     pub fn name(&self) -> &'static str {
         match self {
             Job::Regions => "listing the regions",
+            Job::Retell => "retell",
             Job::Verify => "verify",
             Job::Bench => "bench",
             Job::Tune { .. } => "tune",

@@ -9,7 +9,9 @@ use std::thread;
 use super::{Message, Query, Reply, Source, Task, jobs, panes};
 use crate::base::diag::{Diagnostic, Result};
 use crate::explore::Session;
-use crate::{lessons, picture};
+use crate::lessons::{self, Lesson, Work};
+use crate::picture;
+use crate::script::Command;
 
 pub fn serve() -> Result<()> {
     let replies = take_stdout().map_err(|error| Diagnostic::new(format!("cannot reply: {error}")))?;
@@ -58,6 +60,10 @@ fn open<'a>(held: &'a mut Option<(Source, Session)>, source: &Source) -> Result<
     Ok(&held.as_ref().expect("just opened").1)
 }
 
+fn may_offer(lesson: &Option<Arc<Lesson>>, script: &[Command]) -> bool {
+    lesson.as_ref().is_none_or(|lesson| lesson.repairs && lesson.permits(script).is_ok())
+}
+
 fn answer(session: &Session, Query { script, task, .. }: &Query, send: &dyn Fn(Message)) -> Result<Reply> {
     let state = || session.state(script);
     Ok(match task {
@@ -68,8 +74,19 @@ fn answer(session: &Session, Query { script, task, .. }: &Query, send: &dyn Fn(M
         Task::Compile(target) => Reply::Listing(Arc::new(panes::compiled(&*state()?, target)?)),
         Task::Picture(request) => Reply::Picture(Arc::new(picture::draw(session, &*state()?, request)?)),
         Task::Facts => Reply::Facts(Arc::new(panes::facts(&*state()?)?)),
-        Task::Repair => Reply::Repair(Arc::new(session.repair(script)?)),
-        Task::Review => Reply::Review(Arc::new(panes::review(session, script)?)),
+        Task::Repair(lesson) => Reply::Repair(Arc::new(session.repair(script)?.filter(|it| may_offer(lesson, it)))),
+        Task::Review(lesson) => {
+            let mut loops = panes::review(session, script)?;
+            for fix in loops.iter_mut().flat_map(|it| [&mut it.fix, &mut it.alternative]) {
+                fix.take_if(|fix| !may_offer(lesson, &[&script[..], &fix.commands].concat()));
+            }
+            Reply::Review(Arc::new(loops))
+        }
+        Task::Study(topic) => Reply::Study(Arc::new(session.study(script, *topic)?)),
+        Task::Marks(lesson, answers) => {
+            let work = Work { answers: answers.clone(), ..Work::default() };
+            Reply::Marks(Arc::new(lesson.answer_key(session)?.mark(&work)))
+        }
         Task::Cycles(target) => Reply::Text(Arc::new(panes::cycles(&*state()?, target)?)),
         Task::Explain(line) => Reply::Text(Arc::new(panes::explanation(line))),
         Task::Goals(lesson) => Reply::Goals(Arc::new(lessons::check(lesson, session, &*state()?)?)),

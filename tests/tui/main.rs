@@ -1,5 +1,6 @@
 //! The terminal interface, driven through a pseudo-terminal.
 
+mod course;
 mod exploring;
 mod pty;
 mod recovery;

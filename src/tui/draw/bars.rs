@@ -9,6 +9,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::text::{Spans, after, bar, colour, hints, put, put_right, sign, tinted, width};
 use crate::script::{COMMANDS, one_line};
+use crate::study::Topic;
 use crate::tui::input::verbs::VERBS;
 use crate::tui::keys::{Action, EDITING, Hint, RESHAPING, Reshaping, hint, hint_of};
 use crate::tui::layout::Pane;
@@ -110,6 +111,11 @@ pub fn footer(buffer: &mut Buffer, app: &App) -> Option<Position> {
             put_right(buffer, free, &hints(theme, &[("↑↓", "scroll"), ("Esc", "show all")], 1, free.width));
             return (!free.is_empty()).then(|| free.as_position());
         }
+        Mode::Page(Page { topic: Some(topic), .. }) => {
+            let retell = (*topic == Topic::Steps).then_some(("Enter", "take these steps"));
+            let others = [("↑↓", "scroll"), hint(Action::Search), hint(Action::Copy), ("Esc", "close")];
+            [("←→", "topic")].into_iter().chain(retell).chain(others).collect()
+        }
         Mode::Page(_) => {
             vec![("↑↓", "scroll"), ("Space", "page"), hint(Action::Search), hint(Action::Copy), ("Esc", "close")]
         }
@@ -149,11 +155,13 @@ fn reshaping(buffer: &mut Buffer, app: &App, gesture: &Gesture) -> Option<Positi
 fn pane_hints(app: &App) -> Vec<Hint> {
     use Action::*;
     let document = &app.document;
-    let transforms = [Prefill("tile"), Prefill("interchange"), Prefill("vectorize"), Undo, Menu];
+    let transforms = [Prefill("tile"), Prefill("interchange"), Prefill("vectorize"), Undo, Study, Menu, Reshape];
     let sizes = [Resize { up: true }, Resize { up: false }];
     let mut actions = Vec::new();
     actions.extend((app.running_job().is_some() || document.comparison.is_some()).then_some(Cancel));
     actions.extend(document.lesson.as_ref().map(|_| Lesson));
+    actions.extend(document.lesson.as_ref().filter(|lesson| !lesson.questions.is_empty()).map(|_| Answer));
+    actions.extend((app.wants_hand_in() && document.has_unsaved_steps()).then_some(Save));
     let has_others = document.region.as_ref().is_some_and(|region| region.is_c && !region.notes.is_empty());
     actions.extend((has_others && document.shown.is_empty() && app.focus() != Pane::Source).then_some(Regions));
     actions.extend([Witness, Undo].into_iter().filter(|_| document.is_illegal()));
@@ -164,7 +172,7 @@ fn pane_hints(app: &App) -> Vec<Hint> {
                 .concat(),
         ),
         Pane::Steps => {
-            actions.extend([&[Accept, Compare, DeleteStep][..], &sizes, &[Undo, Redo, Bench, Type("write ")]].concat())
+            actions.extend([&[Accept, Compare, DeleteStep][..], &sizes, &[Undo, Redo, Bench, Save]].concat())
         }
         Pane::Domain => actions.extend([Zoom, Undo]),
         Pane::Ast => actions.extend([&[Explain, Compare, Fold, Search, Zoom][..], &transforms, &[Copy]].concat()),
@@ -195,6 +203,9 @@ fn ask(buffer: &mut Buffer, app: &App, question: &Question) -> Option<Position> 
     let (text, answers): (String, &[Hint]) = match question {
         Question::Quit => ("Quit without saving the steps?".into(), &[("s", "save"), ("y", "quit"), ("n", "stay")]),
         Question::Leave(_) => ("Leave the steps unsaved?".into(), &[("s", "save"), ("y", "leave"), ("n", "stay")]),
+        Question::OverwriteHandIn(file) => {
+            (format!("{} exists.", file.display()), &[("y", "put this work in it"), ("n", "keep it")])
+        }
         Question::Overwrite { file, .. } | Question::OverwritePolly(file) => {
             (format!("{} exists.", file.display()), overwrite)
         }

@@ -2,8 +2,10 @@
 
 mod bars;
 mod code;
+mod goals;
 mod lists;
 mod popups;
+mod table;
 mod text;
 mod verdict;
 
@@ -14,7 +16,7 @@ use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::Span;
 use ratatui::widgets::{Block, BorderType, Widget};
 
-pub use popups::{page_room, picker_list};
+pub use popups::{page_room, picker_list, topic_tabs};
 
 use crate::tui::layout::{Pane, inside};
 use crate::tui::state::app::{App, DIM_AFTER, Mode};
@@ -33,7 +35,7 @@ pub fn draw(frame: &mut Frame, app: &App) {
         app.areas.panes.iter().for_each(|&(shown, area)| pane(buffer, app, shown, area));
         code::comparison(buffer, app);
 
-        verdict::goals(buffer, app);
+        goals::draw(buffer, app);
     }
     verdict::draw(buffer, app);
     bars::header(buffer, app);

@@ -1,5 +1,6 @@
 //! What opens over the panes: a page, the picker, the menu and the palette.
 
+use clap::ValueEnum;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::{Style, Stylize};
@@ -8,7 +9,8 @@ use ratatui::widgets::{Clear, Widget};
 use unicode_width::UnicodeWidthStr;
 
 use super::text::{Spans, after, padded, prose, put, put_lines, sign, tinted, wrap};
-use super::{fade, frame, scrollbar};
+use super::{fade, frame, scrollbar, table};
+use crate::study::Topic;
 use crate::tui::keys::MENU;
 use crate::tui::layout::{Areas, inside};
 use crate::tui::state::app::{App, Mode};
@@ -16,8 +18,10 @@ use crate::tui::state::page::{Page, Part};
 use crate::tui::state::picker::Picker;
 use crate::tui::state::prompt::Prompt;
 use crate::tui::state::text_pane::clean;
+use crate::tui::state::wrapping::indent;
 
 const PAGE_WIDTH: u16 = 100;
+const STUDY_WIDTH: u16 = 150;
 const PICKER_WIDTH: u16 = 116;
 const PALETTE_ROWS: u16 = 8;
 const MENU_COLUMN: u16 = 16;
@@ -62,7 +66,7 @@ pub fn lines(app: &App, parts: &[Part], room: u16) -> Vec<Spans> {
             section.iter().filter_map(|part| if let Part::Entry(name, _) = part { Some(name.width()) } else { None });
         let column = names.max().unwrap_or(0);
         lines.extend(section.iter().flat_map(|part| match part {
-            Part::Heading(text) => vec![vec![tinted(text, theme.warning).bold()]],
+            Part::Heading(text) => wrap(Vec::new(), vec![tinted(text, theme.warning).bold()], room),
             Part::Text(text) => wrap(Vec::new(), prose(theme, text), room),
             Part::Rated(rating, text) => wrap(vec![sign(theme, *rating)], prose(theme, text), room),
             Part::Entry(name, text) => {
@@ -71,6 +75,11 @@ pub fn lines(app: &App, parts: &[Part], room: u16) -> Vec<Spans> {
             Part::Code(language, text) => {
                 wrap(vec![Span::raw("  ")], app.highlighter.line(theme, *language, &clean(text)), room)
             }
+            Part::Line(text) => {
+                let lead = " ".repeat(2 + indent(text));
+                wrap(vec![Span::raw(lead)], vec![tinted(text.trim_start(), theme.text)], room)
+            }
+            Part::Table { columns, rows } => table::lines(theme, columns, rows, room),
             Part::Blank => vec![Vec::new()],
         }));
     }
@@ -78,10 +87,28 @@ pub fn lines(app: &App, parts: &[Part], room: u16) -> Vec<Spans> {
 }
 
 fn page_layout(app: &App, page: &Page) -> (Rect, Vec<Spans>) {
-    let widest = centred(stage(&app.areas), PAGE_WIDTH, u16::MAX);
+    let width = if page.topic.is_some() { STUDY_WIDTH } else { PAGE_WIDTH };
+    let widest = centred(stage(&app.areas), width, u16::MAX);
     let lines = lines(app, &page.found(), padded(inside(widest)).width);
-    let height = if page.search.is_some() { u16::MAX } else { (lines.len().min(1000) as u16 + 2).max(4) };
-    (centred(widest, PAGE_WIDTH, height), lines)
+    let height = if page.search.is_some() || page.topic.is_some() {
+        u16::MAX
+    } else {
+        (lines.len().min(1000) as u16 + 2).max(4)
+    };
+    (centred(widest, width, height), lines)
+}
+
+/// Each topic's label in the title of a study.
+pub fn topic_tabs(app: &App) -> Vec<(Topic, String, Rect)> {
+    let title = Rect { height: 1, ..padded(centred(stage(&app.areas), STUDY_WIDTH, u16::MAX)) };
+    let mut x = title.x + 1;
+    let tab = |&topic: &Topic| {
+        let label = if topic == app.topic { format!("[{topic:?}]") } else { format!(" {topic:?} ") };
+        let area = Rect { x, width: label.len() as u16, ..title };
+        x += area.width;
+        (topic, label, area.intersection(title))
+    };
+    Topic::value_variants().iter().map(tab).collect()
 }
 
 /// How many lines of the page fit, and how many it has.
@@ -95,6 +122,10 @@ fn page(buffer: &mut Buffer, app: &App, page: &Page) {
     fade(buffer, app, stage(&app.areas));
     let inner = open(buffer, app, area, vec![heading(app, &page.title)]);
     put_lines(buffer, padded(inner), &lines[page.top.min(lines.len().saturating_sub(inner.height.into()))..]);
+    for (topic, label, tab) in topic_tabs(app).into_iter().filter(|_| page.topic.is_some() && inner != area) {
+        let label = if topic == app.topic { heading(app, &label) } else { tinted(label, app.theme.dim).not_bold() };
+        put(buffer, tab, &[label], 0);
+    }
     scrollbar(buffer, area, app.theme.accent, (page.top, lines.len()));
 }
 

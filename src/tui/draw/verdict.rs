@@ -4,15 +4,14 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Stylize;
 use ratatui::text::Span;
-use ratatui::widgets::{Clear, Widget};
 
 use super::text::{Spans, colour, hints, padded, prose, put_lines, sign, tinted, width, wrap};
 use super::{frame, remark};
 use crate::base::diag::Diagnostic;
-use crate::script::one_line;
+use crate::script::{Command, one_line};
 use crate::tui::keys::{Action, hint};
 use crate::tui::layout::{Pane, inside};
-use crate::tui::state::app::App;
+use crate::tui::state::app::{App, Mode};
 use crate::tui::state::notice::Notice;
 use crate::view::{Rating, Verdict};
 
@@ -82,6 +81,9 @@ fn content(app: &App) -> Option<Content> {
         return Some(Content::of("Message", notice));
     }
     document.region.as_ref()?;
+    if let Some(question) = question(app) {
+        return Some(question);
+    }
     if let Some(problem) = &document.problem {
         return Some(Content::of("Verdict", &Notice::from(problem)));
     }
@@ -123,12 +125,29 @@ fn content(app: &App) -> Option<Content> {
     Some(content)
 }
 
+/// The question that is being answered on the command line.
+fn question(app: &App) -> Option<Content> {
+    let Mode::Prompt(prompt) = &app.mode else { return None };
+    let number: usize = prompt.text().strip_prefix("answer ")?.split(' ').next()?.parse().ok()?;
+    let question = app.document.lesson.as_ref()?.questions.get(number.checked_sub(1)?)?;
+    let earlier = app.document.answers.get(&number).map(|answer| format!("You answered: {answer}"));
+    let asides = [format!("Write {}.", question.form())].into_iter().chain(earlier).collect();
+    Some(Content { asides, ..Content::new("Question", None, format!("{number}. {}", question.ask)) })
+}
+
 /// About what is in view or selected.
 fn asides(app: &App) -> Vec<String> {
     let document = &app.document;
     let cycles = document.cycles.current().filter(|cycles| !cycles.is_empty()).cloned();
     let job = app.running_job().map(|job| format!("{}: {}", job.name(), app.job.progress.text));
-    let first = [job, cycles];
+    let wrong = document.answers.keys().filter_map(|&number| document.mark(number)).find(|mark| !mark.met);
+    let wrong =
+        wrong.map(|mark| format!("Not right yet, {}: {}.", mark.what, mark.remark.as_deref().unwrap_or_default()));
+    let unmarked = document.marks.error().or(document.goals.error()).map(|error| Notice::from(error).headline);
+    let is_flat = matches!(document.shown.last(), Some(Command::Auto | Command::Schedule(_) | Command::Import(_)));
+    let retell =
+        is_flat.then(|| "`:study steps` says what it did, and `:retell` makes ordinary steps of it.".to_owned());
+    let first = [job, cycles, unmarked, wrong, retell];
     let labels = document.ir.listing.current().into_iter().flat_map(|ir| ir.notes.clone());
     let selected = document.link.loops.first().and_then(|&id| document.facts.current()?.loops.get(id));
     let assumptions =
@@ -152,6 +171,13 @@ fn repair(app: &App) -> Spans {
     let (theme, document) = (&app.theme, &app.document);
     let key = |action| tinted(hint(action).0, theme.accent).bold();
     match document.repair.current() {
+        _ if !document.may_offer_steps() => {
+            vec![
+                tinted("This lesson offers no repair; ", theme.dim),
+                key(Action::Undo),
+                tinted(" undoes it.", theme.dim),
+            ]
+        }
         Some(Some(script)) => {
             let kept = script.iter().zip(&document.shown).take_while(|(new, old)| new == old).count();
             let steps = one_line(&script[kept..]);
@@ -184,25 +210,4 @@ fn explanation(app: &App) -> Content {
     }
     let asides = line.iter().map(|line| format!("It comes from: {}", line.text.trim())).collect();
     Content { asides, ..Content::new("Explain", None, document.explanation.current().map_or("", String::as_str)) }
-}
-
-pub fn goals(buffer: &mut Buffer, app: &App) {
-    let (theme, document, area) = (&app.theme, &app.document, app.areas.goals);
-    let Some(lesson) = &document.lesson else { return };
-    Clear.render(area, buffer);
-    buffer.set_style(area, theme.base().bg(theme.bar));
-    let lead = tinted("Goal  ", theme.accent).bold();
-    let goal = |(text, met): &(String, bool)| match met {
-        true => tinted(format!("✓ {text}   "), theme.good),
-        false => tinted(format!("○ {text}   "), theme.text),
-    };
-    let progress = match document.goals_are_met() {
-        true => vec![tinted("✓ Reached. Enter goes to the next lesson.", theme.good).bold()],
-        false => document.goals.latest().into_iter().flatten().map(goal).collect(),
-    };
-    let lines = match area.height {
-        1 => vec![[vec![lead], progress].concat()],
-        _ => vec![[vec![lead], prose(theme, &lesson.goal)].concat(), [vec![Span::raw("      ")], progress].concat()],
-    };
-    put_lines(buffer, padded(area), &lines);
 }

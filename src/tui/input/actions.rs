@@ -1,16 +1,14 @@
 //! What the keys do.
 
-use std::sync::Arc;
-
 use super::verbs;
 use crate::base::diag::{Result, bail};
-use crate::base::folders;
-use crate::lessons::{self, Lesson};
+
 use crate::tui::keys::Action;
 use crate::tui::layout::Pane;
 use crate::tui::state::app::{App, Effect, Mode};
 use crate::tui::state::comparison::Comparison;
-use crate::tui::state::document::{Opening, OpeningKind};
+
+use crate::tui::state::document::OpeningKind;
 use crate::tui::state::history::Script;
 use crate::tui::state::notice::Notice;
 use crate::tui::state::page::Page;
@@ -26,9 +24,14 @@ impl App {
         let focus = self.focus();
         match action {
             Action::Prefill(name) => self.prefill(name),
-            Action::Type("write ") => {
-                self.show_prompt(Prompt::with(format!("write {}", verbs::default_file(self, "sched"))))
-            }
+            Action::Save => self.show_prompt(Prompt::with(match &self.document.lesson {
+                Some(lesson) if self.wants_hand_in() => {
+                    format!("hand-in {}", self.homework.default_file(lesson).display())
+                }
+                _ => format!("write {}", verbs::default_file(self, "sched")),
+            })),
+            Action::Study => self.mode = Mode::Page(Page::of_topic(self.topic)),
+            Action::Answer => self.ask_question()?,
             Action::Type(text) => self.show_prompt(Prompt::with(text.to_owned())),
             Action::Menu => self.mode = Mode::Menu,
             Action::MoveLoop { inward } => self.move_loop(inward)?,
@@ -49,8 +52,8 @@ impl App {
             Action::Explain => self.explain(),
             Action::Compare => self.compare(),
             Action::Info => self.mode = Mode::Page(Page::info(&self.document, self.notice.take())),
-            Action::Lesson => match &self.document.lesson {
-                Some(lesson) => self.mode = Mode::Page(Page::of_lesson(lesson, true)),
+            Action::Lesson => match Page::of_lesson(&self.document).zip(self.document.lesson.as_ref()) {
+                Some((page, lesson)) => self.mode = Mode::Page(page.with_hint(&lesson.hint)),
                 None => self.choose_lesson()?,
             },
             Action::Focus(pane) => self.set_focus(pane),
@@ -156,7 +159,7 @@ impl App {
         match (self.focus(), elsewhere, repair) {
             (Pane::Review, _, None) => self.take_fix(fix),
             (Pane::Steps, Some(script), _) | (_, _, Some(script)) => self.document.history.go(script),
-            _ if document.goals_are_met() => self.next_lesson()?,
+            _ if document.goals_are_met() => self.go_on()?,
             _ => {}
         }
         Ok(())
@@ -167,24 +170,6 @@ impl App {
             Some(fix) => self.document.history.go([self.document.history.current().clone(), fix.commands].concat()),
             None => self.say("The review offers no such script for this loop."),
         }
-    }
-
-    pub fn begin_lesson(&mut self, lesson: Arc<Lesson>) {
-        let opening = Opening::new(lesson.input.clone(), OpeningKind::Chosen);
-        self.leave_for(Opening { script: lesson.start.clone(), lesson: Some(lesson), ..opening });
-    }
-
-    fn next_lesson(&mut self) -> Result<()> {
-        let done = self.document.lesson.as_ref().map(|lesson| &lesson.name);
-        match lessons::all(folders::config().as_deref())?
-            .into_iter()
-            .skip_while(|lesson| Some(&lesson.name) != done)
-            .nth(1)
-        {
-            Some(next) => self.begin_lesson(Arc::new(next)),
-            None => self.say("That was the last lesson. Ctrl-o opens a kernel or a file of your own."),
-        }
-        Ok(())
     }
 
     fn show_witness(&mut self) {
@@ -297,8 +282,8 @@ impl App {
 
     fn edit(&mut self) -> Result<()> {
         let Some(file) = self.document.path() else {
-            let Input { name, text, .. } = &self.document.source.input;
-            if text.is_some() {
+            let name = &self.document.source.input.name;
+            if self.document.source.input.text.is_some() {
                 bail!("this input is in no file; in Source, y copies it");
             }
             bail!("{name} is built in; `scopex kernels --source {name} > {name}.c` makes a copy to edit");

@@ -24,7 +24,10 @@ pub fn candidates(document: &Document, before: &[&str], word: &str) -> Vec<Candi
     let described = |(word, about): (&str, &'static str)| Candidate { word: word.to_owned(), about };
     let mut all: Vec<Candidate> = match before {
         [] => {
-            let commands = COMMANDS.iter().map(|spec| (spec.name, spec.summary));
+            let allowed = document.lesson.as_ref().and_then(|lesson| lesson.commands.as_ref());
+            let commands =
+                COMMANDS.iter().filter(|spec| allowed.is_none_or(|all| all.iter().any(|it| it == spec.name)));
+            let commands = commands.map(|spec| (spec.name, spec.summary));
             commands.chain(VERBS.iter().map(|verb| (verb.name, verb.summary))).map(described).collect()
         }
         ["cpu"] => CPUS.map(described).into(),
@@ -38,11 +41,12 @@ pub fn candidates(document: &Document, before: &[&str], word: &str) -> Vec<Candi
 fn arguments(document: &Document, before: &[&str], word: &str) -> Vec<String> {
     let owned = |words: &[&str]| words.iter().map(|word| word.to_string()).collect();
     match before {
+        ["study"] => super::verbs::topics(),
         ["theme"] => Theme::names(),
         ["allow-illegal"] => owned(&["on", "off"]),
         ["export"] => EXPORTS.iter().map(|(what, _)| what.to_string()).collect(),
         ["open"] => files(word).into_iter().chain(kernels::all().iter().map(|k| k.name.to_owned())).collect(),
-        ["write" | "load" | "import" | "polly"] | ["export", _] => files(word),
+        ["write" | "hand-in" | "load" | "import" | "polly"] | ["export", _] => files(word),
         ["param", ..] => {
             document.region.iter().flat_map(|r| &r.parameters).map(|(name, _)| format!("{name}=")).collect()
         }

@@ -2,15 +2,18 @@
 
 pub mod actions;
 pub mod completion;
+mod learning;
 mod mouse;
 mod reshaping;
 pub mod verbs;
 
+use clap::ValueEnum;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
 use crate::base::diag::Result;
 use crate::base::input::Input;
 use crate::script::COMMANDS;
+use crate::study::Topic;
 use crate::tui::draw;
 use crate::tui::keys::binding::{key_name, lookup};
 use crate::tui::keys::{self, Action, EDITING, Editing, MENU};
@@ -19,6 +22,7 @@ use crate::tui::picture;
 use crate::tui::state::app::{App, Effect, Mode, Question};
 use crate::tui::state::document::{Opening, OpeningKind};
 use crate::tui::state::notice::Notice;
+use crate::tui::state::page::Page;
 use crate::tui::state::picker::{Choice, Picker};
 use crate::tui::state::prompt::{Prompt, parse};
 use crate::worker::Job;
@@ -226,8 +230,24 @@ impl App {
             (Some(search), _, Some(Editing::DeleteLine | Editing::DeleteWord)) => search.clear(),
             (Some(_), _, Some(Editing::Close | Editing::DeleteBack)) => page.search = None,
             (Some(_), ..) if !matches!(action, Some(Action::Rows(_) | Action::Pages(_))) => {}
-            _ => self.page_action(action),
+            _ => match (page.topic, action) {
+                (Some(topic), Some(Action::NextPane(by) | Action::Columns(by))) => {
+                    let topics = Topic::value_variants();
+                    let at = topics.iter().position(|&other| other == topic).unwrap_or(0) as isize + by.signum();
+                    self.study(topics[at.rem_euclid(topics.len() as isize) as usize]);
+                }
+                (Some(Topic::Steps), Some(Action::Accept)) => {
+                    self.mode = Mode::Panes;
+                    let started = self.start(Job::Retell);
+                    self.report(started);
+                }
+                _ => self.page_action(action),
+            },
         }
+    }
+
+    fn study(&mut self, topic: Topic) {
+        (self.topic, self.mode) = (topic, Mode::Page(Page::of_topic(topic)));
     }
 
     fn page_action(&mut self, action: Option<Action>) {
@@ -249,12 +269,13 @@ impl App {
     fn answer(&mut self, key: &str) -> Result<()> {
         let Mode::Question(question) = std::mem::replace(&mut self.mode, Mode::Panes) else { return Ok(()) };
         match (question, key) {
-            (Question::Quit | Question::Leave(_), "s") => self.act(Action::Type("write "))?,
+            (Question::Quit | Question::Leave(_), "s") => self.act(Action::Save)?,
             (Question::Quit, "y" | "q" | "Ctrl-c") => self.effects.push(Effect::Quit),
             (Question::Leave(opening), "y") => self.open(*opening),
             (Question::Overwrite { what, file }, "y") => verbs::write_out(self, what, file)?,
             (Question::OverwritePolly(folder), "y") => self.start(Job::Polly { folder })?,
-            (Question::Overwrite { .. } | Question::OverwritePolly(_), _) => {
+            (Question::OverwriteHandIn(file), "y") => self.write_hand_in(&file)?,
+            (Question::Overwrite { .. } | Question::OverwritePolly(_) | Question::OverwriteHandIn(_), _) => {
                 self.notice = Some(Notice::plain("Nothing was written."));
             }
             _ => {}

@@ -51,6 +51,12 @@ impl App {
     fn click(&mut self, at: Position) -> Result<()> {
         match &mut self.mode {
             Mode::Panes => self.click_pane(at),
+            Mode::Page(page) if page.topic.is_some() => {
+                match draw::topic_tabs(self).into_iter().find(|(.., area)| area.contains(at)) {
+                    Some((topic, ..)) => self.study(topic),
+                    None => self.mode = Mode::Panes,
+                }
+            }
             Mode::Page(_) | Mode::Menu => self.mode = Mode::Panes,
             Mode::Picker(picker) => {
                 let list = draw::picker_list(&self.areas);

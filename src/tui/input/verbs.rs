@@ -2,11 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::ValueEnum;
 use ratatui::layout::Rect;
 
 use crate::base::diag::{Diagnostic, Result, bail};
 use crate::base::{files, kernels};
+use crate::lessons::HandIn;
 use crate::script::{ScriptFile, parse_script, suggest};
+use crate::study::Topic;
+use crate::tui::layout::Pane;
+use crate::tui::picture;
 use crate::tui::state::app::{App, Effect, Mode, Question};
 use crate::tui::state::document::Opening;
 use crate::tui::state::document::OpeningKind;
@@ -14,6 +19,7 @@ use crate::tui::state::notice::Notice;
 use crate::tui::state::page::Part;
 use crate::tui::state::picker::Picker;
 use crate::tui::style::theme::Theme;
+use crate::view::picture::{Move, Shape};
 use crate::worker::Job;
 
 pub struct Verb {
@@ -40,7 +46,20 @@ pub const VERBS: &[Verb] = &[
         "Write what `scopex emit` prints, the picture, or a page of all steps.",
         export,
     ),
-    verb("load", "load FILE", "Add the steps of a .sched script.", load),
+    verb("load", "load FILE", "Add the steps of a .sched script; in a lesson, go on with a hand-in.", load),
+    verb("comment", "comment TEXT", "Add a comment, to be saved below the current step.", |app, text| {
+        app.comment(text)
+    }),
+    verb("study", "study [TOPIC]", "Show dependences, graph, instances, matrices, bounds or steps.", study),
+    verb("retell", "retell", "Replace `auto` or an imported schedule by ordinary steps.", |app, _| {
+        app.start(Job::Retell)
+    }),
+    verb(
+        "cache",
+        "cache [BYTES,WAYS,LINE]",
+        "Show the arrays under this cache, or under small ones of one set.",
+        cache,
+    ),
     verb("tuned", "tuned", "Take the tuned script of a built-in kernel.", tuned),
     verb("verify", "verify", "Run the source and the schedule, and compare.", |app, _| app.start(Job::Verify)),
     verb("bench", "bench", "Time the schedule beside the source.", |app, _| app.start(Job::Bench)),
@@ -51,6 +70,8 @@ pub const VERBS: &[Verb] = &[
     verb("allow-illegal", "allow-illegal on|off", "Export and run a schedule that breaks a dependence.", allow_illegal),
     verb("open", "open [INPUT]", "Open another kernel or file.", open),
     verb("learn", "learn", "Choose a lesson.", |app, _| app.choose_lesson()),
+    verb("answer", "answer N TEXT", "Answer a question of the lesson.", answer),
+    verb("hand-in", "hand-in [FILE]", "Save each lesson's steps, answers and comments in one file.", hand_in),
     verb("theme", "theme NAME", "Change the colours.", |app, name| Theme::load(name).map(|theme| app.set_theme(theme))),
     verb("quit", "quit", "Quit; `quit!` does not ask about unsaved steps.", quit),
 ];
@@ -63,6 +84,7 @@ pub const EXPORTS: &[(&str, &str)] = &[
     ("ir", "ll"),
     ("openscop", "scop"),
     ("svg", "svg"),
+    ("tikz", "tex"),
     ("html", "html"),
     ("ast", "ast"),
     ("caller", "caller.c"),
@@ -144,6 +166,7 @@ pub fn write_out(app: &mut App, what: &str, file: PathBuf) -> Result<()> {
     let text = document.script_file(document.script_to_save());
     files::write(&file, text.as_bytes())?;
     (document.saved, document.comments) = (document.history.current().clone(), ScriptFile::parse("", &text)?.comments);
+    document.has_unsaved_notes &= !document.answers.is_empty();
     document.recovery.release(&document.saved);
     app.notice = Some(Notice::good(format!("Wrote {}.", file.display())));
     Ok(())
@@ -153,7 +176,12 @@ fn load(app: &mut App, file: &str) -> Result<()> {
     if file.is_empty() {
         bail!("say which script to load");
     }
-    let loaded = ScriptFile::parse(file, &files::read_text(&path(file))?)?;
+    let text = files::read_text(&path(file))?;
+    let hand_in = HandIn::new(file, &text);
+    if app.document.lesson.is_some() && hand_in.lessons().next().is_some() {
+        return app.resume(&path(file), &hand_in);
+    }
+    let loaded = ScriptFile::parse(file, &text)?;
     let (document, script) = (&mut app.document, loaded.script());
     let open = document.region.as_ref().map(|region| &region.id);
     match loaded.region {
@@ -169,7 +197,42 @@ fn load(app: &mut App, file: &str) -> Result<()> {
     Ok(())
 }
 
+pub fn topics() -> Vec<String> {
+    Topic::value_variants().iter().filter_map(|topic| Some(topic.to_possible_value()?.get_name().to_owned())).collect()
+}
+
+fn study(app: &mut App, name: &str) -> Result<()> {
+    let unknown = |_| Diagnostic::new(format!("cannot study `{name}`")).note(suggest(name, "topics", &topics()));
+    app.study(if name.is_empty() { app.topic } else { Topic::from_str(name, true).map_err(unknown)? });
+    Ok(())
+}
+
+fn cache(app: &mut App, shape: &str) -> Result<()> {
+    let given = (!shape.is_empty()).then(|| shape.parse::<Shape>()).transpose();
+    let given = given.map_err(|error| Diagnostic::new(error.message).at("cache", shape, 1, error.column))?;
+    app.document.picture.act(picture::Action::Move(Move::Shape(given)));
+    app.set_focus(Pane::Domain);
+    Ok(())
+}
+
+fn answer(app: &mut App, rest: &str) -> Result<()> {
+    let (number, answer) = split(rest);
+    app.take_answer(number, answer)
+}
+
+fn hand_in(app: &mut App, file: &str) -> Result<()> {
+    app.hand_in((!file.is_empty()).then(|| path(file)))
+}
+
+fn require_offers(app: &App) -> Result<()> {
+    if !app.document.may_offer_steps() {
+        bail!("this lesson is to be solved with steps of your own");
+    }
+    Ok(())
+}
+
 fn tuned(app: &mut App, _: &str) -> Result<()> {
+    require_offers(app)?;
     let kernel = kernels::find(&app.document.source.input.name).filter(|_| app.document.path().is_none());
     let Some(script) = kernel.and_then(|kernel| kernel.tuned) else {
         bail!("only built-in kernels come with a tuned script; `tune` searches for one");
@@ -179,6 +242,7 @@ fn tuned(app: &mut App, _: &str) -> Result<()> {
 }
 
 fn tune(app: &mut App, seconds: &str) -> Result<()> {
+    require_offers(app)?;
     match if seconds.is_empty() { Ok(30) } else { seconds.parse() } {
         Ok(seconds @ 1..=86_400) => app.start(Job::Tune { seconds }),
         _ => bail!("the budget must be a whole number of seconds from 1 to 86400, not `{seconds}`"),
@@ -195,6 +259,9 @@ pub fn polly(app: &mut App, folder: &str) -> Result<()> {
 }
 
 fn param(app: &mut App, settings: &str) -> Result<()> {
+    if app.document.lesson.as_ref().is_some_and(|lesson| !lesson.input.params.is_empty()) {
+        bail!("this lesson is marked at its own sizes; in Domain, `<` and `>` change those of the picture");
+    }
     let mut input = app.document.same_region();
     for setting in settings.split(' ') {
         let Some((name, Ok(value))) = setting.split_once('=').map(|(name, value)| (name, value.parse())) else {

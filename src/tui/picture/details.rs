@@ -10,7 +10,7 @@ use super::plot::{Mark, kind_colour, link_marks, shape};
 use super::{glyph, memory};
 use crate::base::diag::printable;
 use crate::tui::style::theme::Theme;
-use crate::view::picture::{Body, Cursor, Element, Memory, Misses, Phase, Picture, Plot, Space, assignments};
+use crate::view::picture::{Body, Cursor, Element, Memory, Misses, Outcome, Phase, Picture, Plot, Space, assignments};
 
 /// Which lines a small pane keeps, the first before the others.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,7 +69,7 @@ pub fn lines(picture: &Picture, theme: &Theme, width: u16) -> Lines {
             lines.push((Need::Low, row(Vec::new())));
             legend(picture, plot, theme, &mut lines);
         }
-        (Body::Memory(memory), _) => misses(memory, theme, &mut lines),
+        (Body::Memory(memory), _) => misses(memory, theme, width, &mut lines),
         _ => {}
     }
     if !picture.sizes.is_empty() {
@@ -156,26 +156,58 @@ fn legend(picture: &Picture, plot: &Plot, theme: &Theme, lines: &mut Lines) {
     lines.extend(plot.formulas().map(|formula| (Need::Medium, span(formula, theme.dim).into())));
 }
 
-fn misses(memory: &Memory, theme: &Theme, lines: &mut Lines) {
+fn uses(memory: &Memory, theme: &Theme, lines: &mut Lines) {
+    for used in &memory.uses {
+        let (outcome, colour) = match used.outcome {
+            Outcome::Hit => ("hit", theme.good),
+            Outcome::Compulsory => ("compulsory miss", theme.bad),
+            Outcome::Capacity => ("capacity miss", theme.bad),
+            Outcome::Conflict => ("conflict miss", theme.bad),
+        };
+        let set = if memory.shape.sets() > 1 { format!("set {} ", used.set) } else { String::new() };
+        let spans = vec![span(format!("  {} ", used.element), theme.text), span(set, theme.dim), span(outcome, colour)];
+        lines.push((if used.outcome == Outcome::Hit { Need::Low } else { Need::Medium }, row(spans)));
+    }
+}
+
+/// The misses of the whole run by their kind: of all arrays, and of each that is drawn.
+fn kinds(memory: &Memory, theme: &Theme, lines: &mut Lines) {
+    let column = memory.arrays.iter().map(|array| array.name.width()).fold(3, usize::max);
+    let counts = |name: &str, Misses { compulsory, capacity, conflict, .. }: &Misses| {
+        let counts = format!("{compulsory:>9}{capacity:>9}{conflict:>9}");
+        Line::from(vec![span(format!("{name:column$}"), theme.dim), span(counts, theme.text)])
+    };
+    let heading = span(format!("{:>1$} capacity conflict", "compulsory", column + 9), theme.dim);
+    lines.push((Need::High, Text::from(vec![heading.into(), counts("all", &memory.caches[memory.chosen])])));
+    let each = memory.arrays.iter().filter(|_| memory.arrays.len() > 1).map(|array| counts(&array.name, &array.misses));
+    lines.push((Need::Medium, each.collect()));
+}
+
+fn misses(memory: &Memory, theme: &Theme, width: u16, lines: &mut Lines) {
     let arrow = glyph(theme, "→", ">");
     let colour = |misses: &Misses| match misses.after.cmp(&misses.before) {
         std::cmp::Ordering::Less => theme.good,
         std::cmp::Ordering::Equal => theme.text,
         std::cmp::Ordering::Greater => theme.bad,
     };
+    uses(memory, theme, lines);
     if let Some((accesses, misses)) = memory.so_far {
         lines.push((
             Need::Low,
             labelled(theme, "  so far", format!("{misses} misses in {accesses} accesses"), u16::MAX),
         ));
     }
-    let heading = format!("misses, source {arrow} now ({}-byte lines)", memory.line_bytes);
-    lines.push((Need::High, span(heading, theme.dim).into()));
+    let shape = memory.shape;
+    let counted = |count: u64, what: &str| format!("{count} {what}{}", if count == 1 { "" } else { "s" });
+    let shape = format!("{}, {}, {}-byte lines", counted(shape.sets(), "set"), counted(shape.ways, "way"), shape.line);
+    lines.push((Need::High, flowed(Span::raw(""), &shape, theme.text, width)));
+    lines.push((Need::Medium, span(format!("misses, source {arrow} now"), theme.dim).into()));
     let most = memory.caches.iter().map(|cache| cache.before.max(cache.after)).max().unwrap_or(0).max(1);
     let digits = most.to_string().len();
     for (at, cache) in memory.caches.iter().enumerate() {
         let chosen = at == memory.chosen;
-        let [before, after] = [cache.before, cache.after].map(|count| (count * BAR_WIDTH).div_ceil(most) as usize);
+        let cells = BAR_WIDTH.min(u64::from(width).saturating_sub(17 + 2 * digits as u64));
+        let [before, after] = [cache.before, cache.after].map(|count| (count * cells).div_ceil(most) as usize);
         let pointer = if chosen { glyph(theme, "▸", ">") } else { " " };
         let line = vec![
             span(format!("{pointer}{:>4} lines ", cache.lines), if chosen { theme.text } else { theme.dim }),
@@ -190,6 +222,7 @@ fn misses(memory: &Memory, theme: &Theme, lines: &mut Lines) {
             lines.push((Need::Low, row(vec![span(format!("{name:>11} "), theme.dim), counts])));
         }
     }
+    kinds(memory, theme, lines);
     for entries in [&Element::LEGEND[..3], &Element::LEGEND[3..]] {
         let entry = |&(element, meaning): &(Element, &str)| {
             let (mark, style) = memory::element(theme, element);

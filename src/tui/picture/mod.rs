@@ -16,7 +16,7 @@ use ratatui::widgets::{Paragraph, Widget, Wrap};
 
 use crate::tui::keys::binding::{Binding, bind};
 use crate::tui::style::theme::Theme;
-use crate::view::picture::{Arrows, Body, Instance, Move, Picture, Plot, Request, Space, View};
+use crate::view::picture::{Arrows, Body, Instance, Move, Picture, Plot, Request, Shape, Space, View};
 use grip::Press;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,8 +81,9 @@ pub struct Pane {
 }
 
 /// The room for the drawing; the details take the rest.
-fn drawing_area(area: Rect) -> Rect {
+fn drawing_area(area: Rect, view: &View) -> Rect {
     match area.width >= WIDE {
+        false if view.memory => Rect { height: area.height - (area.height / 2).min(12), ..area },
         true => Rect { width: area.width - (area.width * 2 / 5).min(52), ..area },
         false => Rect { height: area.height - ((area.height + 1) / 4).min(9), ..area },
     }
@@ -90,7 +91,7 @@ fn drawing_area(area: Rect) -> Rect {
 
 impl Pane {
     pub fn request(&self, area: Rect) -> Request {
-        let Rect { width, height, .. } = drawing_area(area);
+        let Rect { width, height, .. } = drawing_area(area, &self.view);
         Request { width, height, view: self.view.clone(), moves: self.moves.clone(), serial: self.serial }
     }
 
@@ -138,6 +139,15 @@ impl Pane {
         }
     }
 
+    /// Sets the cache that the memory view starts with.
+    pub fn set_shape(&mut self, shape: Option<Shape>) {
+        self.view.shape = shape;
+    }
+
+    pub fn shows_memory(&self) -> bool {
+        self.view.memory
+    }
+
     pub fn scroll(&mut self, rows: i32) {
         self.push(Move::Down(rows.into()));
     }
@@ -161,7 +171,7 @@ impl Pane {
 
     /// What the mouse takes hold of at a cell of the screen.
     pub fn press(&self, area: Rect, at: Position) -> Option<Press> {
-        let plot = self.plot().filter(|_| drawing_area(area).contains(at))?;
+        let plot = self.plot().filter(|_| drawing_area(area, &self.view).contains(at))?;
         let at = Position::new(at.x - area.x, at.y - area.y);
         (at.y <= plot::row_y(plot, plot.rows.len())).then(|| Press::new(plot, at))
     }
@@ -214,7 +224,7 @@ impl Pane {
 
     pub fn render(&self, area: Rect, buffer: &mut Buffer, theme: &Theme) {
         let Some(picture) = &self.picture else { return };
-        let room = drawing_area(area);
+        let room = drawing_area(area, &self.view);
         let (width, height) = match &picture.body {
             Body::Plot(plot) => plot::render(picture, plot, room, buffer, theme),
             Body::Memory(memory) => memory::render(memory, room, buffer, theme),

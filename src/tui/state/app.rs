@@ -10,14 +10,14 @@ use ratatui::layout::Rect;
 use super::answers::{Answers, Lane};
 use super::document::{Document, Opening, OpeningKind};
 use super::gesture::Gesture;
+use super::homework::Homework;
 use super::notice::Notice;
 use super::page::Page;
 use super::picker::Picker;
 use super::prompt::Prompt;
 use crate::base::diag::{Diagnostic, Result, Severity, bail};
-use crate::base::folders;
 use crate::base::input::Input;
-use crate::lessons;
+use crate::study::Topic;
 use crate::tui::layout::{Areas, Arrangement, Content, Pane, Split};
 use crate::tui::picture::grip::Press;
 use crate::tui::style::highlight::Highlighter;
@@ -56,6 +56,7 @@ pub enum Question {
         file: PathBuf,
     },
     OverwritePolly(PathBuf),
+    OverwriteHandIn(PathBuf),
 }
 
 /// What only the owner of the terminal can do.
@@ -92,6 +93,9 @@ pub struct App {
     pub target: Target,
     pub allow_illegal: bool,
     pub document: Document,
+    pub homework: Homework,
+    /// The study that was last looked at.
+    pub topic: Topic,
     pub opening: Option<Opening>,
     /// Keys that were pressed for an input that has yet to open, or for a picture that has yet to be drawn.
     pub typed_ahead: Vec<KeyEvent>,
@@ -129,6 +133,8 @@ impl App {
             target: Target { llvm_vectorizers: true, ..Target::default() },
             allow_illegal: false,
             document: Document::new(Source { input: Input::default(), edition: 0 }),
+            homework: Homework::default(),
+            topic: Topic::Dependences,
             opening: None,
             typed_ahead: Vec::new(),
             awaits_picture: false,
@@ -163,6 +169,7 @@ impl App {
     pub fn picture_area(&self) -> Option<Rect> {
         let area = self.areas.inside(Pane::Domain)?;
         let set = match area.height {
+            _ if self.document.picture.shows_memory() => 0,
             0..12 => 0,
             _ if area.width >= 76 => 1,
             _ => 2,
@@ -192,7 +199,8 @@ impl App {
     pub fn leave_for(&mut self, opening: Opening) {
         self.mode = Mode::Panes;
         // A lesson that is done is left without a question; its steps stay in their recovery file.
-        match self.document.has_unsaved_steps() && !self.document.goals_are_met() {
+        let is_kept = self.document.goals_are_met() || (self.homework.is_a_folder() && opening.lesson.is_some());
+        match self.document.has_unsaved_steps() && !is_kept {
             true => self.mode = Mode::Question(Question::Leave(Box::new(opening))),
             false => self.open(opening),
         }
@@ -203,12 +211,12 @@ impl App {
     }
 
     pub fn choose_lesson(&mut self) -> Result<()> {
-        self.mode = Mode::Picker(Picker::of_lessons(lessons::all(folders::config().as_deref())?));
+        self.mode = Mode::Picker(Picker::of_lessons(self.homework.lessons()?));
         Ok(())
     }
 
     pub fn quit(&mut self) {
-        match self.document.has_unsaved_steps() {
+        match self.document.has_unsaved_steps() || self.homework.has_unsaved_work {
             true => self.mode = Mode::Question(Question::Quit),
             false => self.effects.push(Effect::Quit),
         }
@@ -244,7 +252,9 @@ impl App {
                 let open = self.document.region.as_ref().map_or(0, |region| region.lines.end as u32);
                 self.mode = Mode::Picker(Picker::of_regions(&all, &query.source.input, open));
             }
-            Some((_, Err(error))) if error.severity == Severity::Refused => {
+            Some((Query { task: Task::Job { job, .. }, .. }, Err(error)))
+                if error.severity == Severity::Refused && job.needs_legality() =>
+            {
                 let mut notice = Notice::from(&error);
 
                 notice.details.push("`:allow-illegal on` exports and runs it anyway.".to_owned());

@@ -1,6 +1,6 @@
 //! What is open: the input, its history, and the panes that show them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
@@ -13,7 +13,7 @@ use super::slot::Slot;
 use super::text_pane::TextPane;
 use crate::base::diag::{Diagnostic, Result};
 use crate::base::input::Input;
-use crate::lessons::Lesson;
+use crate::lessons::{HandIn, Item, Lesson, Work};
 use crate::script::{Command, Comments};
 use crate::tui::layout::Pane;
 use crate::tui::picture;
@@ -72,6 +72,10 @@ pub struct Document {
     pub saved: Script,
     /// Those of the scripts that were loaded.
     pub comments: Comments,
+    /// To the lesson's questions, by their number from 1.
+    pub answers: BTreeMap<usize, String>,
+    /// An answer or a comment is in no file yet.
+    pub has_unsaved_notes: bool,
     pub recovery: Recovery,
     pub watched: BTreeSet<PathBuf>,
     /// Why the file cannot be read since it changed. What the panes show is then no longer about it.
@@ -94,6 +98,8 @@ pub struct Document {
     pub review: Slot<Vec<ReviewedLoop>>,
     pub cycles: Slot<String>,
     pub goals: Slot<Vec<(String, bool)>>,
+    pub marks: Slot<Vec<Item>>,
+    pub study: Slot<crate::study::Study>,
     pub explanation: Slot<String>,
     pub drawing: Slot<Picture>,
     /// The script that `drawing` shows.
@@ -125,6 +131,10 @@ impl Document {
             history: History::new(),
             saved: Vec::new(),
             comments: Comments::default(),
+            answers: BTreeMap::new(),
+            has_unsaved_notes: false,
+            marks: Slot::default(),
+            study: Slot::default(),
             recovery: Recovery::default(),
             watched: BTreeSet::new(),
             unreadable: None,
@@ -183,7 +193,51 @@ impl Document {
     }
 
     pub fn has_unsaved_steps(&self) -> bool {
-        !self.saved.starts_with(self.history.current())
+        !self.saved.starts_with(self.history.current()) || self.has_unsaved_notes
+    }
+
+    pub fn work(&self) -> Work {
+        let (steps, comments) = (self.history.current().clone(), self.comments.clone());
+        Work { steps, comments, answers: self.answers.clone(), ..Work::default() }
+    }
+
+    pub fn take_work(&mut self, work: &Work) {
+        self.history.go(work.steps.clone());
+        (self.comments, self.answers) = (work.comments.clone(), work.answers.clone());
+    }
+
+    /// What must outlive a crash.
+    pub fn unsaved_text(&self) -> Option<String> {
+        self.has_unsaved_steps().then(|| match self.lesson.as_ref().filter(|_| !self.answers.is_empty()) {
+            Some(lesson) => {
+                let mut file = HandIn::default();
+                file.set(lesson, &self.work());
+                file.text()
+            }
+            None => self.script_file(self.history.current()),
+        })
+    }
+
+    /// The number of the first question that has no answer.
+    pub fn open_question(&self) -> Option<usize> {
+        (1..=self.lesson.as_ref()?.questions.len()).find(|number| !self.answers.contains_key(number))
+    }
+
+    /// How the answer to a question has been marked, once it has.
+    pub fn mark(&self, number: usize) -> Option<&Item> {
+        self.marks.current().filter(|_| self.answers.contains_key(&number))?.get(number - 1)
+    }
+
+    /// The first step of `script` that the lesson does not allow, from 0, and why.
+    pub fn forbidden(&self, script: &[Command]) -> Option<(usize, Diagnostic)> {
+        let lesson = self.lesson.as_ref()?;
+        let error = lesson.permits(script).err()?;
+        Some(((0..script.len()).find(|&step| lesson.permits(&script[..=step]).is_err())?, error))
+    }
+
+    /// False in a lesson that is to be solved without scripts that scopex has found.
+    pub fn may_offer_steps(&self) -> bool {
+        self.lesson.as_ref().is_none_or(|lesson| lesson.repairs)
     }
 
     /// The input at the region that is open, wherever an edit has moved that.

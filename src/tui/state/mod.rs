@@ -9,6 +9,7 @@ pub mod cursors;
 pub mod document;
 pub mod gesture;
 pub mod history;
+pub mod homework;
 pub mod link;
 pub mod notice;
 pub mod opening;

@@ -35,7 +35,9 @@ impl App {
         let opening = self.opening.take()?;
         match region {
             Ok(region) => self.take_region(opening, region),
-            Err(error) => self.fail_opening(opening.kind, error),
+            Err(error) => {
+                self.fail_opening(opening.kind, opening.lesson.iter().fold(error, |error, it| it.blame(error)))
+            }
         }
         None
     }
@@ -75,6 +77,10 @@ impl App {
     }
 
     fn start_document(&mut self, Opening { source, script, comments, lesson, .. }: Opening, region: &Region) {
+        if let Some(left) = &self.document.lesson {
+            self.homework.keep(left, self.document.work());
+            self.homework.has_unsaved_work |= self.homework.is_a_folder() && self.document.has_unsaved_steps();
+        }
         let mut document = Document::new(source);
         document.history.extend(script.clone());
         if !script.is_empty() && lesson.is_none() && document.source.input.recorded.is_none() && region.path.is_some() {
@@ -82,15 +88,26 @@ impl App {
             self.notice = Some(Notice::plain(format!("The script applies to `{function}`, from line {line}.")));
         }
         (document.saved, document.comments) = (script, comments);
-        document.recovery = Recovery::of(&document.source.input, &region.id, lesson.as_ref().map(|it| &*it.name));
+        document.recovery = Recovery::of(&document.source.input, &region.id, lesson.clone());
+        match lesson.as_ref().and_then(|lesson| self.homework.work_on(lesson)) {
+            Some(work) => {
+                document.take_work(work);
+                document.saved.clone_from(&work.steps);
+            }
+            None => {
+                document.answers = document.recovery.answers.clone();
+                document.has_unsaved_notes = !document.answers.is_empty();
+            }
+        }
+        document.picture.set_shape(lesson.as_ref().and_then(|lesson| lesson.cache));
         for (_, left) in document.recovery.left_behind.iter().filter(|(_, left)| left.script() != document.saved) {
             self.notice = Some(Notice::plain("Unsaved steps from last time are in the history: U restores them."));
             document.history.offer(left.script());
         }
-        if let Some(lesson) = &lesson {
-            self.mode = Mode::Page(Page::of_lesson(lesson, false));
-        }
         document.lesson = lesson;
+        if let Some(page) = Page::of_lesson(&document) {
+            self.mode = Mode::Page(page);
+        }
         if let Mode::Reshaping(_) = self.mode {
             self.mode = Mode::Panes;
         }

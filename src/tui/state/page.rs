@@ -2,9 +2,10 @@
 
 use super::document::Document;
 use super::notice::Notice;
-use crate::lessons::Lesson;
+use crate::base::diag::Diagnostic;
 use crate::script::{COMMANDS, one_line};
 
+use crate::study::{self, Study, Topic};
 use crate::tui::keys::binding::Binding;
 use crate::tui::keys::{Action, EDITING, GESTURES, GROUPS, MENU, RESHAPING, hint};
 use crate::tui::picture;
@@ -20,6 +21,12 @@ pub enum Part {
     /// A key or a name, and what it stands for.
     Entry(String, String),
     Code(Language, String),
+    /// A line whose layout matters.
+    Line(String),
+    Table {
+        columns: Vec<String>,
+        rows: Vec<Vec<String>>,
+    },
     Blank,
 }
 
@@ -32,6 +39,8 @@ pub struct Page {
     clip: Option<String>,
     /// While the page is being searched, the words that each part shown has.
     pub search: Option<String>,
+    /// The study that it shows, which the worker provides.
+    pub topic: Option<Topic>,
 }
 
 impl Part {
@@ -39,6 +48,10 @@ impl Part {
         match self {
             Part::Heading(text) | Part::Text(text) | Part::Rated(_, text) | Part::Code(_, text) => text.clone(),
             Part::Entry(name, text) => format!("{name}  {text}"),
+            Part::Line(text) => text.clone(),
+            Part::Table { columns, rows } => {
+                study::Part::Table { columns: columns.clone(), rows: rows.clone() }.lines().join("\n")
+            }
             Part::Blank => String::new(),
         }
     }
@@ -50,7 +63,7 @@ fn entries<A>(table: &[Binding<A>]) -> impl Iterator<Item = Part> {
 
 impl Page {
     fn new(title: impl Into<String>) -> Page {
-        Page { title: title.into(), parts: Vec::new(), top: 0, clip: None, search: None }
+        Page { title: title.into(), parts: Vec::new(), top: 0, clip: None, search: None, topic: None }
     }
 
     /// The parts that the search leaves, under their headings.
@@ -67,11 +80,20 @@ impl Page {
             };
             // An entry without a name goes on with the one before.
             let items = parts.chunk_by(|_, next| matches!(next, Part::Entry(name, _) if name.is_empty()));
-            let matches = |item: &&[Part]| {
-                let text = format!("{heading} {}", item[0].text()).to_lowercase();
-                !matches!(item, [Part::Blank]) && search.split_whitespace().all(|word| text.contains(word))
+            let matches = |text: String| {
+                let text = format!("{heading} {text}").to_lowercase();
+                search.split_whitespace().all(|word| text.contains(word))
             };
-            found.section(heading, items.filter(matches).flatten().cloned());
+            let kept = |item: &[Part]| match item {
+                [Part::Blank] => Vec::new(),
+                [Part::Table { columns, rows }] => {
+                    let rows: Vec<Vec<String>> = rows.iter().filter(|row| matches(row.join(" "))).cloned().collect();
+                    (!rows.is_empty()).then(|| Part::Table { columns: columns.clone(), rows }).into_iter().collect()
+                }
+                _ if matches(item[0].text()) => item.to_vec(),
+                _ => Vec::new(),
+            };
+            found.section(heading, items.flat_map(kept));
         }
         if found.parts.is_empty() { vec![Part::Text("Nothing on this page matches.".to_owned())] } else { found.parts }
     }
@@ -144,16 +166,64 @@ impl Page {
         page
     }
 
-    pub fn of_lesson(lesson: &Lesson, with_hint: bool) -> Page {
+    pub fn of_topic(topic: Topic) -> Page {
+        Page { topic: Some(topic), parts: vec![Part::Text("Working…".to_owned())], ..Page::new("Study") }
+    }
+
+    pub fn show_study(&mut self, study: &Study) {
+        self.parts = vec![Part::Heading(study.title.clone())];
+        for part in &study.parts {
+            self.parts.extend((!matches!(self.parts[..], [_, .., Part::Heading(_)])).then_some(Part::Blank));
+            match part {
+                study::Part::Heading(text) => self.parts.push(Part::Heading(text.clone())),
+                study::Part::Text(text) => self.parts.push(Part::Text(text.clone())),
+                study::Part::Lines(lines) => self.parts.extend(lines.iter().cloned().map(Part::Line)),
+                study::Part::Table { columns, rows } => {
+                    self.parts.push(Part::Table { columns: columns.clone(), rows: rows.clone() })
+                }
+            }
+        }
+    }
+
+    pub fn show_error(&mut self, error: &Diagnostic) {
+        let Notice { headline, details, .. } = Notice::from(error);
+        self.parts =
+            [Part::Rated(Rating::Bad, headline)].into_iter().chain(details.into_iter().map(Part::Text)).collect();
+    }
+
+    pub fn with_hint(mut self, hint: &str) -> Page {
+        self.section("Hint", (!hint.is_empty()).then(|| Part::Text(hint.to_owned())));
+        self
+    }
+
+    pub fn of_lesson(document: &Document) -> Option<Page> {
+        let lesson = document.lesson.as_ref()?;
         let mut page = Page::new(&lesson.title);
         page.parts.extend(lesson.text.lines().map(|line| match line {
             "" => Part::Blank,
             _ if line.starts_with(char::is_whitespace) => Part::Code(Language::C, line.to_owned()),
             _ => Part::Text(line.to_owned()),
         }));
-        page.section("Goal", [Part::Text(lesson.goal.clone())]);
-        page.section("Hint", (with_hint && !lesson.hint.is_empty()).then(|| Part::Text(lesson.hint.clone())));
-        page
+        page.section("Goal", (!lesson.goal.is_empty()).then(|| Part::Text(lesson.goal.clone())));
+        let sizes = crate::view::picture::assignments(&lesson.input.params);
+        let rules = [
+            ("Sizes", Some(sizes).filter(|sizes| !sizes.is_empty())),
+            ("Cache", lesson.cache.map(|shape| format!("{shape}; in Domain, `M` shows it"))),
+            (
+                "Commands",
+                lesson.commands.as_ref().map(|all| if all.is_empty() { "none".to_owned() } else { all.join(", ") }),
+            ),
+            ("Repairs", (!lesson.repairs).then(|| "none are offered".to_owned())),
+        ];
+        page.section("Rules", rules.into_iter().filter_map(|(name, rule)| Some(Part::Entry(name.to_owned(), rule?))));
+        let questions = (1..).zip(&lesson.questions).flat_map(|(number, question): (usize, _)| {
+            let sign = document.mark(number).map_or("", |mark| if mark.met { " ✓" } else { " ✗" });
+            let answer =
+                document.answers.get(&number).map(|text| Part::Entry(String::new(), format!("`{text}`{sign}")));
+            [Part::Entry(number.to_string(), question.ask.clone())].into_iter().chain(answer)
+        });
+        page.section(&format!("Questions, which {} answers", hint(Action::Answer).0), questions);
+        Some(page)
     }
 
     /// The last line of a good report is a command to copy.

@@ -3,14 +3,17 @@
 //! Each running copy has a file of its own, which it holds locked. One that nobody holds was left behind, and
 //! stays until its steps are saved or the user discards them.
 
+use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::base::diag::Result;
 use crate::base::input::{Input, RegionId};
 use crate::base::{files, folders};
+use crate::lessons::{HandIn, Lesson};
 use crate::script::{Command, ScriptFile};
 
 #[derive(Default)]
@@ -20,6 +23,19 @@ pub struct Recovery {
     own: Option<Held>,
     /// Oldest first.
     pub left_behind: Vec<(PathBuf, ScriptFile)>,
+    /// The latest answer to each question that those files hold.
+    pub answers: BTreeMap<usize, String>,
+    lesson: Option<Arc<Lesson>>,
+}
+
+/// A file with answers has the form of a hand-in.
+fn parse(text: &str, lesson: Option<&Lesson>) -> Option<(ScriptFile, BTreeMap<usize, String>)> {
+    let hand_in = HandIn::new("", text);
+    let Some(lesson) = lesson.filter(|_| hand_in.lessons().next().is_some()) else {
+        return Some((ScriptFile::parse("", text).ok()?, BTreeMap::new()));
+    };
+    let work = hand_in.work(lesson).ok()??;
+    Some((ScriptFile::parse("", &work.comments.file(None, &work.steps)).ok()?, work.answers))
 }
 
 struct Held {
@@ -29,14 +45,16 @@ struct Held {
 }
 
 impl Recovery {
-    pub fn of(input: &Input, region: &RegionId, lesson: Option<&str>) -> Recovery {
+    pub fn of(input: &Input, region: &RegionId, lesson: Option<Arc<Lesson>>) -> Recovery {
         let Some(folder) = folders::state() else { return Recovery::default() };
         let path = Path::new(&input.name);
         let name: String = path.file_name().unwrap_or_default().to_string_lossy().chars().take(50).collect();
         let whole = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let content = input.text.as_deref().unwrap_or("");
-        let prefix =
-            format!("{name}-{}-", files::digest(format!("{}\n{}{content}", whole.display(), lesson.unwrap_or(""))));
+        let prefix = format!(
+            "{name}-{}-",
+            files::digest(format!("{}\n{}{content}", whole.display(), lesson.as_ref().map_or("", |it| &it.name)))
+        );
         // Version 1 has a hash after the name that no other build is sure to repeat, so the name alone counts.
         let is_version_1 = |stem: &str| {
             let hash = stem.strip_prefix(&name).and_then(|rest| rest.strip_prefix('-'));
@@ -46,14 +64,15 @@ impl Recovery {
             let stem = entry.file_name().to_str()?.strip_suffix(".sched")?.to_owned();
             let file = File::open(entry.path()).ok().filter(|_| stem.starts_with(&prefix) || is_version_1(&stem))?;
             file.try_lock_shared().ok()?;
-            let script = ScriptFile::parse("", &files::read_text(&entry.path()).ok()?).ok()?;
+            let (script, answers) = parse(&files::read_text(&entry.path()).ok()?, lesson.as_deref())?;
             let fits = script.region.as_ref().is_none_or(|(recorded, _)| recorded.may_be(region));
-            fits.then_some((file.metadata().ok()?.modified().ok()?, entry.path(), script))
+            fits.then_some((file.metadata().ok()?.modified().ok()?, entry.path(), script, answers))
         };
         let mut found: Vec<_> = folder.read_dir().into_iter().flatten().flatten().filter_map(left).collect();
         found.sort_by_key(|(time, ..)| *time);
-        let left_behind = found.into_iter().map(|(_, path, script)| (path, script)).collect();
-        Recovery { place: Some((folder, prefix)), own: None, left_behind }
+        let answers = found.iter().flat_map(|(.., answers)| answers.clone()).collect();
+        let left_behind = found.into_iter().map(|(_, path, script, _)| (path, script)).collect();
+        Recovery { place: Some((folder, prefix)), own: None, left_behind, answers, lesson }
     }
 
     /// Makes this copy's file hold the unsaved script, or removes it if there is none.
@@ -73,7 +92,7 @@ impl Recovery {
     /// Leaves this copy's file as it is, because its steps no longer apply. Later steps go into another.
     pub fn set_aside(&mut self) {
         let own = self.own.take();
-        self.left_behind.extend(own.and_then(|own| Some((own.path, ScriptFile::parse("", &own.text).ok()?))));
+        self.left_behind.extend(own.and_then(|own| Some((own.path, parse(&own.text, self.lesson.as_deref())?.0))));
     }
 
     /// The file that was left behind with exactly these steps.

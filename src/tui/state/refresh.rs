@@ -57,8 +57,7 @@ impl App {
                 return self.refresh(screen);
             }
             let document = &mut self.document;
-            let unsaved = document.has_unsaved_steps().then(|| document.script_file(document.history.current()));
-            let kept = document.recovery.keep(unsaved);
+            let kept = document.recovery.keep(document.unsaved_text());
             self.report(kept);
             self.watch_files();
         }
@@ -94,6 +93,10 @@ impl App {
     /// Drops steps that do not apply, and decides which script the panes show.
     fn settle_script(&mut self) {
         let document = &mut self.document;
+        while let Some((step, error)) = document.forbidden(document.history.current()) {
+            document.history.reject(step);
+            self.notice = Some(Notice::from(&error));
+        }
         while let Some(Ok(Outcome::Failed { step, error })) =
             outcome(&self.answers, document, document.history.current())
         {
@@ -122,7 +125,9 @@ impl App {
         };
         let mut shown = [current, preview].concat();
         document.problem = document.unreadable.clone();
-        if let Some(Ok(Outcome::Failed { error, .. })) = outcome(&self.answers, document, &shown) {
+        if let Some((_, error)) = document.forbidden(&shown) {
+            (shown, document.problem) = (current.clone(), Some(error));
+        } else if let Some(Ok(Outcome::Failed { error, .. })) = outcome(&self.answers, document, &shown) {
             (shown, document.problem) = (current.clone(), Some(error.clone()));
         }
         if shown != document.shown {
@@ -224,15 +229,22 @@ impl App {
 
     fn take_answers(&mut self) {
         let (picture, compile) = (self.picture_task(), Task::Compile(self.target.clone()));
+        let (marks, study) = (self.marks_query(), self.study_task());
         let (answers, document) = (&self.answers, &mut self.document);
         let (source, shown) = (document.source.clone(), document.shown.clone());
         let about =
             |script: &[Command], task| answers.get(&Query { source: source.clone(), script: script.to_vec(), task });
         document.facts.fill(about(&shown, Task::Facts), pick!(Reply::Facts));
-        document.repair.fill(about(&shown, Task::Repair), pick!(Reply::Repair));
+        document.repair.fill(about(&shown, Task::Repair(document.lesson.clone())), pick!(Reply::Repair));
         document.cycles.fill(about(&shown, Task::Cycles(self.target.clone())), pick!(Reply::Text));
         let goals = document.lesson.clone().and_then(|lesson| about(&shown, Task::Goals(lesson)));
         document.goals.fill(goals, pick!(Reply::Goals));
+        document.marks.fill(marks.and_then(|query| answers.get(&query)), pick!(Reply::Marks));
+        document.study.fill(study.and_then(|task| about(&shown, task)), pick!(Reply::Study));
+        if let (Mode::Page(page), true) = (&mut self.mode, document.study.fresh) {
+            document.study.latest().into_iter().for_each(|study| page.show_study(study));
+            document.study.error().into_iter().for_each(|error| page.show_error(error));
+        }
         if document.drawing.fill(picture.and_then(|task| about(&shown, task)), pick!(Reply::Picture)) {
             document.drawn_for = Some(shown.clone());
             document.drawing.latest().into_iter().for_each(|drawn| document.picture.receive(drawn.clone()));
@@ -240,7 +252,7 @@ impl App {
                 document.select_in(Pane::Domain);
             }
         }
-        if document.review.fill(about(&shown, Task::Review), pick!(Reply::Review)) {
+        if document.review.fill(about(&shown, Task::Review(document.lesson.clone())), pick!(Reply::Review)) {
             document.list_review();
         }
         let baseline = document.baseline().map(<[Command]>::to_vec);
@@ -261,6 +273,16 @@ impl App {
         let ir = &self.document.ir;
         let line = ir.listed(ir.text.cursor).filter(|_| self.explaining && self.focus() == Pane::Ir)?;
         Some(self.document.query(&[], Task::Explain(line.text.clone())))
+    }
+
+    fn marks_query(&self) -> Option<Query> {
+        let document = &self.document;
+        let lesson = document.lesson.clone().filter(|_| !document.answers.is_empty())?;
+        Some(document.query(&[], Task::Marks(lesson, document.answers.clone())))
+    }
+
+    fn study_task(&self) -> Option<Task> {
+        if let Mode::Page(page) = &self.mode { page.topic.map(Task::Study) } else { None }
     }
 
     fn picture_task(&self) -> Option<Task> {
@@ -295,16 +317,18 @@ impl App {
         }
         let is_settled = !document.is_previewing();
         let tasks = [
+            self.study_task(),
             document.lesson.clone().map(Task::Goals),
             Some(Task::Facts),
-            (is_settled && document.is_illegal()).then_some(Task::Repair),
-            (is_settled && self.areas.inside(Pane::Review).is_some()).then_some(Task::Review),
+            (is_settled && document.is_illegal() && document.may_offer_steps())
+                .then(|| Task::Repair(document.lesson.clone())),
+            (is_settled && self.areas.inside(Pane::Review).is_some()).then(|| Task::Review(document.lesson.clone())),
             (self.shows_ir() && self.target.form == Form::Assembly).then(|| Task::Cycles(self.target.clone())),
         ];
         let current = document.history.current();
         let is_unjudged = document.history.legalities(current).contains(&None);
         let advice = tasks.into_iter().flatten().map(|task| document.query(&document.shown, task));
-        advice.chain(is_unjudged.then(|| document.query(current, Task::Verdicts))).collect()
+        advice.chain(self.marks_query()).chain(is_unjudged.then(|| document.query(current, Task::Verdicts))).collect()
     }
 }
 

@@ -65,10 +65,14 @@ impl<'a> Place<'a> {
     pub fn prefill(&self, command: &str) -> Option<String> {
         let (name, statement) = (self.loops[self.at], self.statement);
         let this = self.naming(&[name]);
+        let band = if self.at + 1 == self.loops.len() { &self.loops[..] } else { &self.loops[self.at..] };
         Some(match command {
-            "tile" => {
-                let band = if self.at + 1 == self.loops.len() { &self.loops[..] } else { &self.loops[self.at..] };
-                format!("tile {} 32", self.naming(band))
+            "tile" | "diamond" => format!("{command} {} 32", self.naming(band)),
+            "permute" | "wavefront" => format!("{command} {}", self.naming(band)),
+            "matrix" => {
+                let row = |one: usize| (0..band.len()).map(|at| if at == one { "1" } else { "0" }).collect::<Vec<_>>();
+                let identity: Vec<String> = (0..band.len()).map(|one| format!("[{}]", row(one).join(","))).collect();
+                format!("matrix {} '[{}]'", self.naming(band), identity.join(","))
             }
             "interchange" => self.interchange(true).or_else(|| self.interchange(false))?,
             "skew" => {
@@ -96,6 +100,7 @@ pub fn resized(command: &Command, up: bool) -> Option<Command> {
     let mut command = command.clone();
     match &mut command {
         Command::Tile { levels, .. } => levels.iter_mut().flatten().for_each(|size| scaled(size, limits::FACTOR)),
+        Command::Diamond { size, .. } => scaled(size, limits::FACTOR),
         Command::Vectorize(_, Some(width)) => scaled(width, limits::VECTOR_WIDTH),
         Command::Unroll(_, factor) | Command::Jam(_, factor) => scaled(factor, limits::UNROLLED_COPIES),
         Command::Skew(_, _, offset) | Command::Shift(_, offset) | Command::Peel(_, offset) => {
