@@ -18,6 +18,8 @@ const LINE_BYTES: u64 = 32;
 const CACHE_LINES: [u64; 5] = [4, 16, 64, 256, 1024];
 /// The narrowest window on an array, with the gap after it.
 const NARROWEST: usize = 10;
+/// Two titles, and three rows of the arrays.
+const ROWS_BESIDE_SETS: u64 = 5;
 
 /// One order of execution, through several caches.
 struct Simulation {
@@ -210,7 +212,7 @@ impl<'a> Moment<'a> {
     /// The page of sets that the instance uses last; none if there is only one set, or no room for their ways.
     fn sets(&self, (width, height): (usize, usize)) -> Vec<CacheSet> {
         let (shape, arrays) = (self.run.shape, &self.simulation.ast.scop.arrays);
-        if shape.sets() == 1 || shape.ways + 1 > height as u64 / 2 {
+        if shape.sets() == 1 || shape.ways + ROWS_BESIDE_SETS > height as u64 {
             return Vec::new();
         }
         let page = (width as u64 / 2).max(1);

@@ -61,7 +61,7 @@ fn render(navigator: &Navigator, request: &Request) -> Result<Picture> {
         view: view.clone(),
         serial: request.serial,
         at_end: *at_end,
-        broken: state.judgement().violations().first().map(|violation| violation.witness.headline(scene.scop)),
+        
         sizes: names.zip(scene.sizes.iter().copied()).collect(),
         slices: Vec::new(),
         cursor: None,

@@ -63,29 +63,55 @@ fn given(pointer: usize) -> Result<usize> {
     if pointer == 0 { Err(failure("cannot generate code for this schedule")) } else { Ok(pointer) }
 }
 
+/// How the loops of a [`Tree`] are grouped into isl's bands.
+#[derive(Clone, Copy, PartialEq)]
+enum Bands {
+    /// Each under its own mark.
+    Single,
+    /// Perfectly nested loops share a band, which isl generates faster. Its mark lists theirs, one a line.
+    Widest,
+}
+
 impl Tree {
-    fn schedule(&self) -> Result<isl_rs::Schedule> {
+    fn schedule(&self, bands: Bands) -> Result<isl_rs::Schedule> {
         check_deadline()?;
         match self {
             Tree::Leaf(set) => checked(isl_rs::Schedule::from_domain(UnionSet::gather([set]).raw()?)),
             Tree::Sequence(parts) => match parts.as_slice() {
                 [] => checked(isl_rs::Schedule::from_domain(UnionSet::gather([]).raw()?)),
-                [only] => only.schedule(),
-                [first, rest @ ..] => {
-                    rest.iter().try_fold(first.schedule()?, |all, part| checked(all.sequence(part.schedule()?)))
-                }
+                [only] => only.schedule(bands),
+                [first, rest @ ..] => rest
+                    .iter()
+                    .try_fold(first.schedule(bands)?, |all, part| checked(all.sequence(part.schedule(bands)?))),
             },
-            Tree::Loop { mark, values, atomic, body } => {
-                let part = |value: &PwAff| checked(value.raw()?.to_union_pw_aff());
-                let Some((first, rest)) = values.split_first() else { return body.schedule() };
-                let values = rest.iter().try_fold(part(first)?, |all, value| checked(all.union_add(part(value)?)))?;
-                let values = checked(isl_rs::MultiUnionPwAff::from_union_pw_aff(values))?;
-                let schedule = checked(body.schedule()?.insert_partial_schedule(values))?;
-                let mut band = checked(checked(schedule.get_root())?.child(0))?;
-                if *atomic {
-                    band = checked(band.band_member_set_ast_loop_type(0, isl_rs::ASTLoopType::Atomic))?;
+            Tree::Loop { .. } => {
+                let (mut below, mut marks, mut is_atomic, mut members) = (self, Vec::new(), Vec::new(), None);
+                while let Tree::Loop { mark, values, atomic, body } = below
+                    && (bands == Bands::Widest || marks.is_empty())
+                {
+                    below = match &**body {
+                        Tree::Sequence(parts) if parts.len() == 1 => &parts[0],
+                        body => body,
+                    };
+                    let part = |value: &PwAff| checked(value.raw()?.to_union_pw_aff());
+                    let Some((first, rest)) = values.split_first() else { continue };
+                    let values =
+                        rest.iter().try_fold(part(first)?, |all, value| checked(all.union_add(part(value)?)))?;
+                    let member = checked(isl_rs::MultiUnionPwAff::from_union_pw_aff(values))?;
+                    members = Some(match members {
+                        Some(outer) => checked(isl_rs::MultiUnionPwAff::flat_range_product(outer, member))?,
+                        None => member,
+                    });
+                    marks.push(mark.as_str());
+                    is_atomic.push(*atomic);
                 }
-                let name = CString::new(mark.as_str()).unwrap_or_default();
+                let Some(members) = members else { return below.schedule(bands) };
+                let schedule = checked(below.schedule(bands)?.insert_partial_schedule(members))?;
+                let mut band = checked(checked(schedule.get_root())?.child(0))?;
+                for (member, _) in (0..).zip(is_atomic).filter(|(_, is_atomic)| *is_atomic) {
+                    band = checked(band.band_member_set_ast_loop_type(member, isl_rs::ASTLoopType::Atomic))?;
+                }
+                let name = CString::new(marks.join("\n")).unwrap_or_default();
                 // SAFETY: the context is live, and isl copies the terminated name.
                 let id = with_context(|c| unsafe { isl_id_alloc(c.ptr, name.as_ptr(), std::ptr::null_mut()) });
                 let id = isl_rs::Id { ptr: given(id)?, should_free_on_drop: true };
@@ -96,7 +122,7 @@ impl Tree {
 
     pub fn yaml(&self) -> Result<String> {
         const BLOCK_STYLE: c_int = 0;
-        let schedule = self.schedule()?;
+        let schedule = self.schedule(Bands::Single)?;
         // SAFETY: each printer call takes and gives the printer, and accepts null after a failure.
         unsafe {
             let printer = with_context(|context| isl_printer_to_str(context.ptr));
@@ -110,7 +136,7 @@ impl Tree {
 
     /// Loops that run each instance once, in this order, for the parameter values in `context`.
     pub fn generate(&self, context: &Set) -> Result<Vec<IslNode>> {
-        let schedule = self.schedule()?;
+        let schedule = self.schedule(Bands::Widest)?;
         let build = Build::new(context)?;
         // SAFETY: the builder is live, and the call takes the schedule over.
         let node = unsafe { isl_ast_build_node_from_schedule(build.0, give!(schedule)) };
@@ -268,6 +294,8 @@ struct Reader {
     /// What each name in scope stands for, innermost last.
     scope: Vec<(String, Affine)>,
     depth: usize,
+    /// The mark of each loop of the schedule around the node, whether or not isl has kept that loop.
+    marks: Vec<String>,
 }
 
 impl Reader {
@@ -278,7 +306,7 @@ impl Reader {
             Ok((context.dim_name(Dim::Param, at)?.unwrap_or_default(), var.into()))
         };
         let scope = (0..context.dim(Dim::Param)?).map(entry).collect::<Result<_>>()?;
-        Ok(Reader { scope, depth: 0 })
+        Ok(Reader { scope, depth: 0, marks: Vec::new() })
     }
 
     fn affine(&self, expr: &isl_rs::ASTExpr) -> Result<Affine> {
@@ -366,8 +394,10 @@ impl Reader {
                 }
             }
             4 => {
-                let name = id_name(&checked(node.mark_get_id())?);
-                into.push(IslNode::Mark { name, body: self.nodes(&checked(node.mark_get_node())?)? });
+                let outer = self.marks.len();
+                self.marks.extend(id_name(&checked(node.mark_get_id())?).split('\n').map(str::to_owned));
+                self.node(&checked(node.mark_get_node())?, into)?;
+                self.marks.truncate(outer);
             }
             _ => {
                 let Shape::Op(Op::Call, args) = shape(&checked(node.user_get_expr())?)? else {
@@ -391,6 +421,11 @@ impl Reader {
             self.scope.pop();
             return Ok(());
         }
+        // isl names the counter of the schedule's loop at depth 2 `c2`, or `c2_0` if a parameter has that name.
+        let level = name.strip_prefix('c').and_then(|rest| rest.split('_').next()?.parse::<usize>().ok());
+        let Some(mark) = level.and_then(|level| self.marks.get(level)).cloned() else {
+            bail!("isl: the loop `{name}` is not one of the schedule's");
+        };
         let counter = Affine::from(Var::Loop(self.depth));
         self.scope.push((name, counter.clone()));
         let last = match self.cond(&checked(node.for_get_cond())?)? {
@@ -404,7 +439,7 @@ impl Reader {
         self.depth -= 1;
         self.scope.pop();
         let (first, last) = (first.without_claims(IN_CONTROL), last.without_claims(IN_CONTROL));
-        into.push(IslNode::For { first, last, step, body });
+        into.push(IslNode::Mark { name: mark, body: vec![IslNode::For { first, last, step, body }] });
         Ok(())
     }
 }

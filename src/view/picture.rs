@@ -132,8 +132,6 @@ pub struct Picture {
     pub slices: Vec<Slice>,
     pub cursor: Option<Cursor>,
     pub body: Body,
-    /// If the schedule is illegal, a dependence that it breaks, such as `a flow dependence on A (with n=3)`.
-    pub broken: Option<String>,
     pub notes: Vec<String>,
 }
 

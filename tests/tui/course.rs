@@ -10,9 +10,11 @@ const RIGHT: &str = "\x1b[C";
 const SKEWING: &str = r#"
 title = "Slant it"
 nest = """
-for (i = 1; i < n; i++)
-  for (j = 0; j < n - 1; j++)
-    A[i][j] = A[i - 1][j + 1];
+void slant(int n, double A[n][n]) {
+  for (int i = 1; i < n; i++)
+    for (int j = 0; j < n - 1; j++)
+      A[i][j] = A[i - 1][j + 1];
+}
 """
 sizes = { n = 6 }
 commands = ["skew", "interchange"]
@@ -21,8 +23,8 @@ text = "Walk the other way."
 goal = "Make i the inner loop."
 
 [[check]]
-is = "nested"
-iterators = ["j", "i"]
+is = "ordered-as"
+script = "skew j i 1; interchange i j"
 
 [[question]]
 ask = "What is the distance?"

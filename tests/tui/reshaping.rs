@@ -20,7 +20,7 @@ fn saved(home: &Home, terminal: &mut Terminal) -> String {
 fn dragging_a_statement_shifts_it_and_the_arrows_mend_on_the_way() {
     let home = Home::new();
     let mut terminal = home.open(LARGE, &["jacobi-1d", "-e", "fuse i"]);
-    let ((x, y), (next, _)) = (point(&terminal, 1, 3), point(&terminal, 1, 4));
+    let ((x, y), (next, _)) = (point(&terminal, 0, 3), point(&terminal, 0, 4));
     assert!(terminal.text().contains('⇐'));
     terminal.hold((x + 1, y)).move_to((next + 1, y)).see(":shift S1.i 1").see("✓ legal").see("S1(t,");
     assert!(!terminal.text().contains('⇐') && terminal.selected("5 AST").replace(' ', "").contains("S1(t,i-1)"));

@@ -9,6 +9,7 @@ use super::text::{Spans, after, bar, colour, padded, put, put_lines, put_right, 
 use super::{gutter, popups, verdict};
 use crate::tui::layout::Pane;
 use crate::tui::state::app::App;
+use crate::tui::state::code_pane::tightened;
 use crate::tui::state::page::review_parts;
 use crate::tui::state::wrapping::Piece;
 use crate::view::{Rating, Row, Timing, Verdict};
@@ -51,6 +52,7 @@ pub fn schedule(buffer: &mut Buffer, app: &App, area: Rect) {
             (Some(head), _) => head.value.as_ref().map(|value| format!("= {value}")),
             (None, statement) => statement.and_then(|at| outline.statements.get(at)).map(|it| it.text.clone()),
         };
+        let aside = aside.map(|aside| if aside.len() < room { aside } else { tightened(&aside) });
         left.extend(aside.filter(|aside| aside.len() < room || room >= 16).map(|aside| tinted(aside, theme.dim)));
         put_ends(buffer, line, &left, &right, document.schedule.left);
     }

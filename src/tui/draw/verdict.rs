@@ -69,8 +69,16 @@ pub fn draw(buffer: &mut Buffer, app: &App) {
         remark(buffer, area, &hints(theme, &[(hint(Action::Info).0, "all of it")], 1, area.width));
     }
     let aside = |text: &String| wrap(vec![Span::raw("  ")], vec![tinted(text, theme.dim)], inner.width);
-    lines.extend(content.asides.iter().flat_map(aside));
-    lines.truncate(room);
+    for text in &content.asides {
+        if lines.len() < room {
+            lines.extend(aside(text));
+        }
+    }
+    // What does not fit runs on in the last line, which then ends in an ellipsis.
+    let rest = lines.split_off(room.min(lines.len())).into_iter().flat_map(|line| line.into_iter().skip(1));
+    if let Some(last) = lines.last_mut() {
+        last.extend(rest);
+    }
     lines.extend(offer);
     put_lines(buffer, inner, &lines);
 }

@@ -222,8 +222,8 @@ pub const RESHAPING: &[Binding<Reshaping>] = &[
 /// What the mouse drags in the Domain pane, and what that does.
 pub const GESTURES: [(&str, &str); 5] = [
     ("a point", "shift its statement"),
-    ("the first or last row, sideways", "skew the loop that runs across"),
-    ("the first or last column, up or down", "skew the loop that runs down"),
+    ("the last row, sideways", "skew the loop that runs across"),
+    ("the last column, up or down", "skew the loop that runs down"),
     ("an axis onto the other", "interchange the two loops"),
     ("from a gap, or with the right button", "tile by the rectangle that it sweeps"),
 ];

@@ -105,12 +105,13 @@ impl Press {
     }
 }
 
-/// Only a statement that spans both axes has edges to pull.
+/// Only a statement that spans both axes has edges to pull. Among several statements the first row and column are
+/// for shifting, since that is where a broken dependence is shown.
 fn edge(plot: &Plot, dot: &Dot, place: fn(&Dot) -> usize) -> Option<i64> {
     let own = || plot.dots.iter().filter(|other| other.statement == dot.statement);
     let is_flat = own().all(|other| other.row == dot.row) || own().all(|other| other.column == dot.column);
     match (own().all(|other| place(other) >= place(dot)), own().all(|other| place(other) <= place(dot))) {
-        (true, _) if !is_flat => Some(-1),
+        (true, _) if !is_flat && plot.statements.len() == 1 => Some(-1),
         (_, true) if !is_flat => Some(1),
         _ => None,
     }

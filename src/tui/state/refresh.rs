@@ -37,6 +37,10 @@ fn outcome<'a>(answers: &'a Answers, document: &Document, script: &[Command]) ->
 impl App {
     pub fn refresh(&mut self, screen: Rect) {
         self.run_timers();
+        // A job that ends may open a page in the middle of a gesture.
+        if !matches!(self.mode, Mode::Reshaping(_)) {
+            self.document.picture.release();
+        }
         let opening = self.finish_opening();
         self.arrange(screen);
         if self.document.region.is_some() {
