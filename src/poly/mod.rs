@@ -5,12 +5,13 @@
 
 mod affine;
 mod audit;
-pub mod constraints;
+mod constraints;
 mod context;
 mod convert;
 mod generate;
 mod handle;
 mod linear;
+mod notation;
 mod ops;
 mod print;
 mod solve;
