@@ -61,7 +61,7 @@ fn render(navigator: &Navigator, request: &Request) -> Result<Picture> {
         view: view.clone(),
         serial: request.serial,
         at_end: *at_end,
-        
+
         sizes: names.zip(scene.sizes.iter().copied()).collect(),
         slices: Vec::new(),
         cursor: None,

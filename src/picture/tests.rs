@@ -312,7 +312,7 @@ fn an_illegal_schedule_is_drawn_broken_without_a_cursor() {
             let Body::Plot(plot) = &picture.body else { panic!("{}: {script}", kernel.name) };
             let is_legal = state.judgement().is_legal();
             assert_eq!(plot.arrows.iter().any(|arrow| arrow.broken), !is_legal, "{}: {script}", kernel.name);
-            
+
             assert_eq!((&picture.view.cursor, &picture.view.axes, picture.view.sizes.len()), (&None, &None, 0));
             illegal += usize::from(!is_legal);
         }

@@ -10,11 +10,9 @@ const RIGHT: &str = "\x1b[C";
 const SKEWING: &str = r#"
 title = "Slant it"
 nest = """
-void slant(int n, double A[n][n]) {
-  for (int i = 1; i < n; i++)
-    for (int j = 0; j < n - 1; j++)
-      A[i][j] = A[i - 1][j + 1];
-}
+for (i = 1; i < n; i++)
+  for (j = 0; j < n - 1; j++)
+    A[i][j] = A[i - 1][j + 1];
 """
 sizes = { n = 6 }
 commands = ["skew", "interchange"]
@@ -136,6 +134,13 @@ fn a_homework_is_answered_handed_in_marked_and_resumed() {
     let mut terminal = learn(&home);
     terminal.see("○1").press(":load week.sched\r").see("✓1").see("Reached").press("S\r").see("the work on 2 lessons");
     assert_eq!(home.read("week.sched"), handed_in);
+}
+
+#[test]
+fn a_faulty_nest_is_blamed_at_its_line_of_the_lesson() {
+    let home = Home::new();
+    home.write("slant.toml", &SKEWING.replace("j++", "j++ oops"));
+    Terminal::run(LARGE, home.scopex(&["learn", "slant.toml"])).see("slant.toml:5:");
 }
 
 #[test]

@@ -230,6 +230,8 @@ fn a_long_script_opens_with_a_verdict_on_every_step() {
 fn pasted_commands_go_to_the_command_line_and_pasted_code_opens() {
     let home = Home::new();
     let mut terminal = home.open(LARGE, &[]);
+    terminal.paste("for (i = 1; i < N; i++)\n  x[i] = x[i - 1] + 1;").see("for (i = 1; i < N; i++)").see("carries x");
+    terminal.paste("[n] -> { S[a, b] : 0 <= a < b < n }").see("for (b");
     terminal.paste(STENCIL).see("scopex  pasted").see("B[i][j] =").see("✓ legal");
     terminal.paste("interchange i j\ntile i j 4\n").see(":interchange i j;tile i j 4").press("\r").see("✓ tile i j 4");
     terminal.press("E").see("in no file").paste(&STENCIL.replace("j++", "j++ oops")).see("Leave the steps");

@@ -75,7 +75,8 @@ pub fn draw(buffer: &mut Buffer, app: &App) {
         }
     }
     // What does not fit runs on in the last line, which then ends in an ellipsis.
-    let rest = lines.split_off(room.min(lines.len())).into_iter().flat_map(|line| line.into_iter().skip(1));
+    let rest = lines.split_off(room.min(lines.len())).into_iter();
+    let rest = rest.flat_map(|line| [Span::raw(" ")].into_iter().chain(line.into_iter().skip(1)));
     if let Some(last) = lines.last_mut() {
         last.extend(rest);
     }
