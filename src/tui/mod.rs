@@ -13,6 +13,7 @@ mod state;
 mod style;
 mod terminal;
 
+use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::sync::Arc;
@@ -66,6 +67,13 @@ enum Ending {
 }
 
 pub fn run(settings: Settings) -> Result<()> {
+    // The input itself has come through a pipe, so the keys must come straight from the terminal.
+    if settings.input.text.is_some()
+        && let Ok(terminal) = File::options().read(true).write(true).open("/dev/tty")
+    {
+        nix::unistd::dup2_stdin(terminal)
+            .map_err(|error| Diagnostic::new(format!("cannot use the terminal: {error}")))?;
+    }
     if !io::stdin().is_terminal()
         || !io::stdout().is_terminal()
         || std::env::var_os("TERM").is_some_and(|t| t == "dumb")

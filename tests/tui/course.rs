@@ -150,6 +150,6 @@ fn answers_outlive_a_crash() {
     terminal.press(":skew j i 1\rQ(1,-1)\r").see("✓1");
     crate::pty::signal(terminal.id(), libc::SIGKILL);
     terminal.ended();
-    learn(&home).see("✓1").press("U").see("✓ skew j i 1").press("S\r").see("Wrote week.sched");
+    learn(&home).see("✓1").see("▸✓ skew j i 1").press("S\r").see("Wrote week.sched");
     assert_eq!(home.read("week.sched"), "# scopex lesson: slant\n# scopex answer 1: (1,-1)\nskew j i 1\n");
 }

@@ -52,6 +52,16 @@ fn keys_typed_while_the_input_opens_are_kept() {
 }
 
 #[test]
+fn a_nest_can_come_through_a_pipe() {
+    let home = Home::new();
+    let script = format!("echo 'for (i = 0; i < n; i++) x[i] = 0;' | {} -", env!("CARGO_BIN_EXE_scopex"));
+    let mut terminal = Terminal::run(SMALL, home.command("sh", &["-c", &script]));
+    terminal.see("<stdin>").see("store double").press(":reverse i\r").see("i--").press("qy");
+    assert!(terminal.ended().success());
+    terminal.assert_restored();
+}
+
+#[test]
 fn it_suspends_and_resumes_under_a_shell() {
     let home = Home::new();
     let script =

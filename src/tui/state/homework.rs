@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::history::Script;
+use super::recovery::Recovery;
 use crate::base::diag::{Result, bail};
 use crate::base::{files, folders};
 use crate::lessons::{self, HandIn, Lesson, Work};
@@ -12,6 +14,8 @@ pub struct Homework {
     /// A teacher's folder, and its lessons.
     folder: Option<(PathBuf, Vec<Lesson>)>,
     done: Vec<(Arc<Lesson>, Work)>,
+    /// The files that keep the lessons that were left safe from a crash, each with its steps.
+    pub recoveries: Vec<(Recovery, Script)>,
     /// The hand-in that was last read or written, which needs no question before it is written again.
     pub file: Option<PathBuf>,
     /// A lesson of the folder has been left with work that is in no hand-in.
@@ -73,6 +77,10 @@ impl Homework {
         self.done.iter().for_each(|(lesson, work)| hand_in.set(lesson, work));
         files::write(file, hand_in.text().as_bytes())?;
         (self.file, self.has_unsaved_work) = (Some(file.to_owned()), false);
+        for (mut recovery, steps) in self.recoveries.drain(..) {
+            recovery.release(&steps);
+            recovery.keep(None)?;
+        }
         Ok(hand_in.lessons().count())
     }
 }

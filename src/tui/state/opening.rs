@@ -79,6 +79,7 @@ impl App {
     fn start_document(&mut self, Opening { source, script, comments, lesson, .. }: Opening, region: &Region) {
         if let Some(left) = &self.document.lesson {
             self.homework.keep(left, self.document.work());
+            self.homework.recoveries.push((std::mem::take(&mut self.document.recovery), self.document.work().steps));
             self.homework.has_unsaved_work |= self.homework.is_a_folder() && self.document.has_unsaved_steps();
         }
         let mut document = Document::new(source);
@@ -97,10 +98,17 @@ impl App {
             None => {
                 document.answers = document.recovery.answers.clone();
                 document.has_unsaved_notes = !document.answers.is_empty();
+                // Steps that were only offered would be missing from the next hand-in.
+                let is_homework = document.has_unsaved_notes || (lesson.is_some() && self.homework.is_a_folder());
+                if let Some((_, left)) = document.recovery.left_behind.last().filter(|_| is_homework) {
+                    document.comments = left.comments.clone();
+                    document.history.go(left.script());
+                }
             }
         }
         document.picture.set_shape(lesson.as_ref().and_then(|lesson| lesson.cache));
-        for (_, left) in document.recovery.left_behind.iter().filter(|(_, left)| left.script() != document.saved) {
+        let known = [document.saved.clone(), document.history.current().clone()];
+        for (_, left) in document.recovery.left_behind.iter().filter(|(_, left)| !known.contains(&left.script())) {
             self.notice = Some(Notice::plain("Unsaved steps from last time are in the history: U restores them."));
             document.history.offer(left.script());
         }
