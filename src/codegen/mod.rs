@@ -14,7 +14,7 @@ mod validate;
 
 use std::rc::Rc;
 
-pub use listing::Listing;
+pub use listing::{Listing, NamedBounds};
 pub use loops::{NestCache, schedule_yaml};
 pub use rewrite::{any, calls};
 pub use stride::{Stride, stride};

@@ -300,3 +300,43 @@ fn any_keys_keep_the_cursor_in_a_window_that_fits() {
         }
     }
 }
+
+#[test]
+fn an_illegal_schedule_is_drawn_broken_without_a_cursor() {
+    let mut illegal = 0;
+    for kernel in crate::base::kernels::all() {
+        let session = Session::open(&Input::named(kernel.name)).unwrap();
+        for script in ["reverse t", "reverse i", "reverse j", "reverse k", "parallelize i", "vectorize i 8", "fuse i"] {
+            let Ok(state) = session.state(&parse_script("test", script).unwrap()) else { continue };
+            let picture = draw(&session, &state, &Request { width: 84, height: 33, ..Request::default() }).unwrap();
+            let Body::Plot(plot) = &picture.body else { panic!("{}: {script}", kernel.name) };
+            let is_legal = state.judgement().is_legal();
+            assert_eq!(plot.arrows.iter().any(|arrow| arrow.broken), !is_legal, "{}: {script}", kernel.name);
+
+            assert_eq!((&picture.view.cursor, &picture.view.axes, picture.view.sizes.len()), (&None, &None, 0));
+            illegal += usize::from(!is_legal);
+        }
+    }
+    assert!(illegal > 40, "{illegal}");
+}
+
+#[test]
+fn the_memory_view_counts_what_the_cache_command_does() {
+    for (kernel, script, shape) in [("transpose", "tile i j 8", "512,2,32"), ("matmul", "transpose B", "1024,1,64")] {
+        let (mut case, shape) = (Case::new(kernel, script), shape.parse().unwrap());
+        let picture = case.press(&[Move::Shape(Some(shape)), Move::Last]);
+        let Body::Memory(memory) = &picture.body else { panic!("{:?}", picture.body) };
+        let sizes: Vec<i64> = picture.sizes.iter().map(|(_, size)| *size).collect();
+        let (counted, shown) = (case.session.misses(&case.state, shape, &sizes).unwrap(), memory.caches[memory.chosen]);
+        let (before, after) = (counted.original.total, counted.scheduled.total);
+        assert_eq!((memory.shape, shown.before, shown.after), (shape, before.misses, after.misses));
+        assert_eq!(
+            (shown.compulsory, shown.capacity, shown.conflict),
+            (after.compulsory, after.capacity, after.conflict)
+        );
+        assert!(after.conflict > 0 && memory.sets.len() as u64 == shape.sets());
+        assert!(memory.sets.iter().all(|set| set.lines.len() as u64 == shape.ways));
+        let last = memory.uses.last().unwrap();
+        assert!(last.element.starts_with(&memory.sets[last.set as usize].lines[0]));
+    }
+}

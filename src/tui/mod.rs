@@ -13,7 +13,9 @@ mod state;
 mod style;
 mod terminal;
 
+use std::fs::File;
 use std::io::{self, IsTerminal};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
@@ -30,6 +32,7 @@ use crate::lessons;
 use crate::script::Command;
 use state::app::{App, Effect, Mode};
 use state::document::{Opening, OpeningKind};
+use state::homework::Homework;
 use state::picker::Picker;
 use style::looks;
 use style::theme::Theme;
@@ -64,6 +67,13 @@ enum Ending {
 }
 
 pub fn run(settings: Settings) -> Result<()> {
+    // The input itself has come through a pipe, so the keys must come straight from the terminal.
+    if settings.input.text.is_some()
+        && let Ok(terminal) = File::options().read(true).write(true).open("/dev/tty")
+    {
+        nix::unistd::dup2_stdin(terminal)
+            .map_err(|error| Diagnostic::new(format!("cannot use the terminal: {error}")))?;
+    }
     if !io::stdin().is_terminal()
         || !io::stdout().is_terminal()
         || std::env::var_os("TERM").is_some_and(|t| t == "dumb")
@@ -105,7 +115,12 @@ fn begin(settings: Settings, events: mpsc::Sender<Event>) -> Result<App> {
         }
         Start::Learn(None) => app.choose_lesson()?,
         Start::Learn(Some(name)) => {
-            app.begin_lesson(Arc::new(lessons::homework(&name, folders::config().as_deref())?.remove(0)))
+            let mut lessons = lessons::homework(&name, folders::config().as_deref())?;
+            let folder = Path::new(&name);
+            if lessons.len() > 1 {
+                app.homework = Homework::of_folder(folder, lessons.clone());
+            }
+            app.begin_lesson(Arc::new(lessons.remove(0)));
         }
     }
     Ok(app)

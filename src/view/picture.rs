@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::cost::{Outcome, Shape};
 pub use crate::deps::DependenceKind;
 
 /// A view, and the keys pressed since it was drawn. Only the worker knows where a key leads, so keys
@@ -40,6 +41,8 @@ pub struct View {
     pub parameter: Option<usize>,
     /// Which of the simulated caches the arrays show; if none, the one on which the schedule has most effect.
     pub cache: Option<usize>,
+    /// The cache to simulate; if none, several small ones with a single set.
+    pub shape: Option<Shape>,
     pub statement: Option<usize>,
     /// None until the user moves: the picture then picks a telling point.
     pub cursor: Option<Instance>,
@@ -49,6 +52,8 @@ pub struct View {
     pub corner: Option<(i64, i64)>,
     /// The tile sizes for which the cursor was placed.
     pub tiles: Vec<i64>,
+    /// The user is reshaping the picture, so the cursor stays where it is whatever the tiles.
+    pub is_held: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +84,8 @@ pub struct Instance {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Move {
+    /// Only asks again, for a view that has changed in some other way.
+    Stay,
     Down(i64),
     Across(i64),
     Slice(i64),
@@ -103,6 +110,8 @@ pub enum Move {
     Halve,
     /// Shows this one of the simulated caches.
     Cache(usize),
+    /// Shows the arrays under this cache.
+    Shape(Option<Shape>),
     Witness,
     Point {
         leaf: usize,
@@ -144,6 +153,7 @@ pub struct Slice {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cursor {
     pub statement: usize,
+    pub iterators: Vec<i64>,
     /// Such as `S0(i=3, j=4)`.
     pub name: String,
     /// The counters of the schedule's loops when it runs.
@@ -162,7 +172,7 @@ pub struct Link {
     pub incoming: bool,
     pub other: String,
     pub element: String,
-    /// Sink minus source, along the loops that both have in this space.
+    /// How many iterations the sink comes after the source, in each loop that both have in this space.
     pub distance: Vec<i64>,
     pub broken: bool,
     /// The other instance's dot, if it is in the window.
@@ -257,11 +267,16 @@ pub struct Arrow {
     pub broken: bool,
 }
 
-/// The arrays at the cursor's moment, under a fully associative cache that drops its least recently used line.
+/// The arrays at the cursor's moment, under a cache whose sets drop their least recently used line.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Memory {
-    pub line_bytes: u32,
+    /// That of the chosen cache.
+    pub shape: Shape,
     pub arrays: Vec<ArrayWindow>,
+    /// As many as fit.
+    pub sets: Vec<CacheSet>,
+    /// The cursor's accesses, in their order.
+    pub uses: Vec<Use>,
     /// The misses of the whole run, for several sizes of cache.
     pub caches: Vec<Misses>,
     /// The cache that `arrays` shows.
@@ -272,9 +287,27 @@ pub struct Memory {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Misses {
-    pub lines: u32,
+    pub lines: u64,
     pub before: u64,
     pub after: u64,
+    /// These three add up to `after`.
+    pub compulsory: u64,
+    pub capacity: u64,
+    pub conflict: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CacheSet {
+    pub number: u64,
+    /// The array of each line that it holds, the most recently used first.
+    pub lines: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Use {
+    pub element: String,
+    pub set: u64,
+    pub outcome: Outcome,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -318,10 +351,20 @@ impl Link {
     /// Such as `flow A[2][3] from S0(2,3) (1,0)`.
     pub fn text(&self) -> String {
         let end = if self.incoming { "from" } else { "to" };
-        let distance: Vec<String> = self.distance.iter().map(i64::to_string).collect();
-        let distance = if distance.is_empty() { String::new() } else { format!("  d=({})", distance.join(",")) };
         let broken = if self.broken { "broken " } else { "" };
-        format!("{broken}{} {} {end} {}{distance}", self.kind.name(), self.element, self.other)
+        format!("{broken}{} {} {end} {}{}", self.kind.name(), self.element, self.other, self.distance_text())
+    }
+
+    /// Without the instance at the other end.
+    pub fn short_text(&self) -> String {
+        let (kind, end) =
+            (if self.broken { "broken" } else { self.kind.name() }, if self.incoming { "in" } else { "out" });
+        format!("{kind} {} {end} {}", self.element, self.distance_text().trim_start())
+    }
+
+    fn distance_text(&self) -> String {
+        let distance: Vec<String> = self.distance.iter().map(i64::to_string).collect();
+        if distance.is_empty() { String::new() } else { format!("  d=({})", distance.join(",")) }
     }
 }
 

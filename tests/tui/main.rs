@@ -1,8 +1,10 @@
 //! The terminal interface, driven through a pseudo-terminal.
 
+mod course;
 mod exploring;
 mod pty;
 mod recovery;
+mod reshaping;
 mod screens;
 mod unix;
 

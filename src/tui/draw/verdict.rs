@@ -2,16 +2,16 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::style::{Style, Stylize};
+use ratatui::style::Stylize;
 use ratatui::text::Span;
 
-use super::text::{Spans, colour, hints, padded, prose, put_lines, sign, tinted, wrap};
-use super::{footnote, frame};
+use super::text::{Spans, colour, hints, padded, prose, put_lines, sign, tinted, width, wrap};
+use super::{frame, remark};
 use crate::base::diag::Diagnostic;
-use crate::script::one_line;
+use crate::script::{Command, one_line};
 use crate::tui::keys::{Action, hint};
 use crate::tui::layout::{Pane, inside};
-use crate::tui::state::app::App;
+use crate::tui::state::app::{App, Mode};
 use crate::tui::state::notice::Notice;
 use crate::view::{Rating, Verdict};
 
@@ -66,11 +66,20 @@ pub fn draw(buffer: &mut Buffer, app: &App) {
     offer.truncate(usize::from(inner.height / 2));
     let (mut lines, room) = (content.lines(app, inner.width), usize::from(inner.height) - offer.len());
     if lines.len() > room {
-        footnote(buffer, area, &hints(theme, &[(hint(Action::Info).0, "all of it")], 1, area.width));
+        remark(buffer, area, &hints(theme, &[(hint(Action::Info).0, "all of it")], 1, area.width));
     }
     let aside = |text: &String| wrap(vec![Span::raw("  ")], vec![tinted(text, theme.dim)], inner.width);
-    lines.extend(content.asides.iter().flat_map(aside));
-    lines.truncate(room);
+    for text in &content.asides {
+        if lines.len() < room {
+            lines.extend(aside(text));
+        }
+    }
+    // What does not fit runs on in the last line, which then ends in an ellipsis.
+    let rest = lines.split_off(room.min(lines.len())).into_iter();
+    let rest = rest.flat_map(|line| [Span::raw(" ")].into_iter().chain(line.into_iter().skip(1)));
+    if let Some(last) = lines.last_mut() {
+        last.extend(rest);
+    }
     lines.extend(offer);
     put_lines(buffer, inner, &lines);
 }
@@ -81,6 +90,9 @@ fn content(app: &App) -> Option<Content> {
         return Some(Content::of("Message", notice));
     }
     document.region.as_ref()?;
+    if let Some(question) = question(app) {
+        return Some(question);
+    }
     if let Some(problem) = &document.problem {
         return Some(Content::of("Verdict", &Notice::from(problem)));
     }
@@ -99,8 +111,12 @@ fn content(app: &App) -> Option<Content> {
         Some(Verdict::Unknown(why)) => Content::new(title, Some(Rating::Mixed), format!("Not proved legal: {why}")),
         Some(Verdict::Illegal(violations)) => {
             let mut content = Content::new(title, Some(Rating::Bad), "");
-            let texts = || violations.iter().map(|violation| violation.text.clone());
-            (content.paragraphs, content.asides) = (texts().take(1).collect(), texts().skip(1).collect());
+            let room = usize::from(padded(inside(app.areas.verdict)).width).saturating_sub(2);
+            content.paragraphs = match violations.first() {
+                Some(first) if first.lines.iter().all(|line| line.len() <= room) => first.lines.to_vec(),
+                first => first.iter().map(|first| first.lines.join(" ")).collect(),
+            };
+            content.asides = violations.iter().skip(1).map(|violation| violation.lines.join(" ")).collect();
             // Once a lesson's goal is met, Enter goes on to the next.
             content.offer = (!document.is_previewing() && !document.goals_are_met()).then(|| repair(app));
             content
@@ -118,16 +134,29 @@ fn content(app: &App) -> Option<Content> {
     Some(content)
 }
 
+/// The question that is being answered on the command line.
+fn question(app: &App) -> Option<Content> {
+    let Mode::Prompt(prompt) = &app.mode else { return None };
+    let number: usize = prompt.text().strip_prefix("answer ")?.split(' ').next()?.parse().ok()?;
+    let question = app.document.lesson.as_ref()?.questions.get(number.checked_sub(1)?)?;
+    let earlier = app.document.answers.get(&number).map(|answer| format!("You answered: {answer}"));
+    let asides = [format!("Write {}.", question.form())].into_iter().chain(earlier).collect();
+    Some(Content { asides, ..Content::new("Question", None, format!("{number}. {}", question.ask)) })
+}
+
 /// About what is in view or selected.
 fn asides(app: &App) -> Vec<String> {
     let document = &app.document;
     let cycles = document.cycles.current().filter(|cycles| !cycles.is_empty()).cloned();
     let job = app.running_job().map(|job| format!("{}: {}", job.name(), app.job.progress.text));
-    let cut_line = document.text(app.focus()).filter(|_| matches!(app.focus(), Pane::Source | Pane::Ast | Pane::Ir));
-    let cut_line = cut_line
-        .and_then(|text| text.lines.get(text.cursor))
-        .filter(|line| app.areas.inside(app.focus()).is_some_and(|area| line.len() + 2 > area.width.into()));
-    let first = [job, cycles, cut_line.map(|line| line.trim().to_owned())];
+    let wrong = document.answers.keys().filter_map(|&number| document.mark(number)).find(|mark| !mark.met);
+    let wrong =
+        wrong.map(|mark| format!("Not right yet, {}: {}.", mark.what, mark.remark.as_deref().unwrap_or_default()));
+    let unmarked = document.marks.error().or(document.goals.error()).map(|error| Notice::from(error).headline);
+    let is_flat = matches!(document.shown.last(), Some(Command::Auto | Command::Schedule(_) | Command::Import(_)));
+    let retell =
+        is_flat.then(|| "`:study steps` says what it did, and `:retell` makes ordinary steps of it.".to_owned());
+    let first = [job, cycles, unmarked, wrong, retell];
     let labels = document.ir.listing.current().into_iter().flat_map(|ir| ir.notes.clone());
     let selected = document.link.loops.first().and_then(|&id| document.facts.current()?.loops.get(id));
     let assumptions =
@@ -151,16 +180,23 @@ fn repair(app: &App) -> Spans {
     let (theme, document) = (&app.theme, &app.document);
     let key = |action| tinted(hint(action).0, theme.accent).bold();
     match document.repair.current() {
+        _ if !document.may_offer_steps() => {
+            vec![
+                tinted("This lesson offers no repair; ", theme.dim),
+                key(Action::Undo),
+                tinted(" undoes it.", theme.dim),
+            ]
+        }
         Some(Some(script)) => {
             let kept = script.iter().zip(&document.shown).take_while(|(new, old)| new == old).count();
             let steps = one_line(&script[kept..]);
             let how =
                 if kept == document.shown.len() { "add".to_owned() } else { format!("from step {}, use", kept + 1) };
-            [
-                vec![key(Action::Accept), Span::raw(" ")],
-                prose(theme, &format!("repairs it: {how} `{steps}` (checked legal)")),
-            ]
-            .concat()
+            let mut offer = [vec![key(Action::Accept)], prose(theme, &format!("repairs it: {how} `{steps}`"))];
+            offer[0].push(Span::raw(" "));
+            let (offer, checked) = (offer.concat(), tinted(" (checked legal)", theme.text));
+            let fits = width(&offer) + checked.width() + 6 <= app.areas.verdict.width.into();
+            offer.into_iter().chain(fits.then_some(checked)).collect()
         }
         _ if document.outline.as_ref().is_some_and(|outline| outline.needs_fastmath) => {
             prose(theme, "It is a reduction: `fastmath on` allows this, and other rounding.")
@@ -183,24 +219,4 @@ fn explanation(app: &App) -> Content {
     }
     let asides = line.iter().map(|line| format!("It comes from: {}", line.text.trim())).collect();
     Content { asides, ..Content::new("Explain", None, document.explanation.current().map_or("", String::as_str)) }
-}
-
-pub fn goals(buffer: &mut Buffer, app: &App) {
-    let (theme, document, area) = (&app.theme, &app.document, app.areas.goals);
-    let Some(lesson) = &document.lesson else { return };
-    buffer.set_style(area, Style::new().bg(theme.bar));
-    let lead = tinted("Goal  ", theme.accent).bold();
-    let goal = |(text, met): &(String, bool)| match met {
-        true => tinted(format!("✓ {text}   "), theme.good),
-        false => tinted(format!("○ {text}   "), theme.text),
-    };
-    let progress = match document.goals_are_met() {
-        true => vec![tinted("✓ Reached. Enter goes to the next lesson.", theme.good).bold()],
-        false => document.goals.latest().into_iter().flatten().map(goal).collect(),
-    };
-    let lines = match area.height {
-        1 => vec![[vec![lead], progress].concat()],
-        _ => vec![[vec![lead], prose(theme, &lesson.goal)].concat(), [vec![Span::raw("      ")], progress].concat()],
-    };
-    put_lines(buffer, padded(area), &lines);
 }

@@ -1,16 +1,14 @@
 //! What the keys do.
 
-use std::sync::Arc;
-
 use super::verbs;
 use crate::base::diag::{Result, bail};
-use crate::base::folders;
-use crate::lessons::{self, Lesson};
+
 use crate::tui::keys::Action;
 use crate::tui::layout::Pane;
 use crate::tui::state::app::{App, Effect, Mode};
-use crate::tui::state::document::Comparison;
-use crate::tui::state::document::{Opening, OpeningKind};
+use crate::tui::state::comparison::Comparison;
+
+use crate::tui::state::document::OpeningKind;
 use crate::tui::state::history::Script;
 use crate::tui::state::notice::Notice;
 use crate::tui::state::page::Page;
@@ -26,9 +24,14 @@ impl App {
         let focus = self.focus();
         match action {
             Action::Prefill(name) => self.prefill(name),
-            Action::Type("write ") => {
-                self.show_prompt(Prompt::with(format!("write {}", verbs::default_file(self, "sched"))))
-            }
+            Action::Save => self.show_prompt(Prompt::with(match &self.document.lesson {
+                Some(lesson) if self.wants_hand_in() => {
+                    format!("hand-in {}", self.homework.default_file(lesson).display())
+                }
+                _ => format!("write {}", verbs::default_file(self, "sched")),
+            })),
+            Action::Study => self.mode = Mode::Page(Page::of_topic(self.topic)),
+            Action::Answer => self.ask_question()?,
             Action::Type(text) => self.show_prompt(Prompt::with(text.to_owned())),
             Action::Menu => self.mode = Mode::Menu,
             Action::MoveLoop { inward } => self.move_loop(inward)?,
@@ -40,6 +43,8 @@ impl App {
             Action::Accept => self.accept()?,
             Action::Alternative => self.take_fix(self.document.selected_review().and_then(|it| it.alternative.clone())),
             Action::Witness => self.show_witness(),
+            Action::Reshape => self.reshape(),
+            Action::WholeCode => self.shows_whole_code ^= true,
             Action::Verify => self.start(Job::Verify)?,
             Action::Bench => self.start(Job::Bench)?,
             Action::Polly => verbs::polly(self, "")?,
@@ -47,8 +52,8 @@ impl App {
             Action::Explain => self.explain(),
             Action::Compare => self.compare(),
             Action::Info => self.mode = Mode::Page(Page::info(&self.document, self.notice.take())),
-            Action::Lesson => match &self.document.lesson {
-                Some(lesson) => self.mode = Mode::Page(Page::of_lesson(lesson, true)),
+            Action::Lesson => match Page::of_lesson(&self.document).zip(self.document.lesson.as_ref()) {
+                Some((page, lesson)) => self.mode = Mode::Page(page.with_hint(&lesson.hint)),
                 None => self.choose_lesson()?,
             },
             Action::Focus(pane) => self.set_focus(pane),
@@ -154,7 +159,7 @@ impl App {
         match (self.focus(), elsewhere, repair) {
             (Pane::Review, _, None) => self.take_fix(fix),
             (Pane::Steps, Some(script), _) | (_, _, Some(script)) => self.document.history.go(script),
-            _ if document.goals_are_met() => self.next_lesson()?,
+            _ if document.goals_are_met() => self.go_on()?,
             _ => {}
         }
         Ok(())
@@ -165,24 +170,6 @@ impl App {
             Some(fix) => self.document.history.go([self.document.history.current().clone(), fix.commands].concat()),
             None => self.say("The review offers no such script for this loop."),
         }
-    }
-
-    pub fn begin_lesson(&mut self, lesson: Arc<Lesson>) {
-        let opening = Opening::new(lesson.input.clone(), OpeningKind::Chosen);
-        self.leave_for(Opening { script: lesson.start.clone(), lesson: Some(lesson), ..opening });
-    }
-
-    fn next_lesson(&mut self) -> Result<()> {
-        let done = self.document.lesson.as_ref().map(|lesson| &lesson.name);
-        match lessons::all(folders::config().as_deref())?
-            .into_iter()
-            .skip_while(|lesson| Some(&lesson.name) != done)
-            .nth(1)
-        {
-            Some(next) => self.begin_lesson(Arc::new(next)),
-            None => self.say("That was the last lesson. Ctrl-o opens a kernel or a file of your own."),
-        }
-        Ok(())
     }
 
     fn show_witness(&mut self) {
@@ -233,23 +220,21 @@ impl App {
         if with.is_none() && document.baseline().is_none() {
             return self.say("There is no step yet to compare before and after.");
         }
-        document.comparison = Some(Comparison { with, ..Comparison::default() });
+        document.comparison = Some(Comparison::new(with));
         self.set_focus(if focus == Pane::Ir { Pane::Ir } else { Pane::Ast });
     }
 
-    pub fn scroll_comparison(&mut self, rows: isize, columns: isize) {
+    pub fn scroll_comparison(&mut self, rows: isize) {
         let Some(comparison) = &mut self.document.comparison else { return };
         let height = usize::from(self.areas.comparison.height.saturating_sub(2));
         comparison.top = comparison.top.saturating_add_signed(rows).min(comparison.rows.len().saturating_sub(height));
-        comparison.left = comparison.left.saturating_add_signed(columns);
     }
 
     fn navigate(&mut self, action: Action) {
         let (focus, page) = (self.focus(), self.areas.comparison.height as isize - 3);
         match (self.document.comparison.is_some(), self.document.text_mut(focus), action) {
-            (true, _, Action::Rows(rows)) => self.scroll_comparison(rows, 0),
-            (true, _, Action::Pages(pages)) => self.scroll_comparison(pages * page, 0),
-            (true, _, Action::Columns(columns)) => self.scroll_comparison(0, columns),
+            (true, _, Action::Rows(rows)) => self.scroll_comparison(rows),
+            (true, _, Action::Pages(pages)) => self.scroll_comparison(pages * page),
             (false, Some(text), Action::Columns(columns)) => text.scroll_sideways(columns),
             (false, Some(text), _) => {
                 match action {
@@ -269,6 +254,9 @@ impl App {
         match self.document.text_mut(focus).is_some_and(|text| text.search(&self.search, from, forward)) {
             true => self.document.select_in(focus),
             false if self.search.is_empty() => {}
+            false if focus == Pane::Ir && self.document.ir.is_brief() => {
+                self.say(format!("`{}` is not in this pane; `W` adds the addresses and flags.", self.search))
+            }
             false => self.say(format!("`{}` is not in this pane.", self.search)),
         }
     }
@@ -284,6 +272,7 @@ impl App {
         let text = match (focus, document.text(focus)) {
             (Pane::Steps, _) => document.script_file(document.script_to_save()),
             (Pane::Review, _) => Page::of_review(document.review.latest().map_or(&[], Vec::as_slice)).text(),
+            (Pane::Ast | Pane::Ir, _) => document.code(focus).whole_text(),
             (_, Some(text)) => text.lines.join("\n") + "\n",
             (_, None) => document.picture.text(),
         };
@@ -294,6 +283,9 @@ impl App {
     fn edit(&mut self) -> Result<()> {
         let Some(file) = self.document.path() else {
             let name = &self.document.source.input.name;
+            if self.document.source.input.text.is_some() {
+                bail!("this input is in no file; in Source, y copies it");
+            }
             bail!("{name} is built in; `scopex kernels --source {name} > {name}.c` makes a copy to edit");
         };
         self.effects.push(Effect::Edit { file: file.to_owned(), line: self.document.source_text.cursor + 1 });
@@ -312,7 +304,9 @@ impl App {
 
     /// Closes one thing, the latest first.
     fn cancel(&mut self) {
-        if let Some(job) = self.running_job() {
+        if std::mem::take(&mut self.awaits_picture) {
+            self.typed_ahead.clear();
+        } else if let Some(job) = self.running_job() {
             self.say(format!("Cancelled {}.", job.name()));
             self.job.stop();
         } else if self.opening.as_ref().is_some_and(|opening| opening.kind == OpeningKind::Chosen) {
@@ -320,7 +314,6 @@ impl App {
         } else if self.document.comparison.take().is_none() && !std::mem::take(&mut self.arrangement.zoomed) {
             (self.explaining, self.search) = Default::default();
             if self.areas.inside(Pane::Review).is_some() {
-                self.set_focus(Pane::Ast);
                 self.set_focus(Pane::Schedule);
             }
         }

@@ -1,103 +1,25 @@
 //! What is open: the input, its history, and the panes that show them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::code_pane::CodePane;
+use super::comparison::Comparison;
 use super::history::{History, Script};
 use super::recovery::Recovery;
-use super::text_pane::{TextPane, clean};
+use super::slot::Slot;
+use super::text_pane::TextPane;
 use crate::base::diag::{Diagnostic, Result};
 use crate::base::input::Input;
-use crate::lessons::Lesson;
+use crate::lessons::{HandIn, Item, Lesson, Work};
 use crate::script::{Command, Comments};
 use crate::tui::layout::Pane;
 use crate::tui::picture;
 use crate::view::picture::Picture;
-use crate::view::{Facts, Listing, Outline, Region, ReviewedLoop, Verdict};
-use crate::worker::{Query, Reply, Source, Task};
-
-/// The latest answer to a question. It stays on screen until the next arrives.
-pub struct Slot<T> {
-    answer: Option<Result<Arc<T>>>,
-    /// The answer is about what is shown now.
-    pub fresh: bool,
-}
-
-impl<T> Default for Slot<T> {
-    fn default() -> Self {
-        Slot { answer: None, fresh: false }
-    }
-}
-
-impl<T> Slot<T> {
-    /// True if the answer is a new one.
-    pub fn fill(&mut self, answer: Option<&Result<Reply>>, pick: fn(&Reply) -> Option<&Arc<T>>) -> bool {
-        let answer = answer.and_then(|answer| answer.as_ref().map(pick).transpose());
-        self.fresh = answer.is_some();
-        let is_new = match (answer, &self.answer) {
-            (None, _) => false,
-            (Some(Ok(new)), Some(Ok(old))) => !Arc::ptr_eq(new, old),
-            (Some(Err(new)), Some(Err(old))) => new != old,
-            _ => true,
-        };
-        if is_new {
-            self.answer = answer.map(|answer| answer.cloned().map_err(Diagnostic::clone));
-        }
-        is_new
-    }
-
-    pub fn latest(&self) -> Option<&T> {
-        self.answer.as_ref()?.as_deref().ok()
-    }
-
-    pub fn current(&self) -> Option<&T> {
-        self.latest().filter(|_| self.fresh)
-    }
-
-    pub fn error(&self) -> Option<&Diagnostic> {
-        self.answer.as_ref()?.as_ref().err()
-    }
-}
-
-/// The AST pane or the IR pane.
-#[derive(Default)]
-pub struct CodePane {
-    pub listing: Slot<Listing>,
-    /// The same for the script that this one is compared with.
-    pub before: Slot<Listing>,
-    pub text: TextPane,
-    pub before_lines: Vec<String>,
-    /// The script whose changes the pane has scrolled to.
-    pub scrolled_for: Option<Script>,
-}
-
-impl CodePane {
-    pub fn ast_line(&self, line: usize) -> Option<u32> {
-        self.listing.latest()?.lines.get(line)?.ast_line
-    }
-}
-
-pub fn lines_of(listing: &Slot<Listing>) -> Vec<String> {
-    listing.latest().iter().flat_map(|listing| &listing.lines).map(|line| clean(&line.text)).collect()
-}
-
-/// Before and after, side by side.
-#[derive(Default)]
-pub struct Comparison {
-    /// The step that was chosen to compare with, in place of the one before.
-    pub with: Option<Script>,
-    pub rows: Vec<ComparedRow>,
-    pub top: usize,
-    pub left: usize,
-}
-
-pub struct ComparedRow {
-    /// The line before and the line after.
-    pub lines: [Option<usize>; 2],
-    pub changed: bool,
-}
+use crate::view::{Facts, Outline, Region, ReviewedLoop, Verdict};
+use crate::worker::{Query, Source, Task};
 
 /// What belongs to the selection in each pane.
 #[derive(Default)]
@@ -150,6 +72,10 @@ pub struct Document {
     pub saved: Script,
     /// Those of the scripts that were loaded.
     pub comments: Comments,
+    /// To the lesson's questions, by their number from 1.
+    pub answers: BTreeMap<usize, String>,
+    /// An answer or a comment is in no file yet.
+    pub has_unsaved_notes: bool,
     pub recovery: Recovery,
     pub watched: BTreeSet<PathBuf>,
     /// Why the file cannot be read since it changed. What the panes show is then no longer about it.
@@ -172,10 +98,12 @@ pub struct Document {
     pub review: Slot<Vec<ReviewedLoop>>,
     pub cycles: Slot<String>,
     pub goals: Slot<Vec<(String, bool)>>,
+    pub marks: Slot<Vec<Item>>,
+    pub study: Slot<crate::study::Study>,
     pub explanation: Slot<String>,
     pub drawing: Slot<Picture>,
     /// The script that `drawing` shows.
-    pub drawn_for: Script,
+    pub drawn_for: Option<Script>,
 
     pub source_text: TextPane,
     pub schedule: TextPane,
@@ -189,6 +117,8 @@ pub struct Document {
     pub comparison: Option<Comparison>,
     /// The pane whose cursor is the selection.
     pub anchor: Pane,
+    /// The statement that the latest step selected, until the user selects something.
+    pub stepped: Option<usize>,
     pub link: Link,
 }
 
@@ -201,6 +131,10 @@ impl Document {
             history: History::new(),
             saved: Vec::new(),
             comments: Comments::default(),
+            answers: BTreeMap::new(),
+            has_unsaved_notes: false,
+            marks: Slot::default(),
+            study: Slot::default(),
             recovery: Recovery::default(),
             watched: BTreeSet::new(),
             unreadable: None,
@@ -218,7 +152,7 @@ impl Document {
             goals: Slot::default(),
             explanation: Slot::default(),
             drawing: Slot::default(),
-            drawn_for: Vec::new(),
+            drawn_for: None,
             source_text: TextPane::default(),
             schedule: TextPane::default(),
             steps: TextPane::default(),
@@ -229,6 +163,7 @@ impl Document {
             picture: picture::Pane::default(),
             comparison: None,
             anchor: Pane::Schedule,
+            stepped: None,
             link: Link::default(),
         }
     }
@@ -258,7 +193,51 @@ impl Document {
     }
 
     pub fn has_unsaved_steps(&self) -> bool {
-        !self.saved.starts_with(self.history.current())
+        !self.saved.starts_with(self.history.current()) || self.has_unsaved_notes
+    }
+
+    pub fn work(&self) -> Work {
+        let (steps, comments) = (self.history.current().clone(), self.comments.clone());
+        Work { steps, comments, answers: self.answers.clone(), ..Work::default() }
+    }
+
+    pub fn take_work(&mut self, work: &Work) {
+        self.history.go(work.steps.clone());
+        (self.comments, self.answers) = (work.comments.clone(), work.answers.clone());
+    }
+
+    /// What must outlive a crash.
+    pub fn unsaved_text(&self) -> Option<String> {
+        self.has_unsaved_steps().then(|| match self.lesson.as_ref().filter(|_| !self.answers.is_empty()) {
+            Some(lesson) => {
+                let mut file = HandIn::default();
+                file.set(lesson, &self.work());
+                file.text()
+            }
+            None => self.script_file(self.history.current()),
+        })
+    }
+
+    /// The number of the first question that has no answer.
+    pub fn open_question(&self) -> Option<usize> {
+        (1..=self.lesson.as_ref()?.questions.len()).find(|number| !self.answers.contains_key(number))
+    }
+
+    /// How the answer to a question has been marked, once it has.
+    pub fn mark(&self, number: usize) -> Option<&Item> {
+        self.marks.current().filter(|_| self.answers.contains_key(&number))?.get(number - 1)
+    }
+
+    /// The first step of `script` that the lesson does not allow, from 0, and why.
+    pub fn forbidden(&self, script: &[Command]) -> Option<(usize, Diagnostic)> {
+        let lesson = self.lesson.as_ref()?;
+        let error = lesson.permits(script).err()?;
+        Some(((0..script.len()).find(|&step| lesson.permits(&script[..=step]).is_err())?, error))
+    }
+
+    /// False in a lesson that is to be solved without scripts that scopex has found.
+    pub fn may_offer_steps(&self) -> bool {
+        self.lesson.as_ref().is_none_or(|lesson| lesson.repairs)
     }
 
     /// The input at the region that is open, wherever an edit has moved that.
@@ -332,7 +311,7 @@ impl Document {
 
     /// The script under the cursor of the Steps pane.
     pub fn selected_step(&self) -> Option<Script> {
-        self.history.tree().get(self.steps.cursor).map(|branch| branch.entry.script.clone())
+        self.history.tree().get(self.steps.cursor).map(|branch| self.history.script(branch.id))
     }
 
     pub fn selected_review(&self) -> Option<&ReviewedLoop> {

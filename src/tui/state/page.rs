@@ -2,15 +2,17 @@
 
 use super::document::Document;
 use super::notice::Notice;
-use crate::lessons::Lesson;
+use crate::base::diag::Diagnostic;
 use crate::script::{COMMANDS, one_line};
 
+use crate::study::{self, Study, Topic};
 use crate::tui::keys::binding::Binding;
-use crate::tui::keys::{Action, EDITING, GROUPS, MENU, hint};
+use crate::tui::keys::{Action, EDITING, GESTURES, GROUPS, MENU, RESHAPING, hint};
 use crate::tui::picture;
 use crate::tui::style::highlight::Language;
 use crate::view::{Fix, Rating, Report, ReviewedLoop, Verdict};
 
+#[derive(Clone)]
 pub enum Part {
     Heading(String),
     /// Words in backticks are set off.
@@ -19,6 +21,12 @@ pub enum Part {
     /// A key or a name, and what it stands for.
     Entry(String, String),
     Code(Language, String),
+    /// A line whose layout matters.
+    Line(String),
+    Table {
+        columns: Vec<String>,
+        rows: Vec<Vec<String>>,
+    },
     Blank,
 }
 
@@ -29,6 +37,24 @@ pub struct Page {
     pub top: usize,
     /// What to copy in place of the whole page.
     clip: Option<String>,
+    /// While the page is being searched, the words that each part shown has.
+    pub search: Option<String>,
+    /// The study that it shows, which the worker provides.
+    pub topic: Option<Topic>,
+}
+
+impl Part {
+    fn text(&self) -> String {
+        match self {
+            Part::Heading(text) | Part::Text(text) | Part::Rated(_, text) | Part::Code(_, text) => text.clone(),
+            Part::Entry(name, text) => format!("{name}  {text}"),
+            Part::Line(text) => text.clone(),
+            Part::Table { columns, rows } => {
+                study::Part::Table { columns: columns.clone(), rows: rows.clone() }.lines().join("\n")
+            }
+            Part::Blank => String::new(),
+        }
+    }
 }
 
 fn entries<A>(table: &[Binding<A>]) -> impl Iterator<Item = Part> {
@@ -37,7 +63,39 @@ fn entries<A>(table: &[Binding<A>]) -> impl Iterator<Item = Part> {
 
 impl Page {
     fn new(title: impl Into<String>) -> Page {
-        Page { title: title.into(), parts: Vec::new(), top: 0, clip: None }
+        Page { title: title.into(), parts: Vec::new(), top: 0, clip: None, search: None, topic: None }
+    }
+
+    /// The parts that the search leaves, under their headings.
+    pub fn found(&self) -> Vec<Part> {
+        let search = self.search.as_deref().unwrap_or_default().to_lowercase();
+        if search.trim().is_empty() {
+            return self.parts.clone();
+        }
+        let mut found = Page::new("");
+        for section in self.parts.chunk_by(|_, next| !matches!(next, Part::Heading(_))) {
+            let (heading, parts) = match section {
+                [Part::Heading(heading), parts @ ..] => (heading, parts),
+                parts => (&self.title, parts),
+            };
+            // An entry without a name goes on with the one before.
+            let items = parts.chunk_by(|_, next| matches!(next, Part::Entry(name, _) if name.is_empty()));
+            let matches = |text: String| {
+                let text = format!("{heading} {text}").to_lowercase();
+                search.split_whitespace().all(|word| text.contains(word))
+            };
+            let kept = |item: &[Part]| match item {
+                [Part::Blank] => Vec::new(),
+                [Part::Table { columns, rows }] => {
+                    let rows: Vec<Vec<String>> = rows.iter().filter(|row| matches(row.join(" "))).cloned().collect();
+                    (!rows.is_empty()).then(|| Part::Table { columns: columns.clone(), rows }).into_iter().collect()
+                }
+                _ if matches(item[0].text()) => item.to_vec(),
+                _ => Vec::new(),
+            };
+            found.section(heading, items.flat_map(kept));
+        }
+        if found.parts.is_empty() { vec![Part::Text("Nothing on this page matches.".to_owned())] } else { found.parts }
     }
 
     /// An empty section is left out.
@@ -65,6 +123,8 @@ impl Page {
         let mut page = Page::new("Help");
         GROUPS.iter().for_each(|(name, table)| page.section(name, entries(table)));
         page.section("In the Domain pane", entries(picture::KEYS));
+        page.section("While reshaping", entries(RESHAPING));
+        page.section("The mouse in the Domain pane", GESTURES.map(|(how, does)| Part::Entry(how.into(), does.into())));
         page.section("After Space", MENU.iter().map(|(key, name)| Part::Entry(key.to_string(), name.to_string())));
         page.section("On the command line", entries(EDITING));
         page.section("Commands of the interface", verbs);
@@ -81,7 +141,9 @@ impl Page {
         );
         let verdict = match document.verdict() {
             Some(Verdict::Legal) => vec![Part::Rated(Rating::Good, "Legal for all sizes.".to_owned())],
-            Some(Verdict::Illegal(all)) => all.iter().map(|one| Part::Rated(Rating::Bad, one.text.clone())).collect(),
+            Some(Verdict::Illegal(all)) => {
+                all.iter().map(|one| Part::Rated(Rating::Bad, one.lines.join(" "))).collect()
+            }
             Some(Verdict::Unknown(why)) => vec![Part::Rated(Rating::Mixed, format!("Not proved legal: {why}"))],
             None => Vec::new(),
         };
@@ -104,16 +166,64 @@ impl Page {
         page
     }
 
-    pub fn of_lesson(lesson: &Lesson, with_hint: bool) -> Page {
+    pub fn of_topic(topic: Topic) -> Page {
+        Page { topic: Some(topic), parts: vec![Part::Text("Working…".to_owned())], ..Page::new("Study") }
+    }
+
+    pub fn show_study(&mut self, study: &Study) {
+        self.parts = vec![Part::Heading(study.title.clone())];
+        for part in &study.parts {
+            self.parts.extend((!matches!(self.parts[..], [_, .., Part::Heading(_)])).then_some(Part::Blank));
+            match part {
+                study::Part::Heading(text) => self.parts.push(Part::Heading(text.clone())),
+                study::Part::Text(text) => self.parts.push(Part::Text(text.clone())),
+                study::Part::Lines(lines) => self.parts.extend(lines.iter().cloned().map(Part::Line)),
+                study::Part::Table { columns, rows } => {
+                    self.parts.push(Part::Table { columns: columns.clone(), rows: rows.clone() })
+                }
+            }
+        }
+    }
+
+    pub fn show_error(&mut self, error: &Diagnostic) {
+        let Notice { headline, details, .. } = Notice::from(error);
+        self.parts =
+            [Part::Rated(Rating::Bad, headline)].into_iter().chain(details.into_iter().map(Part::Text)).collect();
+    }
+
+    pub fn with_hint(mut self, hint: &str) -> Page {
+        self.section("Hint", (!hint.is_empty()).then(|| Part::Text(hint.to_owned())));
+        self
+    }
+
+    pub fn of_lesson(document: &Document) -> Option<Page> {
+        let lesson = document.lesson.as_ref()?;
         let mut page = Page::new(&lesson.title);
         page.parts.extend(lesson.text.lines().map(|line| match line {
             "" => Part::Blank,
             _ if line.starts_with(char::is_whitespace) => Part::Code(Language::C, line.to_owned()),
             _ => Part::Text(line.to_owned()),
         }));
-        page.section("Goal", [Part::Text(lesson.goal.clone())]);
-        page.section("Hint", (with_hint && !lesson.hint.is_empty()).then(|| Part::Text(lesson.hint.clone())));
-        page
+        page.section("Goal", (!lesson.goal.is_empty()).then(|| Part::Text(lesson.goal.clone())));
+        let sizes = crate::view::picture::assignments(&lesson.input.params);
+        let rules = [
+            ("Sizes", Some(sizes).filter(|sizes| !sizes.is_empty())),
+            ("Cache", lesson.cache.map(|shape| format!("{shape}; in Domain, `M` shows it"))),
+            (
+                "Commands",
+                lesson.commands.as_ref().map(|all| if all.is_empty() { "none".to_owned() } else { all.join(", ") }),
+            ),
+            ("Repairs", (!lesson.repairs).then(|| "none are offered".to_owned())),
+        ];
+        page.section("Rules", rules.into_iter().filter_map(|(name, rule)| Some(Part::Entry(name.to_owned(), rule?))));
+        let questions = (1..).zip(&lesson.questions).flat_map(|(number, question): (usize, _)| {
+            let sign = document.mark(number).map_or("", |mark| if mark.met { " ✓" } else { " ✗" });
+            let answer =
+                document.answers.get(&number).map(|text| Part::Entry(String::new(), format!("`{text}`{sign}")));
+            [Part::Entry(number.to_string(), question.ask.clone())].into_iter().chain(answer)
+        });
+        page.section(&format!("Questions, which {} answers", hint(Action::Answer).0), questions);
+        Some(page)
     }
 
     /// The last line of a good report is a command to copy.
@@ -132,12 +242,7 @@ impl Page {
     }
 
     pub fn text(&self) -> String {
-        let line = |part: &Part| match part {
-            Part::Heading(text) | Part::Text(text) | Part::Rated(_, text) | Part::Code(_, text) => format!("{text}\n"),
-            Part::Entry(name, text) => format!("{name}  {text}\n"),
-            Part::Blank => "\n".to_owned(),
-        };
-        self.clip.clone().unwrap_or_else(|| self.parts.iter().map(line).collect())
+        self.clip.clone().unwrap_or_else(|| self.found().iter().map(|part| part.text() + "\n").collect())
     }
 }
 
@@ -166,19 +271,24 @@ mod tests {
             "# Keys\n\nGenerated from the tables that the program uses. `?` shows the same in the interface, \
                         and [commands.md](commands.md)\nhas the schedule commands.\n"
                 .to_owned();
-        let mut of_commands = false;
+        let mut column = "";
         for part in &page.parts {
             match part {
                 Part::Heading(name) => {
-                    of_commands = name.starts_with("Commands");
-                    text += &format!(
-                        "\n## {name}\n\n| {} | Does |\n|---|---|\n",
-                        if of_commands { "Command" } else { "Key" }
-                    );
+                    column = match name.split(' ').next() {
+                        Some("Commands") => "Command",
+                        Some("The") => "Drag",
+                        _ => "Key",
+                    };
+                    text += &format!("\n## {name}\n\n| {column} | Does |\n|---|---|\n");
                 }
                 Part::Entry(name, does) => {
-                    let name = if of_commands { name.replace('|', "\\|") } else { name.replace(' ', "` `") };
-                    text += &format!("| `{name}` | {does} |\n");
+                    let name = match column {
+                        "Command" => format!("`{}`", name.replace('|', "\\|")),
+                        "Key" => format!("`{}`", name.replace(' ', "` `")),
+                        _ => name.clone(),
+                    };
+                    text += &format!("| {name} | {does} |\n");
                 }
                 _ => {}
             }

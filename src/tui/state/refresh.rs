@@ -6,15 +6,18 @@ use ratatui::layout::Rect;
 
 use super::answers::{Answers, Urgency};
 use super::app::{App, DIM_AFTER, Mode};
-use super::document::{CodePane, Document, lines_of};
-use super::document::{Opening, OpeningKind};
+use super::code_pane::{CodePane, Fit, Notation};
+use super::document::{Document, Opening, OpeningKind};
 use super::notice::Notice;
-use super::text_pane::clean;
+use super::text_pane::{Room, clean};
 use crate::base::diag::Result;
 use crate::script::Command;
-use crate::tui::layout::Pane;
+use crate::tui::layout::{Content, Pane, inside};
 use crate::view::{Form, Outcome, Rating};
 use crate::worker::{Query, Reply, Task};
+
+/// The columns before a line of code, for the marks of the selection and of a change.
+const MARGIN: usize = 2;
 
 /// Makes the function that takes one kind of reply apart.
 macro_rules! pick {
@@ -34,22 +37,31 @@ fn outcome<'a>(answers: &'a Answers, document: &Document, script: &[Command]) ->
 impl App {
     pub fn refresh(&mut self, screen: Rect) {
         self.run_timers();
+        // A job that ends may open a page in the middle of a gesture.
+        if !matches!(self.mode, Mode::Reshaping(_)) {
+            self.document.picture.release();
+        }
         let opening = self.finish_opening();
-        let goal_lines = self.document.lesson.as_ref().map_or(0, |_| 1 + u16::from(screen.height >= 24));
-        self.areas = self.arrangement.areas(screen, goal_lines, self.document.comparison.is_some());
+        self.arrange(screen);
         if self.document.region.is_some() {
             self.settle_script();
             self.take_outline();
             self.list_steps();
-            self.size_panes();
+            self.arrange(screen);
             self.take_answers();
-            if self.opening.is_none() && !self.typed_ahead.is_empty() {
+            self.arrange(screen);
+            self.pair_lines();
+            if self.awaits_picture && (self.document.drawing.fresh || self.picture_area().is_none()) {
+                let begun = self.begin_reshaping();
+                self.typed_ahead.retain(|_| begun.is_ok());
+                self.report(begun);
+            }
+            if self.opening.is_none() && !self.awaits_picture && !self.typed_ahead.is_empty() {
                 std::mem::take(&mut self.typed_ahead).into_iter().for_each(|key| self.key(key));
                 return self.refresh(screen);
             }
             let document = &mut self.document;
-            let unsaved = document.has_unsaved_steps().then(|| document.script_file(document.history.current()));
-            let kept = document.recovery.keep(unsaved);
+            let kept = document.recovery.keep(document.unsaved_text());
             self.report(kept);
             self.watch_files();
         }
@@ -61,7 +73,12 @@ impl App {
         let panes_done = self.answers.want(Urgency::Panes, &panes);
         // Advice would compete with the panes for a processor, so it gives them a head start.
         let may_advise = panes_done || self.document.shown_since.elapsed() >= DIM_AFTER;
-        let advice_done = self.answers.want(Urgency::Advice, if may_advise { &advice } else { &[] });
+        // The picture needs neither the AST nor the IR, so it is drawn beside them once the step is known to apply.
+        let picture = panes.iter().find(|query| matches!(query.task, Task::Picture(_)));
+        let picture = picture.filter(|query| self.document.outline_is_fresh && self.answers.may_help_with(query));
+        let advice: Vec<Query> =
+            picture.cloned().into_iter().chain(advice.into_iter().filter(|_| may_advise)).collect();
+        let advice_done = self.answers.want(Urgency::Advice, &advice);
         self.waiting = !panes_done || !advice_done;
     }
 
@@ -80,6 +97,10 @@ impl App {
     /// Drops steps that do not apply, and decides which script the panes show.
     fn settle_script(&mut self) {
         let document = &mut self.document;
+        while let Some((step, error)) = document.forbidden(document.history.current()) {
+            document.history.reject(step);
+            self.notice = Some(Notice::from(&error));
+        }
         while let Some(Ok(Outcome::Failed { step, error })) =
             outcome(&self.answers, document, document.history.current())
         {
@@ -101,10 +122,16 @@ impl App {
             self.notice = Some(notice);
         }
         let current = document.history.current();
-        let preview = if let Mode::Prompt(prompt) = &self.mode { prompt.preview.as_slice() } else { &[] };
+        let preview = match &self.mode {
+            Mode::Prompt(prompt) => prompt.preview.as_slice(),
+            Mode::Reshaping(gesture) => &gesture.preview,
+            _ => &[],
+        };
         let mut shown = [current, preview].concat();
         document.problem = document.unreadable.clone();
-        if let Some(Ok(Outcome::Failed { error, .. })) = outcome(&self.answers, document, &shown) {
+        if let Some((_, error)) = document.forbidden(&shown) {
+            (shown, document.problem) = (current.clone(), Some(error));
+        } else if let Some(Ok(Outcome::Failed { error, .. })) = outcome(&self.answers, document, &shown) {
             (shown, document.problem) = (current.clone(), Some(error.clone()));
         }
         if shown != document.shown {
@@ -116,17 +143,15 @@ impl App {
     fn take_outline(&mut self) {
         let document = &mut self.document;
         let current = document.history.current().clone();
-        for length in (0..=current.len()).filter(|_| document.unreadable.is_none()) {
-            if document.history.entry(&current[..length]).is_some_and(|entry| entry.legality.is_none()) {
-                let legality = match outcome(&self.answers, document, &current[..length]) {
-                    Some(Ok(Outcome::Applied(outline))) => Some(outline.verdict.rating()),
-                    answer => answer.map(|_| Rating::Mixed),
-                };
-                document.history.entry_mut(&current[..length]).into_iter().for_each(|entry| entry.legality = legality);
-            }
-        }
         if let Some(Ok(Outcome::Applied(outline))) = outcome(&self.answers, document, &current) {
             (document.committed, document.replaying) = (Some(outline.clone()), false);
+            let entry = document.history.entry_mut(&current).filter(|_| document.unreadable.is_none());
+            entry.into_iter().for_each(|entry| entry.legality = Some(outline.verdict.rating()));
+        }
+        match self.answers.get(&document.query(&current, Task::Verdicts)).filter(|_| document.unreadable.is_none()) {
+            Some(Ok(Reply::Verdicts(ratings))) => document.history.set_legalities(ratings.iter().copied()),
+            Some(_) => document.history.set_legalities(std::iter::repeat(Rating::Mixed)),
+            None => {}
         }
         document.outline_is_fresh = false;
         match outcome(&self.answers, document, &document.shown) {
@@ -140,63 +165,128 @@ impl App {
     fn list_steps(&mut self) {
         let document = &mut self.document;
         let tree = document.history.tree();
-        let name = |script: &[Command]| script.last().map_or("original".to_owned(), |last| clean(&last.to_string()));
-        let lines: Vec<String> = tree.iter().map(|branch| name(&branch.entry.script)).collect();
+        let name =
+            |step: &Option<Command>| step.as_ref().map_or("original".to_owned(), |step| clean(&step.to_string()));
+        let lines: Vec<String> = tree.iter().map(|branch| name(&branch.entry.command)).collect();
         let chosen = document.step_to_select.take();
         if lines != document.steps.lines {
-            let selected = chosen.as_ref().unwrap_or(document.history.current());
-            let current = tree.iter().position(|branch| branch.entry.script == *selected).unwrap_or(0);
+            let selected = chosen.and_then(|script| document.history.find(&script));
+            let selected = selected.unwrap_or(document.history.current_id());
+            let current = tree.iter().position(|branch| branch.id == selected).unwrap_or(0);
             document.steps.set_lines(lines);
             document.steps.reveal(current..current + 1);
         }
     }
 
-    fn size_panes(&mut self) {
+    /// Lays the panes out for what they hold, and fits what they hold to them.
+    fn arrange(&mut self, screen: Rect) {
+        let document = &self.document;
+        let rows = |count: usize| count.try_into().unwrap_or(u16::MAX);
+        // The picture holds still under a gesture.
+        if !matches!(self.mode, Mode::Reshaping(_)) {
+            self.content = Content {
+                goals: document.lesson.as_ref().map_or(0, |_| 1 + u16::from(screen.height >= 24)),
+                source: rows(document.region.as_ref().map_or(0, |region| region.lines.len() + 1)),
+                schedule: rows(document.schedule.row_count()),
+                is_comparing: document.comparison.is_some(),
+                ast: 0,
+            };
+        }
+        self.content.ast = rows(document.ast.listing.latest().map_or(usize::MAX, |_| document.ast.text.row_count()));
+        self.areas = self.arrangement.areas(screen, self.content);
         for pane in Pane::ALL {
-            let height = self.areas.inside(pane).map_or(0, |area| area.height);
-            self.document.text_mut(pane).into_iter().for_each(|text| text.set_height(height.into()));
+            let compared = (self.content.is_comparing && pane == self.focus()).then(|| inside(self.areas.halves()[0]));
+            let Some(area) = compared.or(self.areas.inside(pane)) else { continue };
+            let (width, document) = (usize::from(area.width).saturating_sub(MARGIN), &mut self.document);
+            let width = match pane {
+                Pane::Source => Some(width.saturating_sub(document.source_text.digits())),
+                Pane::Ast | Pane::Ir => Some(width),
+                _ => None,
+            };
+            document
+                .text_mut(pane)
+                .into_iter()
+                .for_each(|text| text.set_room(Room { width, height: area.height.into() }));
+            let is_whole = self.shows_whole_code;
+            let (code, notation) = match pane {
+                Pane::Ast => (&mut document.ast, Notation::Loops),
+                Pane::Ir if self.target.form == Form::Assembly || self.target.debug_info => {
+                    (&mut document.ir, Notation::Whole)
+                }
+                Pane::Ir => (&mut document.ir, Notation::BriefIr),
+                _ => continue,
+            };
+            let fit = Fit { width: width.unwrap_or(0), notation: if is_whole { Notation::Whole } else { notation } };
+            if code.set_fit(fit) && document.anchor != pane {
+                document.follow(pane);
+            }
+        }
+    }
+
+    fn pair_lines(&mut self) {
+        let width = usize::from(inside(self.areas.halves()[0]).width).saturating_sub(MARGIN);
+        let code = if self.focus() == Pane::Ir { &self.document.ir } else { &self.document.ast };
+        if let Some(comparison) = &mut self.document.comparison {
+            comparison.pair([code.lines_before(), code.text.lines.clone()], width);
         }
     }
 
     fn take_answers(&mut self) {
         let (picture, compile) = (self.picture_task(), Task::Compile(self.target.clone()));
+        let (marks, study) = (self.marks_query(), self.study_task());
         let (answers, document) = (&self.answers, &mut self.document);
         let (source, shown) = (document.source.clone(), document.shown.clone());
         let about =
             |script: &[Command], task| answers.get(&Query { source: source.clone(), script: script.to_vec(), task });
         document.facts.fill(about(&shown, Task::Facts), pick!(Reply::Facts));
-        document.repair.fill(about(&shown, Task::Repair), pick!(Reply::Repair));
+        document.repair.fill(about(&shown, Task::Repair(document.lesson.clone())), pick!(Reply::Repair));
         document.cycles.fill(about(&shown, Task::Cycles(self.target.clone())), pick!(Reply::Text));
         let goals = document.lesson.clone().and_then(|lesson| about(&shown, Task::Goals(lesson)));
         document.goals.fill(goals, pick!(Reply::Goals));
+        document.marks.fill(marks.and_then(|query| answers.get(&query)), pick!(Reply::Marks));
+        document.study.fill(study.and_then(|task| about(&shown, task)), pick!(Reply::Study));
+        if let (Mode::Page(page), true) = (&mut self.mode, document.study.fresh) {
+            document.study.latest().into_iter().for_each(|study| page.show_study(study));
+            document.study.error().into_iter().for_each(|error| page.show_error(error));
+        }
         if document.drawing.fill(picture.and_then(|task| about(&shown, task)), pick!(Reply::Picture)) {
-            document.drawn_for = shown.clone();
+            document.drawn_for = Some(shown.clone());
             document.drawing.latest().into_iter().for_each(|drawn| document.picture.receive(drawn.clone()));
             if document.anchor == Pane::Domain {
                 document.select_in(Pane::Domain);
             }
         }
-        if document.review.fill(about(&shown, Task::Review), pick!(Reply::Review)) {
+        if document.review.fill(about(&shown, Task::Review(document.lesson.clone())), pick!(Reply::Review)) {
             document.list_review();
         }
         let baseline = document.baseline().map(<[Command]>::to_vec);
         for (pane, task) in [(Pane::Ast, Task::Ast), (Pane::Ir, compile)] {
             let before = baseline.as_ref().and_then(|baseline| about(baseline, task.clone()));
             let code = if pane == Pane::Ast { &mut document.ast } else { &mut document.ir };
-            if code.take(about(&shown, task), before) {
-                document.scroll_to_news(pane);
+            if code.take(about(&shown, task), before) && document.anchor != pane {
+                document.relink();
+                document.follow(pane);
             }
         }
-        document.pair_lines(self.arrangement.focus);
         document.relink();
         let explanation = self.explanation_query();
         self.document.explanation.fill(explanation.and_then(|query| self.answers.get(&query)), pick!(Reply::Text));
     }
 
     fn explanation_query(&self) -> Option<Query> {
-        let ir = &self.document.ir.text;
-        let line = ir.lines.get(ir.cursor).filter(|_| self.explaining && self.focus() == Pane::Ir)?;
-        Some(self.document.query(&[], Task::Explain(line.clone())))
+        let ir = &self.document.ir;
+        let line = ir.listed(ir.text.cursor).filter(|_| self.explaining && self.focus() == Pane::Ir)?;
+        Some(self.document.query(&[], Task::Explain(line.text.clone())))
+    }
+
+    fn marks_query(&self) -> Option<Query> {
+        let document = &self.document;
+        let lesson = document.lesson.clone().filter(|_| !document.answers.is_empty())?;
+        Some(document.query(&[], Task::Marks(lesson, document.answers.clone())))
+    }
+
+    fn study_task(&self) -> Option<Task> {
+        if let Mode::Page(page) = &self.mode { page.topic.map(Task::Study) } else { None }
     }
 
     fn picture_task(&self) -> Option<Task> {
@@ -231,22 +321,23 @@ impl App {
         }
         let is_settled = !document.is_previewing();
         let tasks = [
+            self.study_task(),
             document.lesson.clone().map(Task::Goals),
             Some(Task::Facts),
-            (is_settled && document.is_illegal()).then_some(Task::Repair),
-            (is_settled && self.areas.inside(Pane::Review).is_some()).then_some(Task::Review),
+            (is_settled && document.is_illegal() && document.may_offer_steps())
+                .then(|| Task::Repair(document.lesson.clone())),
+            (is_settled && self.areas.inside(Pane::Review).is_some()).then(|| Task::Review(document.lesson.clone())),
             (self.shows_ir() && self.target.form == Form::Assembly).then(|| Task::Cycles(self.target.clone())),
         ];
         let current = document.history.current();
-        let steps = (0..=current.len()).map(|length| &current[..length]);
-        let unjudged = steps.filter(|script| document.history.entry(script).is_some_and(|e| e.legality.is_none()));
+        let is_unjudged = document.history.legalities(current).contains(&None);
         let advice = tasks.into_iter().flatten().map(|task| document.query(&document.shown, task));
-        advice.chain(unjudged.take(1).map(|script| document.query(script, Task::Outline))).collect()
+        advice.chain(self.marks_query()).chain(is_unjudged.then(|| document.query(current, Task::Verdicts))).collect()
     }
 }
 
 impl CodePane {
-    /// True if the pane has something new to show.
+    /// True if the listing is a new one.
     fn take(&mut self, now: Option<&Result<Reply>>, before: Option<&Result<Reply>>) -> bool {
         let had_before = self.before.fresh;
         let is_new = self.listing.fill(now, pick!(Reply::Listing));
@@ -254,15 +345,11 @@ impl CodePane {
             return false;
         }
         let before_is_new = self.before.fill(before, pick!(Reply::Listing));
-        if !is_new && !before_is_new && had_before == self.before.fresh {
-            return false;
+        if is_new {
+            self.rewrite();
+        } else if before_is_new || had_before != self.before.fresh {
+            self.mark_changes();
         }
-        self.text.set_lines(lines_of(&self.listing));
-        self.before_lines = if self.before.fresh { lines_of(&self.before) } else { Vec::new() };
-        match self.before.current() {
-            Some(_) => self.text.mark_changes(&self.before_lines),
-            None => self.text.changed.clear(),
-        }
-        true
+        is_new
     }
 }

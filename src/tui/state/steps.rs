@@ -35,8 +35,18 @@ impl<'a> Place<'a> {
         Some(Place { outline, row, statement, at: row.depth.min(loops.len().checked_sub(1)?), loops })
     }
 
+    /// The statement's place inside all the loops with these names.
+    pub fn inside(outline: &'a Outline, statement: usize, names: &[&str]) -> Option<Place<'a>> {
+        let leaves = (0..outline.rows.len()).filter(|&at| outline.rows[at].statement == Some(statement));
+        leaves.filter_map(|at| Place::of(outline, at)).find(|place| names.iter().all(|name| place.loops.contains(name)))
+    }
+
+    pub fn depth_of(&self, name: &str) -> Option<usize> {
+        self.loops.iter().position(|own| *own == name)
+    }
+
     /// The loops as arguments, narrowed to the statement if another nest has them all too.
-    fn naming(&self, names: &[&str]) -> String {
+    pub fn naming(&self, names: &[&str]) -> String {
         let rows = &self.outline.rows;
         let outermost = self.loops.iter().position(|name| names.contains(name)).unwrap_or(0);
         let is_ours = |row: &&Row| row.depth == outermost && row.below.contains(&self.statement);
@@ -55,10 +65,14 @@ impl<'a> Place<'a> {
     pub fn prefill(&self, command: &str) -> Option<String> {
         let (name, statement) = (self.loops[self.at], self.statement);
         let this = self.naming(&[name]);
+        let band = if self.at + 1 == self.loops.len() { &self.loops[..] } else { &self.loops[self.at..] };
         Some(match command {
-            "tile" => {
-                let band = if self.at + 1 == self.loops.len() { &self.loops[..] } else { &self.loops[self.at..] };
-                format!("tile {} 32", self.naming(band))
+            "tile" | "diamond" => format!("{command} {} 32", self.naming(band)),
+            "permute" | "wavefront" => format!("{command} {}", self.naming(band)),
+            "matrix" => {
+                let row = |one: usize| (0..band.len()).map(|at| if at == one { "1" } else { "0" }).collect::<Vec<_>>();
+                let identity: Vec<String> = (0..band.len()).map(|one| format!("[{}]", row(one).join(","))).collect();
+                format!("matrix {} '[{}]'", self.naming(band), identity.join(","))
             }
             "interchange" => self.interchange(true).or_else(|| self.interchange(false))?,
             "skew" => {
@@ -86,6 +100,7 @@ pub fn resized(command: &Command, up: bool) -> Option<Command> {
     let mut command = command.clone();
     match &mut command {
         Command::Tile { levels, .. } => levels.iter_mut().flatten().for_each(|size| scaled(size, limits::FACTOR)),
+        Command::Diamond { size, .. } => scaled(size, limits::FACTOR),
         Command::Vectorize(_, Some(width)) => scaled(width, limits::VECTOR_WIDTH),
         Command::Unroll(_, factor) | Command::Jam(_, factor) => scaled(factor, limits::UNROLLED_COPIES),
         Command::Skew(_, _, offset) | Command::Shift(_, offset) | Command::Peel(_, offset) => {
