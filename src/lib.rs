@@ -21,6 +21,7 @@ mod review;
 mod run;
 mod script;
 mod storage;
+mod survey;
 mod transform;
 mod tui;
 mod view;

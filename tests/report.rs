@@ -162,7 +162,7 @@ fn a_whole_file_is_reviewed_with_what_is_left_out() {
     assert_eq!((&roots["loop_line"], &roots["line"]), (&3.into(), &4.into()));
     assert_eq!(count["llvm"], "vectorized");
     assert_eq!((&all["left_out"][0]["function"], &all["left_out"][0]["line"]), (&"stops".into(), &6.into()));
-    assert!(report_on_file(&["--all", "--markdown"]).ok().contains("| 6 | `stops` | left out | `break`"));
+    assert!(report_on_file(&["--all", "--markdown"]).ok().contains("| `f.c:6` | `stops` | "));
     assert!(report_on_file(&["--all", "-e", "reverse i"]).fails(2).contains("take no script"));
 }
 

@@ -22,12 +22,16 @@ pub fn failure(doing: &str, path: &Path, error: &io::Error) -> Diagnostic {
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
+    read_within(path, limits::FILE_BYTES)
+}
+
+pub fn read_within(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)
-        .and_then(|file| file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes))
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
         .map_err(|error| failure("read", path, &error))?;
-    if bytes.len() as u64 > limits::FILE_BYTES {
-        bail!("{} is larger than the limit of {} MiB", path.display(), limits::FILE_BYTES >> 20);
+    if bytes.len() as u64 > limit {
+        bail!("{} is larger than the limit of {} MiB", path.display(), limit >> 20);
     }
     Ok(bytes)
 }
@@ -39,6 +43,26 @@ pub fn read_text(path: &Path) -> Result<String> {
 /// UTF-8, or what a byte-order mark says.
 pub fn text(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// The one absolute name of a file, without links. For one that is missing, only absolute.
+pub fn resolved(path: &Path) -> PathBuf {
+    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
+}
+
+/// A resolved path, from the current folder if it lies below that.
+pub fn shown(path: &Path) -> String {
+    path.strip_prefix(resolved(Path::new("."))).unwrap_or(path).display().to_string()
+}
+
+/// Whether the user's `name` is the file at `path`, or the end of its path.
+pub fn names(name: &str, path: &Path) -> bool {
+    path.ends_with(name) || resolved(path) == resolved(Path::new(name))
+}
+
+/// How many folders and names two paths share from their start.
+pub fn shared_depth(a: &Path, b: &Path) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }
 
 /// A short name for some content, which is the same in every release.

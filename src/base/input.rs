@@ -1,6 +1,6 @@
 //! What to open: a file or built-in kernel, and the options that say how to read it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,13 @@ pub struct Input {
     pub include_dirs: Vec<PathBuf>,
     /// `NAME` or `NAME=VALUE`.
     pub defines: Vec<String>,
+    /// The build's other flags, as clang takes them in any folder.
+    #[serde(default)]
+    pub flags: Vec<String>,
+    /// What the build's flags ask for. Without a build, it is the host and exact arithmetic.
+    pub machine: Option<Machine>,
+    /// The region lies in this header of the file.
+    pub header: Option<String>,
     /// Values for drawing, verifying and timing; generated code stays parametric.
     pub params: Vec<(String, i64)>,
     pub function: Option<String>,
@@ -26,6 +33,39 @@ pub struct Input {
     pub via_polly: bool,
     /// The region that a script was saved for. It is set only where the user has chosen none.
     pub recorded: Option<RegionId>,
+}
+
+/// The processor that a build is for, and the freedom that it gives to arithmetic.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Machine {
+    pub triple: String,
+    pub vector_bits: u32,
+    /// Named as `fastmath` names them.
+    pub fastmath: Vec<String>,
+    pub math_errno: bool,
+}
+
+impl Machine {
+    /// The triple, unless it is of the host's architecture.
+    pub fn foreign_triple(&self) -> Option<String> {
+        Some(self.triple.clone()).filter(|triple| !triple.starts_with(std::env::consts::ARCH))
+    }
+
+    /// A name that `--cpu` takes for a processor with such vectors.
+    pub fn cpu(&self) -> Option<&'static str> {
+        match (self.triple.split('-').next()?, self.vector_bits) {
+            ("x86_64", 512) => Some("avx512"),
+            ("x86_64", 256) => Some("avx2"),
+            ("x86_64", _) => Some("sse2"),
+            ("aarch64" | "arm64", _) => Some("neon"),
+            _ => None,
+        }
+    }
+}
+
+pub fn is_cpp_name(path: &Path) -> bool {
+    const EXTENSIONS: &str = "cc cp cpp cxx c++ C CPP hh hpp hxx h++ H ipp tcc tpp";
+    path.extension().is_some_and(|own| EXTENSIONS.split(' ').any(|extension| own == extension))
 }
 
 /// Finds a region again, also after its file has been edited.
@@ -100,10 +140,16 @@ impl Input {
         Input { function: None, scop: None, line: None, via_polly, recorded: Some(region.clone()), ..self.clone() }
     }
 
-    /// The `-I` and `-D` options, as a C compiler takes them.
+    /// By the flags, or else by the file's extension.
+    pub fn is_cpp(&self) -> bool {
+        let language = self.flags.windows(2).rfind(|pair| pair[0] == "-x");
+        language.map_or_else(|| is_cpp_name(Path::new(&self.name)), |pair| pair[1] == "c++")
+    }
+
+    /// The `-I` and `-D` options and the build's flags, as a compiler takes them.
     pub fn compiler_flags(&self) -> Vec<String> {
         let includes = self.include_dirs.iter().map(|dir| format!("-I{}", dir.display()));
         let defines = self.defines.iter().map(|define| format!("-D{define}"));
-        includes.chain(defines).collect()
+        includes.chain(self.flags.iter().cloned()).chain(defines).collect()
     }
 }

@@ -1,6 +1,10 @@
 //! The sizes past which scopex refuses. `docs/limits.md` lists them, and a test keeps it in step.
 
 pub const FILE_BYTES: u64 = 16 << 20;
+/// A compilation database or a profile.
+pub const PROJECT_BYTES: u64 = 1 << 30;
+/// Reading one file of a project, or reviewing one of its loops.
+pub const STEP_SECONDS: u64 = 120;
 pub const STATEMENTS: usize = 256;
 /// Loops around one statement in the input.
 pub const SOURCE_DEPTH: usize = 12;
@@ -30,6 +34,8 @@ mod tests {
     fn the_manual_states_each_limit() {
         let rows = [
             ("Size of a file", format!("{} MiB", FILE_BYTES >> 20)),
+            ("Size of a compilation database or a profile", format!("{} MiB", PROJECT_BYTES >> 20)),
+            ("Reading one file of a project, or reviewing one loop", format!("{STEP_SECONDS} s, or `--time-limit`")),
             ("Statements, counting the pieces of split ones", STATEMENTS.to_string()),
             ("Loops around a statement in the input", SOURCE_DEPTH.to_string()),
             ("Loops around a statement after tiling", SCHEDULE_DEPTH.to_string()),

@@ -1,4 +1,4 @@
-//! The characters that slides and papers print in place of operators.
+//! The characters that slides and papers print in place of operators, and plurals.
 
 const PLAIN: [(&str, &str); 10] = [
     ("−‐‑‒–—﹣－", "-"),
@@ -16,4 +16,9 @@ const PLAIN: [(&str, &str); 10] = [
 /// What one would type for a printed character.
 pub fn typed(printed: char) -> Option<&'static str> {
     PLAIN.iter().find(|(forms, _)| forms.contains(printed)).map(|(_, plain)| *plain)
+}
+
+/// `1 loop` or `2 loops`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -40,9 +40,14 @@ pub fn run(mut args: Args) -> Result<Answer> {
     loaded.protect(args.output.as_deref(), args.what)?;
     loaded.say_notes();
     loaded.require_legal()?;
+    let foreign = loaded.session.input().machine.as_ref().filter(|machine| machine.foreign_triple().is_some());
+    let is_compiled = matches!(args.what, What::Ir | What::Asm | What::Obj);
+    if let Some(machine) = foreign.filter(|machine| is_compiled && args.cpu.is_none() && machine.cpu().is_none()) {
+        bail!("scopex cannot generate code for {}; `emit c` works for any target", machine.triple);
+    }
     let options = llvm::Options {
         level: if args.level.as_deref() == Some("3") { Level::O3 } else { Level::Emitted },
-        cpu: args.cpu,
+        cpu: args.cpu.or(foreign.and_then(|machine| machine.cpu()).map(String::from)),
         debug_info: !args.strip_debug,
         llvm_vectorizers: !args.no_llvm_vectorize,
     };

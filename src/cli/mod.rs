@@ -46,7 +46,7 @@ enum Verb {
     Info(info::Args),
     /// Print one artefact: the AST, C, LLVM IR, JSCOP and more
     Emit(emit::Args),
-    /// Review why each loop does or does not vectorize
+    /// Review why each loop of a region, a file or a whole project does or does not vectorize
     Report(report::Args),
     /// Run the original and the generated code, and compare every output
     Verify(verify::Args),
@@ -70,6 +70,10 @@ enum Verb {
     Manual(manual::Args),
     /// Measure the time from a key press to redrawn panes
     Latency(latency::Args),
+    /// Measure how many of some projects' loops get a verdict, and what stops the rest
+    Reach(report::ReachArgs),
+    #[command(name = "__survey", hide = true)]
+    Survey,
     #[command(name = "__worker", hide = true)]
     Worker,
     #[command(name = "__run", hide = true)]
@@ -119,6 +123,8 @@ pub fn main() -> ExitCode {
         Some(Verb::Doctor(args)) => doctor::run(args),
         Some(Verb::Manual(args)) => manual::run(args),
         Some(Verb::Latency(args)) => latency::run(args),
+        Some(Verb::Reach(args)) => report::reach(args),
+        Some(Verb::Survey) => report::worker(),
         Some(Verb::Worker) => tui::worker(),
         Some(Verb::Run) => verify::child(),
     };

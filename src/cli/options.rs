@@ -3,21 +3,22 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::base::diag::{Diagnostic, Result, Span};
+use crate::base::diag::{Diagnostic, Result, Span, bail};
 use crate::base::files;
 use crate::base::input::{Input, RegionId};
 use crate::explore::{Session, State, What};
+use crate::front::project::{self, Build, Project};
 use crate::script::{Command, Comments, ScriptFile, one_line};
 
 #[derive(clap::Args)]
 pub struct Common {
-    /// A file of C, isl's notation, JSCOP or OpenScop; `-` for standard input; or the name of a built-in kernel
+    /// A file of C, C++, isl's notation, JSCOP or OpenScop; `-` for standard input; or the name of a built-in kernel
     pub input: String,
     #[command(flatten)]
     pub options: Options,
 }
 
-#[derive(clap::Args, Clone)]
+#[derive(clap::Args, Clone, Default)]
 pub struct Options {
     /// Apply schedule commands, separated by `;` or newlines
     #[arg(short = 'e', value_name = "COMMANDS")]
@@ -31,6 +32,15 @@ pub struct Options {
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     defines: Vec<String>,
+    /// Take the input's flags from this compile_commands.json, or from the one in this folder
+    #[arg(long, value_name = "PATH")]
+    compile_commands: Option<PathBuf>,
+    /// Compiler flags for the input
+    #[arg(last = true, value_name = "FLAG", id = "compiler_flags")]
+    flags: Vec<String>,
+    /// Take the region from this header of the input
+    #[arg(long, value_name = "FILE")]
+    header: Option<String>,
     /// A parameter's value for drawing, verifying and timing
     #[arg(short = 'p', value_name = "NAME=VALUE", value_parser = parameter)]
     params: Vec<(String, i64)>,
@@ -177,7 +187,49 @@ impl Options {
         Ok(Loaded { state: session.state(&script)?, session, script, comments, script_files, allow_illegal })
     }
 
+    /// One file, with its build's flags.
     pub fn input(&self, name: &str) -> Result<Input> {
+        if project::is_project(name) {
+            let error = Diagnostic::new(format!("{name} is a whole project, and this command takes one file"));
+            return Err(error.note("name the file; --compile-commands PATH gives it its flags"));
+        }
+        let mut build = self.build()?;
+        let input = build.configure(self.without_build(name)?)?;
+        build.notes().iter().for_each(|note| super::say(&format!("note: {note}")));
+        Ok(input)
+    }
+
+    /// A folder or a database; or one file, for all its loops.
+    pub fn project(&self, name: &str) -> Result<Project> {
+        let for_one = [
+            ("--scop", self.scop.is_some()),
+            ("--line", self.line.is_some()),
+            ("--via", self.via.is_some()),
+            ("-p", !self.params.is_empty()),
+        ];
+        if let Some((option, _)) = for_one.iter().find(|(_, is_given)| *is_given) {
+            bail!("{option} is for one region, not for --all or a project");
+        }
+        match project::is_project(name) {
+            true => self.build()?.project(&self.without_build(name)?),
+            false => self.input(name).map(Project::of_file),
+        }
+    }
+
+    pub fn names_a_header(&self) -> bool {
+        self.header.is_some()
+    }
+
+    /// The function or header that was asked for.
+    pub fn narrowing(&self) -> Option<String> {
+        self.function.as_ref().map(|name| format!("a function `{name}`")).or(self.header.clone())
+    }
+
+    fn build(&self) -> Result<Build> {
+        Build::new(&self.flags, self.compile_commands.as_deref())
+    }
+
+    fn without_build(&self, name: &str) -> Result<Input> {
         let text = (name == "-").then(|| files::read_text(Path::new("/dev/stdin"))).transpose()?;
         Ok(Input {
             name: if text.is_some() { "<stdin>" } else { name }.to_owned(),
@@ -185,6 +237,9 @@ impl Options {
             triple: self.triple.clone(),
             include_dirs: self.include_dirs.clone(),
             defines: self.defines.clone(),
+            flags: Vec::new(),
+            machine: None,
+            header: self.header.clone(),
             params: self.params.clone(),
             function: self.function.clone(),
             scop: self.scop.map(|position| position as usize),

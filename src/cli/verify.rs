@@ -46,10 +46,14 @@ pub(super) fn seconds(text: &str) -> std::result::Result<f64, String> {
         .ok_or("expected seconds, from 0.01 to 1000000".into())
 }
 
-/// Runs `job` with a progress bar on stderr, if that is a terminal.
-pub(super) fn with_progress<T>(job: impl FnOnce(&mut dyn FnMut(Progress)) -> T) -> T {
+/// It is on stderr, if that is a terminal.
+pub(super) fn progress_bar() -> ProgressBar {
     let style = ProgressStyle::with_template("[{bar:20}] {wide_msg}").expect("the template is valid");
-    let bar = ProgressBar::no_length().with_style(style.progress_chars("# "));
+    ProgressBar::no_length().with_style(style.progress_chars("# "))
+}
+
+pub(super) fn with_progress<T>(job: impl FnOnce(&mut dyn FnMut(Progress)) -> T) -> T {
+    let bar = progress_bar();
     let result = job(&mut |Progress { done, total, doing }| {
         bar.set_length(total as u64);
         bar.set_position(done as u64);

@@ -23,6 +23,8 @@ pub struct Witness {
     pub element: Vec<i64>,
     /// Parameter values at which both instances exist.
     pub params: Vec<i64>,
+    /// All the parameter values at which there is such a pair.
+    pub occurs: Set,
     /// Both accesses are sure to happen; otherwise that depends on data.
     pub certain: bool,
 }
@@ -68,7 +70,7 @@ impl Witness {
         let reads = |id: AccessId| original(id).is_some_and(|access| access.kind == AccessKind::Read);
         let kind =
             if !reads(dependence.source) && !reads(dependence.sink) { DependenceKind::Output } else { dependence.kind };
-        Ok(Witness { kind, array, source, sink, element, params: point, certain })
+        Ok(Witness { kind, array, source, sink, element, params: point, occurs: pairs.set.params(), certain })
     }
 
     /// `A[1][2]`

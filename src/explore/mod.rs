@@ -16,12 +16,13 @@ pub use state::State;
 use crate::base::diag::{Diagnostic, Result};
 use crate::base::files;
 use crate::base::input::Input;
+use crate::emit::llvm::host_vector_bits;
 use crate::exchange::described::Source;
 use crate::exchange::{self, Opened};
 use crate::legality::{Analysis, Verdict};
 use crate::polly::{self, Via};
 use crate::poly::budget_of;
-use crate::script::{Command, suggest};
+use crate::script::{Command, FastMath, suggest};
 use crate::transform::{Plan, Step, repairs};
 
 /// How many states are remembered, beside those that they were reached through.
@@ -38,6 +39,15 @@ pub struct Session {
     root: Rc<State>,
     /// Most recently used first.
     states: RefCell<VecDeque<Rc<State>>>,
+}
+
+/// The source's order, with the vectors and the freedom in arithmetic that the input's build has.
+pub fn starting_plan(scop: Rc<crate::model::Scop>, input: &Input) -> Plan {
+    let Some(machine) = &input.machine else { return Plan::new(scop, host_vector_bits()) };
+    let granted = machine.fastmath.iter().filter_map(|name| FastMath::named(name));
+    let fastmath = granted.fold(FastMath::default(), |all, flag| all.switched(flag, true));
+    let lifts_errno = !machine.math_errno && fastmath.keeps_errno();
+    Plan { fastmath: fastmath.switched(FastMath::NO_ERRNO, lifts_errno), ..Plan::new(scop, machine.vector_bits) }
 }
 
 impl Session {
@@ -58,7 +68,7 @@ impl Session {
             let error = Diagnostic::new(format!("-p {unknown}: the region has no such parameter"));
             return Err(error.note(suggest(unknown, "parameters", &names)));
         }
-        let mut plan = Plan::new(opened.scop.clone(), crate::emit::llvm::host_vector_bits());
+        let mut plan = starting_plan(opened.scop.clone(), input);
         if let Some(start) = &opened.start {
             plan.schedule = start.clone();
         }
@@ -72,6 +82,17 @@ impl Session {
 
     pub fn opened(&self) -> &Opened {
         &self.opened
+    }
+
+    /// Fails if the input's build is for a processor whose code this one cannot run.
+    pub fn require_host(&self) -> Result<()> {
+        let other = match &self.input.machine {
+            Some(machine) if machine.foreign_triple().is_some() => machine.triple.clone(),
+            Some(machine) if machine.vector_bits > host_vector_bits() => format!("{}-bit vectors", machine.vector_bits),
+            _ => return Ok(()),
+        };
+        let error = Diagnostic::new(format!("the flags are for {other}, which this machine cannot run"));
+        Err(error.note("leave out --target, -march and the like to run the region here"))
     }
 
     /// The files that `state` rests on: the input, its headers, and what the steps import.

@@ -7,6 +7,7 @@ mod bare;
 mod clang;
 pub mod extract;
 pub mod premises;
+pub mod project;
 mod refusal;
 mod regions;
 pub mod site;

@@ -49,6 +49,8 @@ pub struct Lanes {
     pub widest: u32,
     /// The pair that forbids one lane more.
     pub blocker: Option<Witness>,
+    /// Some dependence joins two of its iterations, beside the reductions that are allowed.
+    pub carries: bool,
     /// The reductions across the loop, whether or not the fast-math flags allow them.
     pub reductions: Vec<Accumulator>,
 }
@@ -246,8 +248,11 @@ pub fn lanes(analysis: &Analysis, schedule: &Schedule, id: usize, fastmath: Fast
         level.mode = Mode::Serial;
     }
     let mut widest = limits::VECTOR_WIDTH as u32;
-    let (mut blocker, mut seen) = (None, HashSet::new());
-    for dependence in expansion.dependences.iter() {
+    let (mut blocker, mut seen, mut carries) = (None, HashSet::new(), false);
+    // Of two blockers at one distance the first is kept, so those that are sure to happen come first.
+    let mut dependences: Vec<&Dependence> = expansion.dependences.iter().collect();
+    dependences.sort_by_key(|it| [it.source, it.sink].iter().any(|id| !id.of(&expansion.scop).certain));
+    for dependence in dependences {
         if reductions.iter().any(|found| found.covers(dependence) && found.allowed(&expansion.scop, fastmath)) {
             continue;
         }
@@ -262,6 +267,7 @@ pub fn lanes(analysis: &Analysis, schedule: &Schedule, id: usize, fastmath: Fast
             let ends = (&schedule.leaves[a], &schedule.leaves[b]);
             let Some(tied) = pairs.tied(ends, site.depth)? else { continue };
             let Some(carried) = tied.at_distance(ends, site.depth, Compare::Gt)? else { continue };
+            carries = true;
             while widest > 1 {
                 trial.leaves[a].loops[site.depth].mode = Mode::Vector(widest);
                 let leaves = (&trial.leaves[a], &trial.leaves[b]);
@@ -275,5 +281,5 @@ pub fn lanes(analysis: &Analysis, schedule: &Schedule, id: usize, fastmath: Fast
         }
     }
     let blocker = blocker.map(|(dependence, pairs)| Witness::of(&analysis.scop, dependence, &pairs)).transpose()?;
-    Ok(Lanes { widest, blocker, reductions })
+    Ok(Lanes { widest, blocker, carries, reductions })
 }

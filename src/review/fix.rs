@@ -35,7 +35,7 @@ pub struct Search<'a> {
 }
 
 #[derive(Default)]
-pub struct Fixes {
+pub struct Offers {
     pub best: Option<Alternative>,
     pub other: Option<Alternative>,
 }
@@ -117,7 +117,7 @@ impl<'a> Search<'a> {
         Built::new(plan, judgement, &self.nests)
     }
 
-    pub fn fixes(&mut self, site: &Site, vectorized: bool) -> Fixes {
+    pub fn fixes(&mut self, site: &Site, vectorized: bool) -> Offers {
         let wanted = statements_in(&self.current.plan.schedule, site);
         let exact = self.best(site, &wanted, false);
         let score = |fix: &Option<Fix>| fix.as_ref().map_or((usize::MAX, 0), |fix| (fix.left.len(), fix.cost));
@@ -132,9 +132,9 @@ impl<'a> Search<'a> {
         let [first, second] = ranked.map(|fix| fix.filter(gains));
         match first {
             Some(fix) if fix.left.is_empty() => {
-                Fixes { best: Some(fix.shown()), other: second.filter(|fix| fix.left.is_empty()).map(Fix::shown) }
+                Offers { best: Some(fix.shown()), other: second.filter(|fix| fix.left.is_empty()).map(Fix::shown) }
             }
-            partial => Fixes { best: None, other: partial.map(Fix::shown) },
+            partial => Offers { best: None, other: partial.map(Fix::shown) },
         }
     }
 

@@ -2,8 +2,9 @@
 
 mod accesses;
 mod clang;
-mod file;
 mod fix;
+mod innermost;
+pub mod markdown;
 mod measure;
 mod moves;
 mod print;
@@ -14,8 +15,8 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-pub use clang::ClangRemarks;
-pub use file::review_file;
+pub use clang::{ClangOutcome, ClangRemarks, ClangSays, add_clang_remarks, is_unoptimised};
+pub use innermost::{Finding, Judged, fix_for, judge};
 pub use measure::measure;
 
 use crate::base::diag::Result;
@@ -56,6 +57,8 @@ pub struct LoopReview {
     pub loop_line: u32,
     pub loop_column: u32,
     pub verdict: Verdict,
+    /// Only a blocked loop has one.
+    pub cause: Option<Cause>,
     pub reason: String,
     /// The widest safe width, where a dependence limits it.
     pub widest: Option<u32>,
@@ -71,7 +74,7 @@ pub struct LoopReview {
     /// `vectorized`, `not vectorized`, `unrolled`, `replaced by a library call` or `unknown`.
     pub llvm: String,
     pub llvm_remarks: Vec<String>,
-    /// With [`ClangRemarks`], what clang says of the source's loop.
+    /// With [`add_clang_remarks`], what clang says of the source's loop.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub clang_remarks: Option<Vec<String>>,
     /// Commands to add, checked: the result is legal and has vector code for all the loop's statements.
@@ -82,15 +85,49 @@ pub struct LoopReview {
     pub fix_speedup: Option<f64>,
     /// Another checked script: one without fastmath, or one that vectorizes only some statements.
     pub alternative: Option<Alternative>,
+    /// Whether a fix was looked for.
+    #[serde(rename = "searched")]
+    pub is_searched: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// From best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
+    /// It can run in lanes, at some width above 1
     Vectorizable,
-    /// It needs `fastmath on`.
+    /// It needs `fastmath on`
     Reduction,
+    /// A fact about the program keeps it scalar
     Blocked,
+    /// scopex does not know
+    #[serde(rename = "left out")]
+    #[value(alias = "left out")]
+    LeftOut,
+}
+
+/// What blocks a loop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Cause {
+    /// The witness can really happen
+    Dependence,
+    /// Data decides whether it happens
+    #[serde(rename = "possible dependence")]
+    #[value(alias = "possible dependence")]
+    PossibleDependence,
+    /// To a function with effects, or whose body is not visible
+    Call,
+    /// The number of trips depends on what the loop computes
+    Exit,
+    /// An access that must be made as it is written
+    Volatile,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fixes {
+    Searched,
+    Skipped,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -148,20 +185,23 @@ fn statements_in(schedule: &Schedule, site: &Site) -> Vec<usize> {
     statements
 }
 
-pub fn review(session: &Session, script: &[Command]) -> Result<Review> {
+pub fn review(session: &Session, script: &[Command], fixes: Fixes) -> Result<Review> {
     let state = session.state(script)?;
     let current = Built { plan: state.plan().clone(), judgement: state.judgement(), ast: state.ast()? };
     let (schedule, scop) = (state.schedule(), state.scop());
     let mut search = fix::Search::new(&current);
-    let said = remarks::Remarks::of(&current, search.nests())?;
+    let cpu = session.input().machine.as_ref().and_then(|machine| machine.cpu());
+    let said = remarks::Remarks::of(&current, search.nests(), cpu)?;
     let mut loops = Vec::new();
     // Inner loops first: if time runs out, their fixes matter most.
     for (id, site) in schedule.sites().iter().enumerate().rev() {
         let statements = statements_in(schedule, site);
         let in_lanes = search.in_lanes(site);
-        let assessed = verdict::assess(&state, id, in_lanes.as_ref().ok())?;
+        let mut assessed = verdict::assess(state.plan(), id)?;
+        in_lanes.iter().for_each(|built| assessed.add_generated(id, built));
         let vectorized = accesses::width_of(&current.ast, id);
-        let fixes = search.fixes(site, vectorized.is_some());
+        let is_searched = fixes == Fixes::Searched;
+        let fixes = if is_searched { search.fixes(site, vectorized.is_some()) } else { Default::default() };
         let (llvm, llvm_remarks) = said.on(id, schedule.is_innermost(site));
         let first = schedule.leaves[site.leaves.start].statement;
         let start = session.opened().loop_start(first, &schedule.at(site).name).unwrap_or_default();
@@ -173,6 +213,7 @@ pub fn review(session: &Session, script: &[Command]) -> Result<Review> {
             loop_line: start.line,
             loop_column: start.column,
             verdict: assessed.verdict,
+            cause: assessed.cause,
             reason: assessed.reason,
             widest: assessed.widest,
             vectorized,
@@ -188,6 +229,7 @@ pub fn review(session: &Session, script: &[Command]) -> Result<Review> {
             fix_effect: fixes.best.map(|fix| fix.effect),
             fix_speedup: None,
             alternative: fixes.other,
+            is_searched,
         });
     }
     loops.reverse();

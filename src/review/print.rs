@@ -2,8 +2,22 @@
 
 use std::fmt;
 
-use super::file::FileReview;
-use super::{AccessReview, LoopReview, Review, Verdict};
+use serde::Serialize;
+
+use super::markdown::{code, prose};
+use super::{AccessReview, Cause, LoopReview, Review, Verdict};
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
 
 impl AccessReview {
     /// `constant (8)` where the number is known.
@@ -15,7 +29,7 @@ impl AccessReview {
 impl LoopReview {
     pub fn headline(&self) -> String {
         let verdict = match (self.verdict, self.widest) {
-            (Verdict::Blocked, _) => "blocked".to_owned(),
+            (Verdict::Blocked | Verdict::LeftOut, _) => self.verdict.to_string(),
             _ if self.stays_scalar.is_some() => "legal in lanes, but stays scalar".to_owned(),
             (Verdict::Reduction, _) => "reduction".to_owned(),
             (Verdict::Vectorizable, None) => "vectorizable".to_owned(),
@@ -64,7 +78,7 @@ impl LoopReview {
     }
 
     fn lacks_a_fix(&self) -> bool {
-        self.verdict == Verdict::Blocked && self.innermost && self.offers().is_empty()
+        self.is_searched && self.verdict == Verdict::Blocked && self.innermost && self.offers().is_empty()
     }
 }
 
@@ -110,37 +124,12 @@ impl fmt::Display for Review {
     }
 }
 
-/// Keeps C's brackets and operators from being read as Markdown.
-fn prose(text: &str) -> String {
-    let mut in_code = false;
-    let escaped = |c: char| {
-        in_code ^= c == '`';
-        (c == '|' || !in_code && "*[]<>\\".contains(c)).then_some('\\').into_iter().chain([c])
-    };
-    text.chars().flat_map(escaped).collect()
-}
-
-fn cell(code: &str) -> String {
-    format!("`{}`", code.replace('|', "\\|"))
-}
-
-impl FileReview {
-    pub fn markdown(&self) -> String {
-        let mut text = format!("# The innermost loops of `{}`\n\n", self.input);
-        text += "| Line | Function | Verdict | Fix or cause |\n|---|---|---|---|\n";
-        for (line, function, verdict, rest) in self.summary() {
-            text += &format!("| {line} | `{function}` | {verdict} | {} |\n", prose(rest));
-        }
-        self.regions.iter().fold(text, |text, region| format!("{text}\n{}", region.markdown()))
-    }
-}
-
 impl Review {
     pub fn markdown(&self) -> String {
         let mut text = format!("## Vectorization review of `{}` in `{}`\n\n", self.function, self.input);
         text += "| Loop | Verdict | LLVM -O3 | Fix |\n|---|---|---|---|\n";
         for it in &self.loops {
-            let fix = it.fix.as_deref().map(cell).unwrap_or_default();
+            let fix = it.fix.as_deref().map(code).unwrap_or_default();
             text += &format!("| `{}` | {} | {} | {fix} |\n", it.name, it.headline(), it.llvm);
         }
         if !self.assumptions.is_empty() {
@@ -169,7 +158,7 @@ impl LoopReview {
         for access in &self.accesses {
             let AccessReview { statement, kind, lowering, .. } = access;
             text +=
-                &format!("| {statement} | {} | {kind} | {} | {lowering} |\n", cell(&access.text), access.stride_text());
+                &format!("| {statement} | {} | {kind} | {} | {lowering} |\n", code(&access.text), access.stride_text());
         }
         text
     }

@@ -20,7 +20,7 @@ pub fn without_advice(remark: &str) -> &str {
 }
 
 impl Remarks {
-    pub fn of(current: &Built, nests: &NestCache) -> Result<Remarks> {
+    pub fn of(current: &Built, nests: &NestCache, cpu: Option<&str>) -> Result<Remarks> {
         if current.plan.scop().statements.iter().any(|statement| statement.body == Body::Opaque) {
             return Ok(Remarks { said: None });
         }
@@ -40,7 +40,7 @@ impl Remarks {
             }
         });
         let mut said: HashMap<usize, Vec<String>> = HashMap::new();
-        for remark in llvm::remarks(&ast, &llvm::Options::default())? {
+        for remark in llvm::remarks(&ast, &llvm::Options { cpu: cpu.map(String::from), ..llvm::Options::default() })? {
             let Some(&id) = loops.get(&remark.ast_line) else { continue };
             let text = without_advice(&remark.text);
             let texts = said.entry(id).or_default();

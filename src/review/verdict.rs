@@ -1,28 +1,39 @@
 //! Whether a loop's iterations can run in lanes, and why.
 
-use super::{Blocker, Built, Verdict};
+use super::{Blocker, Built, Cause, Verdict};
 use crate::base::diag::Result;
 use crate::deps::{Accumulator, Witness};
-use crate::explore::State;
-use crate::model::{Reduction, Scop};
+use crate::legality;
+use crate::model::{Param, Reduction, Schedule, Scop, Site};
+use crate::poly::{Dim, Set, budget};
 use crate::script::FastMath;
+use crate::transform::Plan;
 
 pub struct Assessment {
     pub verdict: Verdict,
+    pub cause: Option<Cause>,
     pub reason: String,
     pub widest: Option<u32>,
     pub stays_scalar: Option<String>,
     pub blocker: Option<Blocker>,
 }
 
-/// `in_lanes` is the region with this loop vectorized.
-pub fn assess(state: &State, id: usize, in_lanes: Option<&Built>) -> Result<Assessment> {
-    let scop = state.scop();
-    let strict = state.lanes(id, state.fastmath())?;
+pub fn assess(plan: &Plan, id: usize) -> Result<Assessment> {
+    plan.analysis.dependences()?;
+    budget("studying the loops", || assess_within_budget(plan, id))
+}
+
+fn assess_within_budget(plan: &Plan, id: usize) -> Result<Assessment> {
+    let scop = plan.scop();
+    let lanes_under = |fastmath| legality::lanes(&plan.analysis, &plan.schedule, id, fastmath);
+    let strict = lanes_under(plan.fastmath)?;
     let needs_fastmath = strict.widest == 1 && !strict.reductions.is_empty();
     // With the reductions set aside, what still blocks is the real cause.
-    let lanes = if needs_fastmath { state.lanes(id, FastMath::ALL)? } else { strict.clone() };
-    let expanded = &state.plan().analysis.expanded()?.scop;
+    let mut lanes = if needs_fastmath { lanes_under(FastMath::ALL)? } else { strict.clone() };
+    if let Some(witness) = lanes.blocker.as_mut().filter(|witness| witness.certain) {
+        witness.certain = !needs_frozen_values(witness, scop, &plan.schedule, &plan.schedule.sites()[id])?;
+    }
+    let expanded = &plan.analysis.expanded()?.scop;
     let reductions = describe_reductions(scop, expanded, &lanes.reductions);
     let limit = lanes.blocker.as_ref().map(|witness| (witness.headline(scop), witness.sentence(scop)));
     let (verdict, mut reason) = match (&limit, lanes.widest) {
@@ -41,9 +52,7 @@ pub fn assess(state: &State, id: usize, in_lanes: Option<&Built>) -> Result<Asse
         (Some(_), _) => {
             (Verdict::Vectorizable, "no dependence joins neighbouring iterations against their order".to_owned())
         }
-        (None, _) if state.facts()?[id].carried.is_empty() => {
-            (Verdict::Vectorizable, "it carries no dependence".to_owned())
-        }
+        (None, _) if !lanes.carries => (Verdict::Vectorizable, "it carries no dependence".to_owned()),
         (None, _) => (
             Verdict::Vectorizable,
             "the dependences that it carries run forward or are far apart, so lanes keep them".to_owned(),
@@ -53,24 +62,63 @@ pub fn assess(state: &State, id: usize, in_lanes: Option<&Built>) -> Result<Asse
         reason +=
             &format!("; it is safe only up to width {width}, because of {headline} at distance {width}: {sentence}");
     }
-    let mut stays_scalar = None;
-    if let Some(built) = in_lanes.filter(|_| verdict != Verdict::Blocked) {
-        let about_scalars = built.judgement.notes.iter().filter(|note| !note.contains("reduction"));
-        about_scalars.for_each(|note| reason += &format!("; {note}"));
-        if let Some((_, why)) = built.ast.kept_serial.iter().find(|(kept, _)| *kept == id) {
-            reason += &format!("; but {why}");
-            stays_scalar = Some(why.clone());
-        }
-    }
+    let cause = |witness: &Witness| if witness.certain { Cause::Dependence } else { Cause::PossibleDependence };
     let blocker = lanes.blocker.as_ref().or(strict.blocker.as_ref());
     let distance = if lanes.blocker.is_some() { lanes.widest } else { 1 };
     Ok(Assessment {
         verdict,
+        cause: lanes.blocker.as_ref().filter(|_| verdict == Verdict::Blocked).map(cause),
         reason,
-        stays_scalar,
+        stays_scalar: None,
         widest: lanes.blocker.as_ref().map(|_| lanes.widest),
         blocker: blocker.map(|witness| Blocker::of(scop, witness, distance)),
     })
+}
+
+/// A frozen `w * h` has lost its tie to `w`, so not all its values can be had. The witness needs none in particular
+/// if, for some values of the other parameters, it occurs whenever the loop has two trips.
+fn needs_frozen_values(witness: &Witness, scop: &Scop, schedule: &Schedule, site: &Site) -> Result<bool> {
+    let frozen: Vec<usize> = (0..scop.params.len()).rev().filter(|&at| is_frozen(&scop.params[at])).collect();
+    if frozen.is_empty() {
+        return Ok(false);
+    }
+    let others = |set: &Set| frozen.iter().fold(set.clone(), |set, &at| set.project_out(Dim::Param, at, 1));
+    let trips = schedule.iterations(site).intersect_params(&scop.context).identity();
+    let pairs = (0..site.depth).fold(trips.lex_lt_map(&trips), |map, at| map.equate(Dim::In, at, Dim::Out, at));
+    let runs = pairs.wrap().params();
+    others(&runs).is_subset(&others(&runs.subtract(&witness.occurs)))
+}
+
+fn is_frozen(_: &Param) -> bool {
+    false
+}
+
+impl Assessment {
+    /// Of a source loop that leaves none in the model.
+    pub fn of_no_loop() -> Assessment {
+        let reason = "no statement has to run in each trip: what it leaves follows from its bounds".to_owned();
+        Assessment {
+            verdict: Verdict::Vectorizable,
+            cause: None,
+            reason,
+            widest: None,
+            stays_scalar: None,
+            blocker: None,
+        }
+    }
+
+    /// Adds what is seen in `in_lanes`, the region with loop `id` vectorized.
+    pub fn add_generated(&mut self, id: usize, in_lanes: &Built) {
+        if self.verdict == Verdict::Blocked {
+            return;
+        }
+        let about_scalars = in_lanes.judgement.notes.iter().filter(|note| !note.contains("reduction"));
+        about_scalars.for_each(|note| self.reason += &format!("; {note}"));
+        if let Some((_, why)) = in_lanes.ast.kept_serial.iter().find(|(kept, _)| *kept == id) {
+            self.reason += &format!("; but {why}");
+            self.stays_scalar = Some(why.clone());
+        }
+    }
 }
 
 fn describe_reductions(scop: &Scop, expanded: &Scop, reductions: &[Accumulator]) -> String {

@@ -81,7 +81,8 @@ impl Compiler {
     /// For comparing: wrapping integers, as in generated code, and a trap where C gives no result.
     pub fn strict_flags(&self) -> Vec<String> {
         let checks = "-fsanitize=shift-exponent,integer-divide-by-zero,float-cast-overflow";
-        let flags = ["-O1", "-ffp-contract=off", "-fno-builtin", "-fwrapv", "-fno-strict-aliasing", checks];
+        let flags =
+            ["-O1", "-fno-fast-math", "-ffp-contract=off", "-fno-builtin", "-fwrapv", "-fno-strict-aliasing", checks];
         // What the function leaves unset must be alike on both sides.
         let zeroed = self.is_clang.then_some("-ftrivial-auto-var-init=zero");
         flags.into_iter().chain(["-fsanitize-undefined-trap-on-error"]).chain(zeroed).map(String::from).collect()
@@ -100,8 +101,13 @@ impl Compiler {
         ];
         let granted = freedoms.into_iter().filter(|(name, ..)| fastmath.has(name));
         let granted = granted.flat_map(|(_, clang, gcc)| if self.is_clang { clang } else { gcc }.split_whitespace());
-        let errno = fastmath.any().then_some("-fno-math-errno");
-        ["-O3", toolchain::FOR_HOST, contract].into_iter().chain(errno).chain(granted).map(String::from).collect()
+        let errno = (fastmath.any() || !fastmath.keeps_errno()).then_some("-fno-math-errno");
+        ["-O3", "-fno-fast-math", toolchain::FOR_HOST, contract]
+            .into_iter()
+            .chain(errno)
+            .chain(granted)
+            .map(String::from)
+            .collect()
     }
 
     pub fn can_zero_locals(&self) -> bool {

@@ -68,6 +68,7 @@ impl Program {
 impl<'a> Stopwatch<'a> {
     /// A size that `-p` did not give moves to the nearest at which the region is valid.
     pub fn new(session: &'a Session, sizes: &[i64]) -> Result<Stopwatch<'a>> {
+        session.require_host()?;
         let scop = session.opened().scop.clone();
         if synthetic::is_opaque(&scop) && session.opened().region().is_none() {
             bail!("{} has only the statements' accesses, so there is nothing to time", session.opened().name);

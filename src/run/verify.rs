@@ -97,6 +97,7 @@ pub fn verify(
     options: &VerifyOptions,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Verification> {
+    session.require_host()?;
     progress(Progress { done: 0, total: 1, doing: "compiling".to_owned() });
     let opaque = synthetic::is_opaque(state.scop());
     // An import may have moved an opaque body's accesses, and only the order can be checked.

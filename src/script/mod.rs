@@ -75,6 +75,13 @@ impl FastMath {
     pub const NAMES: [&str; 6] = ["reassoc", "contract", "nnan", "ninf", "nsz", "arcp"];
     pub const ALL: FastMath = FastMath(0b11_1111);
 
+    /// A build's `-fno-math-errno`. It changes no result, and no command sets it.
+    pub const NO_ERRNO: FastMath = FastMath(0b100_0000);
+
+    pub fn keeps_errno(self) -> bool {
+        self.0 & Self::NO_ERRNO.0 == 0 && !(self.has("nnan") && self.has("ninf"))
+    }
+
     pub fn named(name: &str) -> Option<FastMath> {
         Self::NAMES.iter().position(|known| *known == name).map(|bit| FastMath(1 << bit))
     }
@@ -84,7 +91,7 @@ impl FastMath {
     }
 
     pub fn any(self) -> bool {
-        self.0 != 0
+        self.0 & Self::ALL.0 != 0
     }
 
     pub fn names(self) -> Vec<&'static str> {

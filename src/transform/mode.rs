@@ -27,7 +27,7 @@ impl Step {
             let width = if safe > 1 { host.min(1 << safe.ilog2()) } else { host };
             self.claim(site, Mode::Vector(width));
             let why =
-                if width < host { "the widest that the dependences allow" } else { "what this machine's vectors hold" };
+                if width < host { "the widest that the dependences allow" } else { "what the target's vectors hold" };
             self.notes.push(format!("width {width}: {why}"));
         }
         self.notes.dedup();

@@ -7,9 +7,11 @@ use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
-use super::{Message, Query};
+use super::Message;
 use crate::base::diag::{Diagnostic, Result};
 
 /// How many of a dead worker's last lines on stderr are repeated.
@@ -24,26 +26,31 @@ pub struct Worker {
 }
 
 #[derive(Debug)]
-pub struct Heard {
+pub struct Heard<M = Message> {
     worker: u64,
     /// None once the worker has ended.
-    pub message: Option<Message>,
+    pub message: Option<M>,
 }
 
 impl Worker {
     /// `deliver` is called from another thread.
     pub fn start(deliver: impl Fn(Heard) + Send + 'static) -> Result<Worker> {
-        Worker::spawn(deliver).map_err(|error| Diagnostic::new(format!("cannot start the worker: {error}")))
+        Worker::start_as("__worker", deliver)
     }
 
-    fn spawn(deliver: impl Fn(Heard) + Send + 'static) -> io::Result<Worker> {
+    /// A worker that runs another of scopex's hidden commands.
+    pub fn start_as<M: DeserializeOwned>(verb: &str, deliver: impl Fn(Heard<M>) + Send + 'static) -> Result<Worker> {
+        Worker::spawn(verb, deliver).map_err(|error| Diagnostic::new(format!("cannot start the worker: {error}")))
+    }
+
+    fn spawn<M: DeserializeOwned>(verb: &str, deliver: impl Fn(Heard<M>) + Send + 'static) -> io::Result<Worker> {
         static STARTED: AtomicU64 = AtomicU64::new(0);
         let id = STARTED.fetch_add(1, Ordering::Relaxed);
         // Exploring needs no disk, so a full or read-only one must not stop it.
         let scratch = tempfile::Builder::new().prefix("scopex").tempdir().ok();
         let stderr = tempfile::tempfile().ok();
         let mut child = Command::new(std::env::current_exe()?)
-            .arg("__worker")
+            .arg(verb)
             .envs(scratch.iter().map(|folder| ("TMPDIR", folder.path())))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -60,14 +67,14 @@ impl Worker {
         Ok(Worker { id, child, stderr, _scratch: scratch })
     }
 
-    pub fn ask(&mut self, query: &Query) -> Result<()> {
+    pub fn ask(&mut self, query: &impl Serialize) -> Result<()> {
         let line = serde_json::to_string(query).map_err(|error| Diagnostic::new(error.to_string()))? + "\n";
         // This fails only if the worker has died, and the reading thread reports that.
         let _ = self.child.stdin.as_mut().expect("stdin is piped").write_all(line.as_bytes());
         Ok(())
     }
 
-    pub fn said(&self, heard: &Heard) -> bool {
+    pub fn said<M>(&self, heard: &Heard<M>) -> bool {
         heard.worker == self.id
     }
 

@@ -22,7 +22,7 @@ use crate::view::{Facts, Listing, Outcome, Progress, Region, Report, ReviewedLoo
 
 pub use client::{Heard, Worker};
 
-pub use serve::serve;
+pub use serve::{answer_each, serve};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Query {

@@ -225,7 +225,7 @@ fn loop_details(scop: &Scop, name: &str, is_innermost: bool, facts: &legality::L
 }
 
 pub fn review(session: &Session, script: &[Command]) -> Result<Vec<ReviewedLoop>> {
-    review::review(session, script)?.loops.into_iter().enumerate().map(reviewed).collect()
+    review::review(session, script, review::Fixes::Searched)?.loops.into_iter().enumerate().map(reviewed).collect()
 }
 
 fn reviewed((loop_id, found): (usize, LoopReview)) -> Result<ReviewedLoop> {
@@ -239,6 +239,7 @@ fn reviewed((loop_id, found): (usize, LoopReview)) -> Result<ReviewedLoop> {
         review::Verdict::Vectorizable => (Rating::Good, "vectorizable"),
         review::Verdict::Reduction => (Rating::Mixed, "reduction"),
         review::Verdict::Blocked => (Rating::Bad, "blocked"),
+        review::Verdict::LeftOut => (Rating::Mixed, "left out"),
     };
     let access = |it: &review::AccessReview| [&it.kind, &it.text, &it.stride, &it.lowering].map(String::clone);
     Ok(ReviewedLoop {

@@ -6,28 +6,37 @@ use std::os::fd::AsFd;
 use std::sync::{Arc, mpsc};
 use std::thread;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use super::{Message, Query, Reply, Source, Task, jobs, panes};
 use crate::base::diag::{Diagnostic, Result};
 use crate::explore::Session;
 use crate::{lessons, picture};
 
 pub fn serve() -> Result<()> {
+    let mut held = None;
+    answer_each(|query: Query, send| {
+        // What is run or exported is read afresh, even if a change to a file went unnoticed.
+        held.take_if(|_| matches!(query.task, Task::Job { .. }));
+        let reply = open(&mut held, &query.source).and_then(|session| {
+            send(Message::Opened);
+            answer(session, &query, send)
+        });
+        send(Message::Done(reply));
+    })
+}
+
+/// Calls `answer` with each query, and with what sends a message to the client.
+pub fn answer_each<Q: DeserializeOwned, M: Serialize>(mut answer: impl FnMut(Q, &dyn Fn(M))) -> Result<()> {
     let replies = take_stdout().map_err(|error| Diagnostic::new(format!("cannot reply: {error}")))?;
-    let send = |message: Message| {
+    let send = |message: M| {
         let line = serde_json::to_string(&message).expect("replies are plain data") + "\n";
         // If the client has gone, the thread that reads its queries ends this process.
         let _ = (&replies).write_all(line.as_bytes());
     };
-    let mut held = None;
     for line in queries() {
-        let query: Query = serde_json::from_str(&line).map_err(|error| Diagnostic::new(error.to_string()))?;
-        // What is run or exported is read afresh, even if a change to a file went unnoticed.
-        held = held.filter(|_| !matches!(query.task, Task::Job { .. }));
-        let reply = open(&mut held, &query.source).and_then(|session| {
-            send(Message::Opened);
-            answer(session, &query, &send)
-        });
-        send(Message::Done(reply));
+        answer(serde_json::from_str(&line).map_err(|error| Diagnostic::new(error.to_string()))?, &send);
     }
     Ok(())
 }

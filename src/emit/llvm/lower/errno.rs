@@ -11,8 +11,7 @@ use crate::model::{Body, Expr, ExprKind, Subscript, Type};
 
 impl<'c> Lower<'_, 'c> {
     pub(super) fn keeps_errno(&self) -> bool {
-        let fastmath = self.unit.ast.fastmath;
-        !(fastmath.has("nnan") && fastmath.has("ninf"))
+        self.unit.ast.fastmath.keeps_errno()
     }
 
     /// Whether the region calls a function that `wanted` names, and must leave `errno` as that does.

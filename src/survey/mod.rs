@@ -1,0 +1,17 @@
+//! The review of every innermost loop of a file or a project, on all cores.
+//!
+//! `pool` hands the `steps` of each file to worker processes, and gathers what they answer in a [`Survey`].
+
+mod pool;
+mod print;
+mod profile;
+mod reach;
+mod rows;
+mod steps;
+
+pub use pool::{Settings, run};
+pub use print::{Outcome, table};
+pub use profile::Profile;
+pub use reach::Reach;
+pub use rows::{Filter, Row, Survey};
+pub use steps::serve;

@@ -1,0 +1,218 @@
+//! A finished survey as JSON, text and Markdown.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
+
+use super::profile::Extent;
+use super::rows::{Failure, Filter, LeftOut, Lost, Row, Survey};
+use crate::base::typography::counted;
+use crate::review::markdown::{code, prose};
+use crate::review::{self, Cause, ClangOutcome, Review, Verdict};
+
+/// Longer names do not widen their column.
+const COLUMN: usize = 44;
+
+#[derive(Serialize)]
+pub struct Outcome {
+    input: String,
+    /// Those that the filter lets through.
+    pub innermost: Vec<Row>,
+    /// Of all loops, whatever the filter.
+    summary: Summary,
+    failed: Vec<Failure>,
+    notes: Vec<String>,
+    regions: Vec<Review>,
+    left_out: Vec<LeftOut>,
+}
+
+#[derive(Serialize)]
+struct Summary {
+    files: usize,
+    loops: usize,
+    verdicts: BTreeMap<Verdict, usize>,
+    causes: BTreeMap<Cause, usize>,
+    clang_vectorizes: usize,
+    /// Those that could run in lanes, and that clang says it has not vectorized.
+    missed_by_clang: usize,
+}
+
+impl Row {
+    pub fn place(&self) -> String {
+        format!("{}:{}", self.file, self.line)
+    }
+
+    pub fn headline(&self) -> String {
+        match (self.finding.verdict, self.finding.cause, self.finding.widest) {
+            (verdict, Some(cause), _) => format!("{verdict}: {cause}"),
+            (verdict, None, Some(width)) => format!("{verdict} up to width {width}"),
+            (verdict, None, None) => verdict.to_string(),
+        }
+    }
+
+    pub fn why(&self) -> String {
+        let line = self.finding.reason_line.filter(|line| *line != self.line);
+        self.finding.reason.clone() + &line.map(|line| format!(" (line {line})")).unwrap_or_default()
+    }
+
+    pub fn clang_text(&self) -> String {
+        let remarks = self.clang.remarks.iter().map(|remark| remark.trim_start_matches("loop not vectorized: "));
+        remarks.collect::<Vec<_>>().join("; ")
+    }
+
+    /// `~` marks the share of its whole function.
+    pub fn share_text(&self) -> Option<String> {
+        let heat = self.heat?;
+        Some(format!("{}{:.1}%", if heat.share_of == Extent::Function { "~" } else { "" }, heat.share * 100.0))
+    }
+
+    pub fn can_run_in_lanes(&self) -> bool {
+        self.finding.verdict <= Verdict::Reduction
+    }
+
+    /// Labels and texts. There is nothing to add where clang has done all that can be done.
+    fn details(&self) -> Vec<(&str, String)> {
+        let is_done =
+            !matches!(self.clang.outcome, ClangOutcome::NotVectorized | ClangOutcome::NoRemark | ClangOutcome::Unknown);
+        if is_done && self.can_run_in_lanes() {
+            return Vec::new();
+        }
+        let fix = self.fix.iter().cloned().chain(self.fix_effect.iter().map(|effect| format!("({effect})")));
+        let assumed = if self.can_run_in_lanes() { self.finding.assumptions.join("; ") } else { String::new() };
+        let fix = fix.collect::<Vec<_>>().join("  ");
+        let all = [("Why:", self.why()), ("Assumes:", assumed), ("clang:", self.clang_text()), ("Fix:", fix)];
+        all.into_iter().filter(|(_, text)| !text.is_empty()).collect()
+    }
+}
+
+fn aligned(rows: &[Row]) -> String {
+    let cells = |row: &Row| [row.place(), row.function.clone(), row.headline()];
+    let widths = [0, 1, 2].map(|at| rows.iter().map(|row| cells(row)[at].width()).max().unwrap_or(0).min(COLUMN));
+    let mut text = String::new();
+    for row in rows {
+        text.extend(row.share_text().map(|share| format!("{share:>7}  ")));
+        for (cell, width) in cells(row).iter().zip(widths) {
+            text += &format!("{cell}{}", " ".repeat(width.saturating_sub(cell.width()) + 2));
+        }
+        text += &format!("clang: {}\n", row.clang.outcome);
+        text.extend(row.details().iter().map(|(label, detail)| format!("    {label:8} {detail}\n")));
+    }
+    text
+}
+
+/// A block for each file, or one for all if they are ranked.
+pub fn table(rows: &[Row]) -> String {
+    rows.chunk_by(|a, b| a.file == b.file || a.heat.is_some()).map(|block| aligned(block) + "\n").collect()
+}
+
+impl Failure {
+    pub fn sentence(&self) -> String {
+        let what = match self.lost {
+            Lost::Loops => "is not reviewed",
+            Lost::Remarks => "has no remarks from clang",
+            Lost::Regions => "has no review of its whole nests",
+        };
+        format!("{} {what}: {}", self.file, self.reason)
+    }
+}
+
+impl Summary {
+    fn sentences(&self) -> Vec<String> {
+        let count = |(verdict, count): (&Verdict, &usize)| {
+            let causes: Vec<String> = self.causes.iter().map(|(cause, count)| format!("{count} {cause}")).collect();
+            let causes = if *verdict == Verdict::Blocked { format!(" ({})", causes.join(", ")) } else { String::new() };
+            format!("{count} {verdict}{causes}")
+        };
+        let all = format!("{} in {}", counted(self.loops, "innermost loop"), counted(self.files, "file"));
+        if self.loops == 0 {
+            return vec![all + "."];
+        }
+        let (done, missed) = (self.clang_vectorizes, self.missed_by_clang);
+        vec![
+            format!("{all}: {}.", self.verdicts.iter().map(count).collect::<Vec<_>>().join(", ")),
+            format!("clang vectorizes {done}, and leaves {missed} scalar that could run in lanes."),
+        ]
+    }
+}
+
+impl Outcome {
+    pub fn of(survey: &Survey, filter: &Filter) -> Outcome {
+        let (mut rows, project, failed) = (survey.rows(), &survey.project, survey.failures());
+        let count = |wanted: fn(&Row) -> bool| rows.iter().filter(|row| wanted(row)).count();
+        let mut summary = Summary {
+            files: project.units.len() - failed.iter().filter(|it| it.lost == Lost::Loops).count(),
+            loops: rows.len(),
+            verdicts: BTreeMap::new(),
+            causes: BTreeMap::new(),
+            clang_vectorizes: count(|row| row.clang.outcome == ClangOutcome::Vectorized),
+            missed_by_clang: count(|row| row.clang.outcome == ClangOutcome::NotVectorized && row.can_run_in_lanes()),
+        };
+        for finding in rows.iter().map(|row| &row.finding) {
+            *summary.verdicts.entry(finding.verdict).or_default() += 1;
+            finding.cause.into_iter().for_each(|cause| *summary.causes.entry(cause).or_default() += 1);
+        }
+        let notes = [
+            (
+                project.units.iter().any(|unit| unit.input.as_ref().is_ok_and(review::is_unoptimised)),
+                "where the flags ask for less than -O2, clang's remarks are those of -O3",
+            ),
+            (
+                survey.is_ranked() && count(|row| row.heat.is_some_and(|heat| heat.share > 0.0)) == 0,
+                "nothing in the profile falls in one of these loops",
+            ),
+            (
+                count(|row| row.heat.is_some_and(|heat| heat.share_of == Extent::Function)) > 0,
+                "`~` marks the share of a whole function; `perf report --stdio --sort sym,srcline` tells its loops apart",
+            ),
+        ];
+        let notes = notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_owned());
+        rows.retain(|row| filter.accepts(row));
+        Outcome {
+            input: project.name.clone(),
+            innermost: rows,
+            summary,
+            failed,
+            notes: project.notes.iter().cloned().chain(notes).collect(),
+            regions: survey.regions(),
+            left_out: survey.left_out(),
+        }
+    }
+
+    /// If no file could be read, the first reason.
+    pub fn total_failure(&self) -> Option<&Failure> {
+        self.failed.first().filter(|_| self.summary.files == 0)
+    }
+
+    fn closing(&self) -> Vec<String> {
+        let hidden = self.innermost.len() < self.summary.loops;
+        let shown = hidden.then(|| format!("The filter lets {} through.", self.innermost.len()));
+        let notes = self.notes.iter().map(|note| format!("Note: {note}."));
+        self.failed.iter().map(Failure::sentence).chain(self.summary.sentences()).chain(shown).chain(notes).collect()
+    }
+
+    /// Without the first `printed` rows.
+    pub fn text(&self, printed: usize) -> String {
+        let text = table(&self.innermost[printed..]) + &self.closing().join("\n") + "\n";
+        self.regions.iter().fold(text, |text, region| format!("{text}\n{region}"))
+    }
+
+    pub fn markdown(&self) -> String {
+        let mut text = format!("# The innermost loops of {}\n\n", code(&self.input));
+        text.extend(self.closing().iter().map(|line| format!("- {}\n", prose(line))));
+        let (share, rule) =
+            if self.innermost.iter().any(|row| row.heat.is_some()) { ("| Share ", "|--:") } else { ("", "") };
+        text +=
+            &format!("\n{share}| Loop | Function | Verdict | Why | clang | Fix |\n{rule}|---|---|---|---|---|---|\n");
+        for row in &self.innermost {
+            let clang = match row.clang.outcome {
+                ClangOutcome::NotVectorized => format!("not vectorized: {}", prose(&row.clang_text())),
+                outcome => outcome.to_string(),
+            };
+            let fix = row.fix.as_deref().map(code).unwrap_or_default();
+            let cells = [code(&row.place()), code(&row.function), row.headline(), prose(&row.why()), clang, fix];
+            text += &format!("| {} |\n", row.share_text().into_iter().chain(cells).collect::<Vec<_>>().join(" | "));
+        }
+        self.regions.iter().fold(text, |text, region| format!("{text}\n{}", region.markdown()))
+    }
+}
