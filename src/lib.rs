@@ -23,6 +23,7 @@ mod run;
 mod script;
 mod storage;
 mod study;
+mod survey;
 mod transform;
 mod tui;
 mod view;

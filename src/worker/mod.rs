@@ -25,7 +25,7 @@ use crate::view::{Facts, Listing, Outcome, Progress, Rating, Region, Report, Rev
 
 pub use client::{Heard, Worker};
 
-pub use serve::serve;
+pub use serve::{answer_each, serve};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Query {
