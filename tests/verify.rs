@@ -138,6 +138,6 @@ fn the_source_is_built_from_its_own_text_and_not_from_the_model() {
     assert!(Region::new("int n, int *a", loops).run(&["verify"], "reverse i").ok().contains("never ran"));
     // The reader sees `floor`, and the compiler `ceil`.
     let region = Region::new("int n, double *a", "for (int i = 0; i < n; i++) a[i] = floor(a[i]);");
-    let run = region.run(&["verify", "--cc", "clang -Dfloor=ceil"], "reverse i");
+    let run = region.run(&["verify", "--cc", "gcc -Dfloor=ceil"], "reverse i");
     assert!(run.status == Some(1) && run.stdout.starts_with("Different"), "{run:?}");
 }

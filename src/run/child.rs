@@ -187,7 +187,8 @@ impl Prepared {
                 Outputs::Keep => {
                     expected.bytes_mut().copy_from_slice(found);
                     if self.setup.buffers[*at].role == Role::Output {
-                        data::count(found, ty, &mut finished.census);
+                        let margin = self.setup.buffers[*at].margin * ty.bytes() as usize;
+                        data::count(&found[margin..found.len() - margin], ty, &mut finished.census);
                     }
                 }
                 Outputs::Compare(tolerance) if finished.difference.is_none() => {

@@ -77,6 +77,7 @@ impl<'a> Layout<'a> {
             align: array.align.max(array.element.bytes()),
             first: first as i64,
             length: (end - first) as usize,
+            margin: 0,
             inner,
             role: match (self.scop.is_written(id), array.live_out) {
                 (false, _) => Role::Input,
@@ -126,7 +127,8 @@ pub fn widen(scop: &Scop, buffers: &mut [Buffer]) {
         buffer.role = if buffer.role == Role::Input { Role::Watched } else { buffer.role };
         if scop.arrays.get(buffer.array).is_some_and(|array| !array.dims.is_empty()) {
             let room = (2 * buffer.inner.iter().product::<i64>()).clamp(16, 1 << 16);
-            (buffer.first, buffer.length) = (buffer.first - room, buffer.length + 2 * room as usize);
+            buffer.margin = room as usize;
+            (buffer.first, buffer.length) = (buffer.first - room, buffer.length + 2 * buffer.margin);
         }
     }
 }
@@ -152,6 +154,7 @@ pub fn result(scop: &Scop, element: Type) -> Buffer {
         align,
         first: 0,
         length: 1,
+        margin: 0,
         inner,
         role: Role::Output,
         index_bound: None,

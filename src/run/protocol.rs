@@ -79,6 +79,8 @@ pub struct Buffer {
     /// The flat index of the first element, which may be negative.
     pub first: i64,
     pub length: usize,
+    /// The elements at each end that are there only to be watched.
+    pub margin: usize,
     /// The extents of all dimensions but the first.
     pub inner: Vec<i64>,
     pub role: Role,

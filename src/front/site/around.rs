@@ -75,6 +75,8 @@ impl<'a> Around<'a> {
             Some(next) => Some(next.range.start),
             None => stmt.is_block().then(|| stmt.range.end - 1),
         };
+        // The block that is put around a bare nest is not the user's to replace.
+        let before = before.max(self.program.source().own.start);
         let Some(end) = end.filter(|&end| start >= before && levels.filter_map(after).all(|after| end <= after)) else {
             return Err(Refusal::new(start, Cause::InMacro));
         };
