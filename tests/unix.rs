@@ -180,7 +180,7 @@ fn inputs_past_the_limits_are_refused_under_a_cap() {
     {
         assert!(capped(folder.path(), args).fails(2).contains("limit"), "{args:?}");
     }
-    assert!(capped(folder.path(), &["info", "."]).fails(2).contains("directory"));
+    assert!(capped(folder.path(), &["info", "."]).fails(2).contains("whole project"));
 }
 
 #[test]

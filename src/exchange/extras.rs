@@ -300,7 +300,7 @@ impl Extras {
     }
 
     fn leaf(&self, record: &LeafRecord, domain: &Set, reserved: &[String]) -> Option<Leaf> {
-        let param = |record: &ParamRecord| Param { name: record.name.clone(), ty: Type::LONG, default: None };
+        let param = |record: &ParamRecord| Param::new(record.name.clone(), Type::LONG);
         let params: Vec<Param> = self.parameters.iter().map(param).collect();
         let iterators = &self.statements.get(record.statement)?.iterators;
         if params.len() != domain.dim(Dim::Param).ok()? || record.loops.len() > limits::SCHEDULE_DEPTH {

@@ -100,7 +100,7 @@ pub fn describe(source: Source) -> Result<Description> {
     let stem = Path::new(source.name).file_stem().unwrap_or_default().to_string_lossy();
     Ok(Description {
         function: identifier(&stem, &|_| false),
-        params: names.into_iter().map(|name| Param { name, ty: Type::LONG, default: None }).collect(),
+        params: names.into_iter().map(|name| Param::new(name, Type::LONG)).collect(),
         context,
         variables: Vec::new(),
         entries,

@@ -1,11 +1,13 @@
-//! From a C file to its regions.
+//! From a C or C++ file to its regions.
 //!
-//! `clang` reads the file into the typed tree of `syntax`. `regions` finds a `site` in it, `extract` makes that a
-//! model, and `premises` lists what the model takes for granted.
+//! `clang` reads the file into the typed tree of `syntax`. `regions` finds a `site` in it, `normal` brings that into a
+//! few forms, `extract` makes those a model, and `premises` lists what the model takes for granted.
 
 mod bare;
 mod clang;
 pub mod extract;
+mod normal;
+mod obstacle;
 pub mod premises;
 pub mod project;
 mod refusal;
@@ -19,12 +21,14 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use self::extract::Model;
+use self::clang::Language;
 use self::premises::Premises;
+use self::refusal::{Cause, Refusal};
 pub use self::refusal::{Obstacle, Unmodelled};
 use self::site::Site;
 use self::source::Source;
 use self::syntax::Program;
-use crate::base::diag::{Result, Span};
+use crate::base::diag::{Diagnostic, Result, Span, bail};
 use crate::base::files;
 use crate::base::input::{Input, Listed, RegionId};
 use crate::poly;
@@ -67,24 +71,31 @@ pub const LENIENT: [&str; 6] = [
 ];
 
 impl File {
+    /// The file, or the header of it that the input names.
     pub fn read(input: &Input, name: &str, bytes: &[u8]) -> Result<File> {
+        let is_named = |header: &Path| input.header.as_ref().is_some_and(|wanted| files::names(wanted, header));
+        let mut all = File::read_all(input, name, bytes, &is_named)?;
+        match (&input.header, all.len()) {
+            (Some(header), 1) => bail!("{name} includes no header {header} that has a loop"),
+            (header, _) => Ok(all.swap_remove(usize::from(header.is_some()))),
+        }
+    }
+
+    /// The file, then each of its headers that has a loop and that is `wanted`. It is parsed once.
+    pub fn read_all(input: &Input, name: &str, bytes: &[u8], wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<File>> {
         // Compilers take any encoding in comments and strings, but no UTF-16.
         let text = files::text(bytes);
         let bytes = if bytes.contains(&0) { text.as_bytes() } else { bytes };
         let target = input.triple.as_deref().map(target::Target::new).transpose()?;
         let flags = [input.compiler_flags(), target.iter().flat_map(target::Target::flags).collect()].concat();
         let source = Source::new(name, bytes);
-        let program = match clang::read(source.clone(), &flags) {
-            Ok(program) if program.functions.iter().any(|it| it.start.is_some()) => program,
-            _ if bare::is_bare(&source) => bare::read(&source, &flags)?,
+        let language = if input.is_cpp() { Language::Cpp } else { Language::C };
+        let programs = match clang::read_all(source.clone(), language, &flags, wanted) {
+            Ok(all) if all.iter().flat_map(|it| &it.functions).any(|it| it.start.is_some()) => all,
+            _ if bare::is_bare(&source) => vec![bare::read(&source, &flags)?],
             read => read?,
         };
-        Ok(File { program: Rc::new(program) })
-    }
-
-    /// The file, then each of its headers that has a loop and that is `wanted`. It is parsed once.
-    pub fn read_all(input: &Input, name: &str, bytes: &[u8], _wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<File>> {
-        Ok(vec![File::read(input, name, bytes)?])
+        Ok(programs.into_iter().map(|program| File { program: Rc::new(program) }).collect())
     }
 
     pub fn source(&self) -> &Source {
@@ -93,7 +104,9 @@ impl File {
 
     /// In source order.
     pub fn innermost_loops(&self) -> Vec<InnermostLoop> {
-        let found = regions::innermost(&self.program).into_iter().map(|site| InnermostLoop {
+        let mut sites = regions::innermost(&self.program);
+        sites.sort_by_key(|site| site.range.start);
+        let found = sites.into_iter().map(|site| InnermostLoop {
             function: site.function.name.clone(),
             span: self.source().span(&site.statements[0].range),
             place: site.bookmark(),
@@ -101,10 +114,13 @@ impl File {
         found.collect()
     }
 
-    /// The loop as a region by itself.
+    /// The loop as a region by itself, even if no code can take its place.
     pub fn open_loop(&self, found: &InnermostLoop, input: &Input) -> std::result::Result<Region, Unmodelled> {
-        let choice = regions::alone(found.place.site(&self.program));
-        self.region(choice, input).map_err(|why| Unmodelled { obstacle: None, why })
+        let site = found.place.site(&self.program);
+        self.region(regions::alone(site.clone()), input).map_err(|why| match obstacle::find(&site) {
+            Some((obstacle, why)) => Unmodelled { obstacle: Some(obstacle), why },
+            None => Unmodelled { obstacle: None, why },
+        })
     }
 
     pub fn list(&self, input: &Input) -> Result<Vec<Listed>> {
@@ -117,10 +133,14 @@ impl File {
     }
 
     pub fn open(&self, input: &Input) -> Result<Region> {
-        self.region(regions::choose(&self.program, input)?, input)
+        let region = self.region(regions::choose(&self.program, input)?, input)?;
+        region.unwritable().map_or(Ok(region), Err)
     }
 
     fn region(&self, regions::Choice { site, id, mut notes }: regions::Choice, input: &Input) -> Result<Region> {
+        if site.function.is_pattern {
+            return Err(Refusal::new(site.range.start, Cause::Pattern).placed(self.source()));
+        }
         let (mut model, premises) = poly::budget("reading the region", || {
             let mut model = extract::build(&site)?;
             extract::suggest_sizes(&mut model, &site)?;
@@ -153,16 +173,18 @@ impl File {
 fn symbol(site: &Site, input: &Input) -> String {
     let source = site.program.source();
     let name = Path::new(&source.name).file_name().unwrap_or_default().as_encoded_bytes();
-    let digest = files::digest([name, &source.bytes, input.defines.join("\n").as_bytes()].concat());
-    let ending = if site.function.is_static { format!("_{}", &digest[..8]) } else { String::new() };
-    let plain = format!("scopex_{}{ending}", site.function.name);
+    // In C++ so may this one.
+    let place = if site.program.is_cpp { site.range.start.to_string() } else { String::new() };
+    let digest = files::digest([name, &source.bytes, input.defines.join("\n").as_bytes(), place.as_bytes()].concat());
+    let ending = if site.function.is_static || site.program.is_cpp { format!("_{}", &digest[..8]) } else { String::new() };
+    let plain = format!("scopex_{}{ending}", source::words(site.function.name.as_bytes()).collect::<Vec<_>>().join("_"));
     let numbered = (2..).map(|number| format!("{plain}_{number}"));
     let is_free = |name: &String| !site.program.names.contains(name) && name != "scopex_entry";
     std::iter::once(plain.clone()).chain(numbered).find(is_free).unwrap_or(plain)
 }
 
 fn serial_only(site: &Site, model: &Model) -> Option<String> {
-    let own = site.named().into_iter().find(|&id| site.program.variables[id].is_thread_local);
+    let own = model.draft.named.iter().copied().find(|&id| site.program.variables[id].is_thread_local);
     let own = own.map(|id| format!("each thread has its own `{}`", site.program.text(id)));
     own.or_else(|| {
         model.draft.shows_errno.then(|| "each thread has its own `errno`, which the function reads".to_owned())
@@ -173,6 +195,18 @@ fn serial_only(site: &Site, model: &Model) -> Option<String> {
 impl Region {
     pub fn site(&self) -> Site<'_> {
         self.place.site(&self.program)
+    }
+
+    /// Why it can only be reviewed.
+    pub fn unwritable(&self) -> Option<Diagnostic> {
+        let site = self.site();
+        let cause = match () {
+            () if !site.is_cut => Some(Cause::InMacro),
+            () if site.function.surroundings.arguments.is_none() => Some(Cause::Instance),
+            () => None,
+        };
+        let refusal = self.model.unwritable.clone().or(cause.map(|cause| Refusal::new(site.range.start, cause)));
+        refusal.map(|refusal| refusal.placed(self.program.source()))
     }
 
     /// Where the loops around a statement start, outermost first.

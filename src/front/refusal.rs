@@ -20,7 +20,6 @@ pub enum Cause {
     /// A statement that no domain describes, by its keyword.
     Jump(&'static str),
     Control(&'static str),
-    Continue,
     SideEffect(String),
     Type(String),
     PointerValue(String),
@@ -31,10 +30,17 @@ pub enum Cause {
     InBound(String, Box<Cause>),
     InCounter(String, Box<Cause>),
     Wraps(String, Type),
+    /// What the model needs can never hold.
+    Unmet(String),
+    /// It is a template's text, of which the file makes no instance.
+    Pattern,
+    /// Generated code could not tell this instance of a template from others.
+    Instance,
     Loop(LoopFault),
     /// Something about the variable of this name.
     Variable(String, VariableFault),
     UnplacedPointer(String),
+    LoadedPointer(String),
     WrappingPointer(String),
     UnplacedMember(String),
     MemberType(String),
@@ -102,6 +108,8 @@ pub enum VariableFault {
     EndsByData,
     /// Under OpenMP it keeps its value, and without it does not.
     Privatized,
+    /// A function that is put in line uses it.
+    OutOfScope,
 }
 
 #[derive(Clone, Copy)]
@@ -159,8 +167,7 @@ impl Cause {
                 "`{keyword}` is not static control: it leaves a loop or skips code, which no domain describes"
             )),
             Cause::Control(what) => plain(format!("{what} is not static control")),
-            Cause::Continue => plain("this `continue` is not static control")
-                .note("only `if (…) continue;` directly in the body of a `for` is understood"),
+            
             Cause::SideEffect(code) => {
                 plain(format!("{code} has a side effect inside an expression")).note("give it a statement of its own")
             }
@@ -168,16 +175,20 @@ impl Cause {
                 .note("values can be integers of up to 64 bits, `float` or `double`"),
             Cause::PointerValue(code) => plain(format!("{code} uses a pointer as a value")),
             Cause::Call(name) => plain(format!("the call to `{name}` may have side effects, so it is not static control"))
-                .note("a region may call the pure functions of <math.h>, and functions that only return an expression of their arguments"),
+                .note("a region may call the pure functions of <math.h>, and functions whose bodies are visible"),
             Cause::NotAffine(code, why) => plain(not_affine(code, *why)),
             Cause::InBound(cond, cause) => cause.diagnostic().context(format!("the loop bound {cond} is not affine")),
             Cause::InCounter(name, cause) => {
                 cause.diagnostic().context(format!("the value given to the loop counter `{name}` is not affine"))
             }
             Cause::Wraps(code, ty) => plain(format!("{code} can wrap around as `{}`", ty.c_name())),
+            Cause::Unmet(code) => plain(format!("the loop can be modelled only where {code}, which is never so")),
+            Cause::Instance => plain("an argument of this template has no spelling, so no code can be written for just that instance"),
+            Cause::Pattern => plain("this template has no instance in the file, so its types are not known"),
             Cause::Loop(fault) => plain(of_loop(fault)),
             Cause::Variable(name, fault) => of_variable(name, fault),
             Cause::UnplacedPointer(code) => plain(format!("it cannot be told which array {code} points into")),
+            Cause::LoadedPointer(code) => plain(format!("{code} is another pointer in each trip, and may point anywhere")),
             Cause::WrappingPointer(code) => {
                 plain(format!("the pointer in {code} is computed with a product that can wrap around"))
             }
@@ -231,6 +242,10 @@ fn unknown(construct: &Construct) -> Diagnostic {
         Construct::IndirectCall => "a call through a pointer",
         Construct::FunctionPointer => "a pointer to a function",
         Construct::ComputedGoto => "`goto`",
+        Construct::Throw => "`throw`",
+        Construct::Allocation => "`new` or `delete`",
+        Construct::Closure => "a lambda",
+        Construct::Range => "a loop over something other than an array, `std::vector`, `std::array` or `std::span`",
         Construct::Other => "this construct",
     };
     plain(format!("{what} is not static control"))
@@ -301,6 +316,7 @@ fn of_variable(name: &str, fault: &VariableFault) -> Diagnostic {
         ProductInCounter => plain(format!("this value of `{name}` is not affine: it multiplies two variables")),
         EndsByData => plain(format!("the value that the loop counter `{name}` has after the region depends on data"))
             .note("declare the counter in the loop's header"),
+        OutOfScope => plain(format!("the function that is called here uses `{name}`, which the region cannot name")),
         Privatized => {
             plain(format!("this directive gives each thread its own `{name}`, whose value outside the loop is used"))
                 .note("declare it inside the loop")

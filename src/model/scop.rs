@@ -1,6 +1,6 @@
 //! A static-control region: its parameters, arrays, statements and original order.
 
-use super::body::{Action, Body, Expr, ExprKind, Type};
+use super::body::{Action, Binary, Body, Expr, ExprKind, Type};
 use super::schedule::Schedule;
 use crate::base::diag::Span;
 use crate::poly::{Affine, Cond, Dim, Map, Set, Syntax, Var};
@@ -39,6 +39,22 @@ pub struct Param {
     pub ty: Type,
     /// The value that the input suggests for verifying and timing.
     pub default: Option<i64>,
+    /// How it follows from other parameters. The sets do not know this, so it may take values there that it cannot have.
+    pub formula: Option<Formula>,
+}
+
+/// An operation that is not affine, in 64 bits.
+#[derive(Clone, Debug)]
+pub struct Formula {
+    pub how: Binary,
+    pub left: Affine,
+    pub right: Affine,
+}
+
+impl Param {
+    pub fn new(name: String, ty: Type) -> Param {
+        Param { name, ty, default: None, formula: None }
+    }
 }
 
 /// An array, or with no dimensions a scalar variable.
@@ -154,6 +170,34 @@ impl Scop {
     pub fn is_written(&self, array: usize) -> bool {
         self.accesses().any(|access| access.array == array && access.kind == AccessKind::Write)
             || self.final_counters.iter().any(|counter| counter.array == array)
+    }
+
+    /// The parameters that one is computed from, or else itself.
+    pub fn sources(&self, param: usize) -> Vec<usize> {
+        let Some(Formula { left, right, .. }) = &self.params[param].formula else { return vec![param] };
+        let operands = (0..self.params.len()).filter(|&at| [left, right].iter().any(|it| it.mentions(Var::Param(at))));
+        operands.flat_map(|at| self.sources(at)).collect()
+    }
+
+    /// `sizes`, with each parameter that has a formula computed from the others.
+    pub fn consistent(&self, mut sizes: Vec<i64>) -> Vec<i64> {
+        for (at, formula) in self.params.iter().enumerate().filter_map(|(at, it)| Some((at, it.formula.as_ref()?))) {
+            let [a, b] = [&formula.left, &formula.right]
+                .map(|it| it.evaluate(&|var| if let Var::Param(at) = var { sizes[at] } else { 0 }));
+            sizes[at] = match formula.how {
+                Binary::Add => a.wrapping_add(b),
+                Binary::Sub => a.wrapping_sub(b),
+                Binary::Mul => a.wrapping_mul(b),
+                Binary::Div => a.checked_div(b).unwrap_or(0),
+                Binary::Rem => a.checked_rem(b).unwrap_or(0),
+                Binary::Shl => a << (b & 63),
+                Binary::Shr => a >> (b & 63),
+                Binary::BitAnd => a & b,
+                Binary::BitOr => a | b,
+                Binary::BitXor => a ^ b,
+            };
+        }
+        sizes
     }
 
     /// `sizes`, with one of those at `free` doubled if that gives room to a loop such as `i < n - taps`.

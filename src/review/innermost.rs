@@ -68,6 +68,7 @@ pub fn judge(file: &File, found: &InnermostLoop, input: &Input) -> Judged {
             Ok(region) => region,
             Err(Unmodelled { obstacle, why }) => return Ok(Judged::unmodelled(why, obstacle.map(Cause::from))),
         };
+        let id = region.unwritable().is_none().then_some(region.id);
         let plan = starting_plan(Rc::new(region.model.scop), input);
         let assess = |site: &Site| verdict::assess(&plan, plan.schedule.at(site).id);
         let all = outermost(&plan).iter().map(assess).collect::<Result<Vec<_>>>()?;
@@ -75,7 +76,7 @@ pub fn judge(file: &File, found: &InnermostLoop, input: &Input) -> Judged {
             all.into_iter().max_by_key(|it| it.verdict).unwrap_or_else(Assessment::of_no_loop);
         let (widest, assumptions) = (widest.filter(|width| *width > 1), plan.scop().assumptions.clone());
         let finding = Finding { verdict, cause, reason, reason_line: None, widest, assumptions };
-        Ok(Judged { finding, region: Some(region.id) })
+        Ok(Judged { finding, region: id })
     });
     judged.unwrap_or_else(|why| Judged::unmodelled(why, None))
 }

@@ -4,7 +4,7 @@ use super::{Blocker, Built, Cause, Verdict};
 use crate::base::diag::Result;
 use crate::deps::{Accumulator, Witness};
 use crate::legality;
-use crate::model::{Param, Reduction, Schedule, Scop, Site};
+use crate::model::{Reduction, Schedule, Scop, Site};
 use crate::poly::{Dim, Set, budget};
 use crate::script::FastMath;
 use crate::transform::Plan;
@@ -78,7 +78,7 @@ fn assess_within_budget(plan: &Plan, id: usize) -> Result<Assessment> {
 /// A frozen `w * h` has lost its tie to `w`, so not all its values can be had. The witness needs none in particular
 /// if, for some values of the other parameters, it occurs whenever the loop has two trips.
 fn needs_frozen_values(witness: &Witness, scop: &Scop, schedule: &Schedule, site: &Site) -> Result<bool> {
-    let frozen: Vec<usize> = (0..scop.params.len()).rev().filter(|&at| is_frozen(&scop.params[at])).collect();
+    let frozen: Vec<usize> = (0..scop.params.len()).rev().filter(|&at| scop.params[at].formula.is_some()).collect();
     if frozen.is_empty() {
         return Ok(false);
     }
@@ -89,9 +89,7 @@ fn needs_frozen_values(witness: &Witness, scop: &Scop, schedule: &Schedule, site
     others(&runs).is_subset(&others(&runs.subtract(&witness.occurs)))
 }
 
-fn is_frozen(_: &Param) -> bool {
-    false
-}
+
 
 impl Assessment {
     /// Of a source loop that leaves none in the model.

@@ -13,7 +13,7 @@ use crate::front::extract::assume::{WIDEST_PARAMETER, within};
 use crate::front::extract::draft::{Fit, Symbol};
 use crate::front::premises::overlap::{Object, subscript_inputs};
 use crate::front::premises::wide_params;
-use crate::front::syntax::{Program, VariableId, constant};
+use crate::front::syntax::{Gate, Origin, Program, TemplateArgument, VariableId, constant};
 use crate::model::{Subscript, numbered};
 use crate::poly::{Affine, Compare, Cond, Dim, Set, Syntax, Var};
 
@@ -65,9 +65,9 @@ impl<'a> Writer<'a> {
         self.out.declarations.push((name.to_owned(), code(declaration)));
     }
 
-    /// `expression`, which follows `pointer`, or 0 where the source would not follow that.
-    fn following(&mut self, pointer: Option<VariableId>, expression: String) -> String {
-        let Some(followed) = self.region.premises.followed.iter().find(|it| Some(it.pointer) == pointer) else {
+    /// `expression`, which lies behind `gate`, or 0 where the source would not pass that.
+    fn following(&mut self, gate: Option<Gate>, expression: String) -> String {
+        let Some(followed) = self.region.premises.followed.iter().find(|it| Some(it.gate) == gate) else {
             return expression;
         };
         self.require_cond(followed.is_settled.clone());
@@ -91,30 +91,35 @@ impl<'a> Writer<'a> {
 
     /// The value of a variable, read in advance.
     pub fn value(&mut self, id: VariableId) -> String {
-        self.following(self.program.pointers_to(id).next(), self.program.text(id).to_owned())
+        self.following(self.program.gates(id).next(), self.program.text(id).to_owned())
     }
 
     /// An expression that needs only the address of a variable, which takes no load of the last step to it.
     pub fn addressing(&mut self, id: VariableId, expression: String) -> String {
-        let nearest = self.program.pointers_to(id).next();
-        self.following(nearest.and_then(|pointer| self.program.pointers_to(pointer).next()), expression)
+        let gate = match self.program.gates(id).next() {
+            Some(Gate::Followed(pointer)) if !self.program.is_cpp => self.program.gates(pointer).next(),
+            gate => gate,
+        };
+        self.following(gate, expression)
     }
 
     /// Parameters that lie behind a pointer come after those that tell whether it is followed.
     fn declare_params(&mut self) {
         let (program, model) = (self.program, &self.region.model);
-        let mut params: Vec<_> = model.draft.params.iter().zip(&model.scop.params).collect();
-        let behind = |symbol: &Symbol| program.pointers_to(symbol.origin()?).next();
-        params.sort_by_key(|(symbol, _)| {
-            self.region.premises.followed.iter().position(|it| Some(it.pointer) == behind(symbol))
-        });
-        for (symbol, param) in params {
+        let rank = |at: usize| {
+            let behind = model.draft.params[at].origin().and_then(|id| program.gates(id).next());
+            self.region.premises.followed.iter().position(|it| Some(it.gate) == behind)
+        };
+        let mut order: Vec<usize> = (0..model.scop.params.len()).collect();
+        order.sort_by_key(|&at| model.scop.sources(at).into_iter().filter_map(rank).max());
+        for (symbol, param) in order.into_iter().map(|at| (&model.draft.params[at], &model.scop.params[at])) {
             let value = match *symbol {
                 Symbol::Extent { array, dimension } => {
                     let size = |levels: usize| format!("sizeof {}{}", program.text(array), "[0]".repeat(levels));
                     format!("{part} ? (long)({} / {part}) : 0", size(dimension), part = size(dimension + 1))
                 }
-                Symbol::Variable(id) if program.variables[id].member.is_none() => continue,
+                Symbol::Computed(_) => model.draft.formulas[symbol].1.clone(),
+                Symbol::Variable(id) if program.variables[id].text.is_none() => continue,
                 Symbol::Variable(id) | Symbol::Entry(id) => self.value(id),
                 Symbol::Members(..) | Symbol::Predicate(_) => continue,
             };
@@ -134,7 +139,9 @@ impl<'a> Writer<'a> {
                 let start = if variable.is_pointer { self.value(id) } else { self.addressing(id, text.to_owned()) };
                 let declarator = if rows.is_empty() { format!("*{name}") } else { format!("(*{name}){rows}") };
                 self.declare(name, format!("{spelling} {declarator} = ({spelling} (*){rows}){start};"));
-            } else if variable.member.is_some() && variable.is_pointer {
+            } else if let Origin::Offset(_) = variable.origin {
+                self.declare(name, format!("long {name} = 0;"));
+            } else if variable.text.is_some() && variable.is_pointer {
                 let value = self.value(id);
                 self.declare(name, format!("__typeof__({text}) {name} = {value};"));
             }
@@ -148,6 +155,12 @@ impl<'a> Writer<'a> {
         self.declare_arrays();
         for (used, tokens) in &self.region.premises.build.texts {
             self.require(format!("!__builtin_strcmp(SCOPEX_TEXT(({used})), SCOPEX_TEXT(({tokens})))"));
+        }
+        for (name, argument) in &self.region.premises.instance {
+            self.require(match argument {
+                TemplateArgument::Type(ty) => format!("__is_same({name}, {ty})"),
+                TemplateArgument::Value(value) => format!("(long){name} == {value}"),
+            });
         }
         for alias in &model.draft.aliases {
             let (pointer, base) = (self.value(alias.pointer), self.value(alias.base));
@@ -250,6 +263,7 @@ impl<'a> Writer<'a> {
     fn range(&mut self, program: &Program, object: &Object) -> Result<(String, String)> {
         let (scop, text) = (self.scope.scop, program.text(object.variable));
         let Some(id) = object.array.filter(|_| object.is_unsized) else {
+            let text = program.storage(object.variable).unwrap_or_default();
             let start = self.addressing(object.variable, format!("(unsigned long)&{text}"));
             return Ok((start.clone(), format!("{start} + sizeof {text}")));
         };
@@ -268,6 +282,8 @@ impl<'a> Writer<'a> {
             true => self.addressing(object.variable, format!("(unsigned long){name}")),
             false => format!("(unsigned long){name}"),
         };
+        let shift = self.region.model.shifts.get(&id).map(|shift| format!(" + sizeof *{name} * {}", self.scope.operand(shift)));
+        let start = start + &shift.unwrap_or_default();
         let lengths = array.dims.iter().skip(1).flatten().filter(|_| array.linearised);
         let scale: String = lengths.map(|length| format!(" * {}", self.scope.operand(length))).collect();
         let at = |row: Affine| match row.as_constant() {

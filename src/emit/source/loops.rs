@@ -58,7 +58,7 @@ pub fn loops<'a>(names: &'a Names<'a>, ast: &'a Ast) -> Result<Loops> {
         known: Known::of(names.region),
         width: 1,
         serial,
-        on_top: starts.all(|start| start.declarations().is_empty()).then(Vec::new),
+        on_top: (starts.all(|start| start.declarations().is_empty()) && !names.region.program.is_cpp).then(Vec::new),
         in_threads: false,
         lanes: names.fresh("lanes"),
         unwritten: None,
@@ -72,6 +72,9 @@ pub fn loops<'a>(names: &'a Names<'a>, ast: &'a Ast) -> Result<Loops> {
     if let Some(at) = printer.unwritten {
         bail!("the body of S{at} is not known, and its own text does not hold under this schedule");
     }
+    let printed = super::lines::print(&body, "", "");
+    let used: BTreeSet<&str> = words(printed.as_bytes()).collect();
+    let is_own = |id: &usize| is_own(id) && used.contains(names.arrays[*id].as_str());
     let counters = printer.on_top.iter().flatten().map(|(name, ty)| code(format!("{ty} {name};"))).collect();
     let mut lines =
         printer.with_temporaries(counters, &(0..scop.arrays.len()).filter(is_own).collect::<Vec<_>>(), body);
@@ -188,7 +191,7 @@ impl<'a> Printer<'a> {
         };
         let is_free =
             !names.hides(&own.name) || names.scop.final_counters.iter().any(|it| names.arrays[it.array] == own.name);
-        let is_new = self.scope.counters.iter().all(|outer| outer.name != own.name) && own.member.is_none();
+        let is_new = self.scope.counters.iter().all(|outer| outer.name != own.name) && own.text.is_none();
         let bounds = [test(nest, nest.group).1, test(nest, 1).1];
         (is_free
             && is_new

@@ -43,14 +43,14 @@ impl<'a> Names<'a> {
         let loops = draft.statements.iter().flat_map(|statement| &statement.scope.loops);
         let counters: BTreeSet<VariableId> = loops.map(|counter| counter.variable).collect();
         let is_outer = |id: &VariableId| (!site.declares(*id) || draft.hoisted.contains(id)) && !counters.contains(id);
-        let outer = site.named().into_iter().filter(is_outer).map(|id| program.variables[id].name.as_str()).collect();
+        let outer = site.named().union(&draft.named).copied().filter(is_outer).map(|id| program.variables[id].name.as_str()).collect();
         let invented = scop.params.iter().map(|param| param.name.clone());
         let mut names = Names { region, scop, arrays: Vec::new(), outer, given: RefCell::new(invented.collect()) };
         let external = scop.arrays.iter().filter(|array| array.storage == Storage::External);
         names.given.get_mut().extend(external.map(|array| array.name.clone()));
         for (id, array) in scop.arrays.iter().enumerate() {
             let name = match names.variable(id).map(|id| (id, &program.variables[id])) {
-                Some((id, variable)) if variable.member.is_some() && !variable.is_pointer => {
+                Some((id, variable)) if variable.text.is_some() && !variable.is_pointer => {
                     program.text(id).to_owned()
                 }
                 _ if array.storage == Storage::External => array.name.clone(),

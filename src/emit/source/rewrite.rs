@@ -12,7 +12,7 @@ use crate::codegen::Ast;
 use crate::front::Region;
 use crate::front::site::Site;
 use crate::front::source::{Edit, words};
-use crate::front::syntax::{Home, Stmt, StmtKind};
+use crate::front::syntax::{Home, Origin, Stmt, StmtKind};
 use crate::model::Argument;
 use crate::poly::budget;
 
@@ -64,6 +64,14 @@ pub fn rewrite(region: &Region, ast: &Ast, replacement: Replacement, purpose: Pu
             loops.lines
         }
     };
+    for (array, id) in (0..region.model.arrays.len()).filter_map(|at| Some((at, names.variable(at)?))) {
+        if let Origin::Offset(pointer) = region.program.variables[id].origin
+            && site.is_read_later(pointer)
+        {
+            // A pointer that has not moved may lie where the source never stores.
+            generated.push(code(format!("if ({0}) {1} += {0};", names.arrays[array], region.program.text(pointer))));
+        }
+    }
     generated.extend((purpose == Purpose::ForATrial).then(|| code(format!("{RAN}++;"))));
     let untestable = if purpose == Purpose::ForATrial { APART } else { "0" };
     let checks = budget("writing the run-time tests", || writer.finish(untestable))?;
@@ -77,6 +85,9 @@ pub fn rewrite(region: &Region, ast: &Ast, replacement: Replacement, purpose: Pu
     let macros = expr::MACROS.iter().filter(|(name, _)| used.contains(name));
     for (name, rest) in macros.chain(checks::MACROS.iter().filter(|_| used.contains(checks::MACROS[0].0))) {
         prelude += &format!("#ifndef {name}\n#define {name}{rest}\n#endif\n");
+    }
+    if region.program.is_cpp && used.contains("_Bool") || prelude.contains("_Bool") && region.program.is_cpp {
+        prelude.insert_str(0, "#ifndef _Bool\n#define _Bool bool\n#endif\n");
     }
     let insert = |at: usize, text: String| {
         let starts_line = text.is_empty() || source.line_start(at) == at;
@@ -98,6 +109,8 @@ pub fn rewrite(region: &Region, ast: &Ast, replacement: Replacement, purpose: Pu
     let places = match (source.is_bare(), purpose) {
         (true, Purpose::ForTheUser) => [source.start(); 2],
         (true, Purpose::ForATrial) => [0; 2],
+        // The function may be inside a class.
+        (false, _) if region.program.is_cpp => [source.start(); 2],
         (false, _) => [source.start(), prelude_place(&site)],
     };
     Ok(Rewrite {
@@ -158,10 +171,18 @@ fn call(names: &Names, writer: &mut Writer, prelude: &mut String) -> Vec<Line> {
         types.push(ty);
         values.push(value);
     }
+    let linkage = if names.region.program.is_cpp { "extern \"C\" " } else { "" };
     *prelude +=
-        &format!("void {}({});\n", scop.symbol, if types.is_empty() { "void".to_owned() } else { types.join(", ") });
-    let keep =
-        vec![Line::Directive(KEEP_OPENMP[0].into()), code(KEEP_OPENMP[1]), Line::Directive(KEEP_OPENMP[2].into())];
+        &format!("{linkage}void {}({});\n", scop.symbol, if types.is_empty() { "void".to_owned() } else { types.join(", ") });
+    let declared = "extern int omp_get_max_threads(void); ";
+    let keeps = match names.region.program.is_cpp {
+        true => {
+            *prelude += "#ifdef _OPENMP\n#include <omp.h>\n#endif\n";
+            KEEP_OPENMP[1].replace(declared, "")
+        }
+        false => KEEP_OPENMP[1].to_owned(),
+    };
+    let keep = vec![Line::Directive(KEEP_OPENMP[0].into()), code(keeps), Line::Directive(KEEP_OPENMP[2].into())];
     scoped(copies, [keep, vec![code(format!("{}({});", scop.symbol, values.join(", ")))], stores].concat())
 }
 
@@ -231,11 +252,11 @@ fn assemble(site: &Site, names: &Names, checks: Checks, generated: Vec<Line>, gu
             declarations.insert(0, declaration);
         }
     }
-    if !keeps_source {
+    if !keeps_source && !source.is_bare() {
         // Else the compiler would warn of what only the source's loops used.
         let variables =
-            site.named().into_iter().filter(|&id| !site.declares(id) && program.variables[id].member.is_none());
-        let functions = site.parts().filter_map(|part| part.called()).filter(|name| program.function(name).is_some());
+            site.named().into_iter().filter(|&id| !site.declares(id) && program.variables[id].text.is_none());
+        let functions = site.parts().filter(|part| part.callee().is_some() && !program.is_cpp).filter_map(|part| part.called());
         let named: BTreeSet<&str> = variables.map(|id| program.text(id)).chain(functions).collect();
         let is_counter = |name: &str| {
             names
@@ -250,7 +271,7 @@ fn assemble(site: &Site, names: &Names, checks: Checks, generated: Vec<Line>, gu
         let is_idle = |name: &&str| {
             !used.contains(*name) || is_counter(name) && !print(&body, "", "").contains(&format!("({name} = "))
         };
-        let idle: Vec<Line> = named.into_iter().filter(is_idle).map(|name| code(format!("(void){name};"))).collect();
+        let idle: Vec<Line> = named.into_iter().filter(is_idle).filter(|name| *name != crate::front::syntax::THIS).map(|name| code(format!("(void){name};"))).collect();
         body.splice(..0, idle);
     }
     let own = |text: &[u8]| {

@@ -64,7 +64,9 @@ impl Quotation<'_> {
         let (program, accesses) = (&self.scope.names.region.program, &self.draft.accesses);
         let own = accesses.len() - usize::from(self.text.form == TextForm::Initialiser);
         let mut edits: Vec<Edit> = Vec::new();
-        for position in (0..own).filter(|&position| self.is_redirected(position)) {
+        // The text has no name for what was invented to put its calls in line.
+        let is_named = |at: usize| accesses[at].array.variable().is_none_or(|id| !program.variables[id].is_temporary());
+        for position in (0..own).filter(|&position| is_named(position) && self.is_redirected(position)) {
             let (range, text) = (&accesses[position].range, self.scope.access(self.call, position));
             let meets = |other: &Range<usize>| other.start < range.end && range.start < other.end;
             let is_alike =

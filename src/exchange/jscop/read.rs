@@ -94,7 +94,7 @@ impl Reader {
                 stem.split("___%").next().and_then(|name| name.split('.').next()).unwrap_or_default(),
                 &|_| false,
             ),
-            params: names.into_iter().map(|name| Param { name, ty: Type::LONG, default: None }).collect(),
+            params: names.into_iter().map(|name| Param::new(name, Type::LONG)).collect(),
             context: context.params(),
             variables: Vec::new(),
             entries: Vec::new(),

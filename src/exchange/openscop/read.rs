@@ -38,7 +38,7 @@ pub fn describe(block: &Block, source: Source, macros: &Macros) -> Result<(Descr
     let stem = Path::new(&file).file_name().unwrap_or_default().to_string_lossy();
     let mut description = Description {
         function: identifier(stem.split('.').next().unwrap_or_default(), &|_| false),
-        params: params.iter().map(|name| Param { name: name.clone(), ty: Type::INT, default: None }).collect(),
+        params: params.iter().map(|name| Param::new(name.clone(), Type::INT)).collect(),
         context,
         variables: identifiers(&names, &|_| false).into_iter().map(Variable::undeclared).collect(),
         entries,

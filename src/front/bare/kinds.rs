@@ -10,7 +10,7 @@ fn sources<'a>(program: &'a Program, expr: &'a Expr) -> Vec<&'a str> {
     let of = |operands: Vec<&'a Expr>| operands.into_iter().flat_map(|it| sources(program, it)).collect();
     match &expr.kind {
         ExprKind::Variable(id) => vec![&program.variables[*id].name],
-        ExprKind::Call { name, arguments } if name.starts_with("__builtin_") => of(arguments.iter().collect()),
+        ExprKind::Call { name, arguments, .. } if name.starts_with("__builtin_") => of(arguments.iter().collect()),
         ExprKind::Call { name, .. } => vec![name],
         ExprKind::Subscript { base, .. } => sources(program, base),
         ExprKind::Select { then, otherwise, .. } => of(vec![then, otherwise]),
@@ -53,7 +53,7 @@ fn counted(part: Part<'_>) -> Vec<&Expr> {
 /// The names that are neither in a bound or a subscript, nor give their value to one that is, nor are only ever
 /// compared with integers. `program` has them all as `int`.
 pub fn doubles(program: &Program) -> BTreeSet<String> {
-    let Some(function) = program.functions.last() else { return BTreeSet::new() };
+    let Some(function) = program.functions.iter().rfind(|it| it.start.is_some()) else { return BTreeSet::new() };
     let parts: Vec<Part> = function.parts().collect();
     let of = |exprs: Vec<&'_ Expr>| {
         exprs.into_iter().flat_map(|it| sources(program, it)).map(String::from).collect::<Vec<_>>()

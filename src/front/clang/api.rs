@@ -12,6 +12,7 @@ use clang_sys::*;
 
 use crate::base::diag::{Diagnostic, Result, bail};
 use crate::base::toolchain;
+use crate::front::syntax::TemplateArgument;
 
 macro_rules! library {
     ($($name:ident($($argument:ty),*) $(-> $result:ty)?;)*) => {
@@ -85,6 +86,7 @@ library! {
     getCanonicalCursor(CXCursor) -> CXCursor;
     getCursorSemanticParent(CXCursor) -> CXCursor;
     Cursor_isBitField(CXCursor) -> c_uint;
+    Cursor_isAnonymousRecordDecl(CXCursor) -> c_uint;
     Cursor_isMacroFunctionLike(CXCursor) -> c_uint;
     Cursor_getOffsetOfField(CXCursor) -> c_longlong;
     isCursorDefinition(CXCursor) -> c_uint;
@@ -114,6 +116,24 @@ library! {
     isConstQualifiedType(CXType) -> c_uint;
     isVolatileQualifiedType(CXType) -> c_uint;
     isRestrictQualifiedType(CXType) -> c_uint;
+    getElementType(CXType) -> CXType;
+    getNumArgTypes(CXType) -> c_int;
+    getArgType(CXType, c_uint) -> CXType;
+    Type_getTemplateArgumentAsType(CXType, c_uint) -> CXType;
+    Type_visitFields(CXType, CXFieldVisitor, CXClientData) -> CXVisitorResult;
+    Cursor_getNumArguments(CXCursor) -> c_int;
+    Cursor_getArgument(CXCursor, c_uint) -> CXCursor;
+    Cursor_isDynamicCall(CXCursor) -> c_int;
+    Cursor_getTemplateArgumentKind(CXCursor, c_uint) -> CXTemplateArgumentKind;
+    Cursor_getTemplateArgumentType(CXCursor, c_uint) -> CXType;
+    Cursor_getTemplateArgumentValue(CXCursor, c_uint) -> c_longlong;
+    getSpecializedCursorTemplate(CXCursor) -> CXCursor;
+    getCXXAccessSpecifier(CXCursor) -> CX_CXXAccessSpecifier;
+    CXXMethod_isStatic(CXCursor) -> c_uint;
+    CXXMethod_isDefaulted(CXCursor) -> c_uint;
+    CXXMethod_isVirtual(CXCursor) -> c_uint;
+    CXXConstructor_isCopyConstructor(CXCursor) -> c_uint;
+    CXXConstructor_isMoveConstructor(CXCursor) -> c_uint;
 }
 
 fn library() -> Result<&'static Library> {
@@ -143,7 +163,7 @@ pub struct Unit {
 }
 
 /// One of a unit's files.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct File(CXFile);
 
 /// A byte of a file, outside any macro.
@@ -351,6 +371,13 @@ impl<'a> Cursor<'a> {
         unit.locate(unit.library.getFileLocation, last).1 != unit.locate(unit.library.getExpansionLocation, last).1
     }
 
+    pub fn is_from_macro(self) -> bool {
+        let (unit, extent) = (self.unit, call!(self.unit, getCursorExtent(self.raw)));
+        let (first, last) = (call!(unit, getRangeStart(extent)), call!(unit, getRangeEnd(extent)));
+        let is_moved = |at| unit.locate(unit.library.getSpellingLocation, at) != unit.locate(unit.library.getExpansionLocation, at);
+        is_moved(first) || is_moved(last)
+    }
+
     pub fn included(self) -> Option<File> {
         Some(File(call!(self.unit, getIncludedFile(self.raw)))).filter(|file| !file.0.is_null())
     }
@@ -417,18 +444,23 @@ impl<'a> Cursor<'a> {
         call!(self.unit, Cursor_isMacroFunctionLike(self.raw)) != 0
     }
 
+    /// Of a struct or union whose members count as those of the one around it.
+    pub fn is_anonymous(self) -> bool {
+        call!(self.unit, Cursor_isAnonymousRecordDecl(self.raw)) != 0
+    }
+
     pub fn is_bit_field(self) -> bool {
         call!(self.unit, Cursor_isBitField(self.raw)) != 0
     }
 
     /// Of a field, in bytes from the start of its struct.
     pub fn offset(self) -> i64 {
-        call!(self.unit, Cursor_getOffsetOfField(self.raw)) / 8
+        call!(self.unit, Cursor_getOffsetOfField(self.raw)).div_euclid(8)
     }
 
     /// The same for all declarations of one thing.
     pub fn identity(self) -> usize {
-        call!(self.unit, getCanonicalCursor(self.raw)).data[0] as usize
+        call!(self.unit, getCanonicalCursor(self.raw)).data[usize::from(self.is_expression())] as usize
     }
 
     pub fn is_definition(self) -> bool {
@@ -453,6 +485,72 @@ impl<'a> Cursor<'a> {
 
     pub fn unary_operator(self) -> CXUnaryOperatorKind {
         call!(self.unit, getCursorUnaryOperatorKind(self.raw))
+    }
+
+    /// Of a call. Those of an operator that is a method start with its object.
+    pub fn arguments(self) -> Vec<Cursor<'a>> {
+        let count = call!(self.unit, Cursor_getNumArguments(self.raw)).max(0) as c_uint;
+        (0..count).map(|at| self.with(call!(self.unit, Cursor_getArgument(self.raw, at)))).collect()
+    }
+
+    pub fn is_dynamic_call(self) -> bool {
+        call!(self.unit, Cursor_isDynamicCall(self.raw)) != 0
+    }
+
+    /// The template, or the member of one, that it is an instance of.
+    pub fn pattern(self) -> Option<Cursor<'a>> {
+        self.with(call!(self.unit, getSpecializedCursorTemplate(self.raw))).valid()
+    }
+
+    pub fn template_argument(self, at: usize) -> Option<TemplateArgument> {
+        let (unit, at) = (self.unit, at as c_uint);
+        let kind = call!(unit, Cursor_getTemplateArgumentKind(self.raw, at));
+        let ty = || Type { unit, raw: call!(unit, Cursor_getTemplateArgumentType(self.raw, at)) }.spelling();
+        let value = || call!(unit, Cursor_getTemplateArgumentValue(self.raw, at));
+        let ty = (kind == CXTemplateArgumentKind_Type).then(ty).filter(|text| !text.contains('('));
+        let value = (kind == CXTemplateArgumentKind_Integral).then(value);
+        ty.map(TemplateArgument::Type).or(value.map(TemplateArgument::Value))
+    }
+
+    pub fn is_public(self) -> bool {
+        ![CX_CXXPrivate, CX_CXXProtected].contains(&call!(self.unit, getCXXAccessSpecifier(self.raw)))
+    }
+
+    pub fn is_static_method(self) -> bool {
+        call!(self.unit, CXXMethod_isStatic(self.raw)) != 0
+    }
+
+    /// Of a constructor, destructor or assignment: the compiler writes it.
+    pub fn is_defaulted(self) -> bool {
+        call!(self.unit, CXXMethod_isDefaulted(self.raw)) != 0
+    }
+
+    pub fn is_virtual(self) -> bool {
+        call!(self.unit, CXXMethod_isVirtual(self.raw)) != 0
+    }
+
+    pub fn is_copying_constructor(self) -> bool {
+        call!(self.unit, CXXConstructor_isCopyConstructor(self.raw)) != 0
+            || call!(self.unit, CXXConstructor_isMoveConstructor(self.raw)) != 0
+    }
+
+    /// The declarations that it is inside, the nearest first.
+    pub fn scopes(self) -> impl Iterator<Item = Cursor<'a>> {
+        let parent = |it: &Cursor<'a>| it.parent().valid().filter(|it| it.kind() != CXCursor_TranslationUnit);
+        std::iter::successors(parent(&self), parent)
+    }
+
+    /// Its bytes, and the rest of its file after them.
+    pub fn text(self) -> (&'a [u8], &'a [u8]) {
+        let split = |(file, range): (File, Range<usize>)| {
+            self.unit.contents(file).get(range.start..)?.split_at_checked(range.len())
+        };
+        self.stretch().and_then(split).unwrap_or_default()
+    }
+
+    pub fn is_in_system_header(self) -> bool {
+        let location = call!(self.unit, getCursorLocation(self.raw));
+        call!(self.unit, Location_isInSystemHeader(location)) != 0
     }
 
     pub fn evaluate(self) -> Option<Constant> {
@@ -532,6 +630,46 @@ impl<'a> Type<'a> {
     pub fn is_volatile(self) -> bool {
         let canonical = call!(self.unit, getCanonicalType(self.raw));
         call!(self.unit, isVolatileQualifiedType(canonical)) != 0
+    }
+
+    /// The same for types that are spelled alike without their typedefs.
+    pub fn identity(self) -> usize {
+        call!(self.unit, getCanonicalType(self.raw)).data[0] as usize
+    }
+
+    pub fn is_reference(self) -> bool {
+        [CXType_LValueReference, CXType_RValueReference].contains(&self.plain().kind())
+    }
+
+    /// What a reference refers to, or else the type itself.
+    pub fn referred(self) -> Type<'a> {
+        if self.is_reference() { self.plain().pointee() } else { self }
+    }
+
+    /// Of a complex number.
+    pub fn part(self) -> Type<'a> {
+        self.with(call!(self.unit, getElementType(self.raw)))
+    }
+
+    pub fn parameters(self) -> Vec<Type<'a>> {
+        let count = call!(self.unit, getNumArgTypes(self.raw)).max(0) as c_uint;
+        (0..count).map(|at| self.with(call!(self.unit, getArgType(self.raw, at)))).collect()
+    }
+
+    pub fn first_template_argument(self) -> Type<'a> {
+        self.with(call!(self.unit, Type_getTemplateArgumentAsType(self.raw, 0))).plain()
+    }
+
+    /// Also those of a template's instance, which has no children.
+    pub fn fields(self) -> Vec<Cursor<'a>> {
+        extern "C" fn collect(field: CXCursor, found: CXClientData) -> CXVisitorResult {
+            // SAFETY: `found` is the list below, which nothing else uses during the call.
+            unsafe { &mut *found.cast::<Vec<CXCursor>>() }.push(field);
+            CXVisit_Continue
+        }
+        let mut found: Vec<CXCursor> = Vec::new();
+        call!(self.unit, Type_visitFields(self.raw, collect, (&raw mut found).cast::<c_void>()));
+        found.into_iter().map(|raw| Cursor { unit: self.unit, raw }).collect()
     }
 
     pub fn is_restrict(self) -> bool {

@@ -2,47 +2,83 @@
 #![allow(non_upper_case_globals)]
 
 mod api;
+mod attributes;
+mod definitions;
 mod pragmas;
 mod reader;
 mod types;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
+use std::path::Path;
 
 use clang_sys::*;
 
 use self::api::{Cursor, File, Message, Unit};
 use self::reader::Reader;
+use self::types::TypeReader;
 use super::refusal::{Cause, Refusal};
 use super::source::{Source, words};
-use super::syntax::{Construct, ExprKind, Part, Place, Program, constant};
+use super::syntax::{Construct, Expr, ExprKind, Part, Place, Program, VariableId, constant};
 use crate::base::diag::{Diagnostic, Result};
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Language {
+    C,
+    Cpp,
+}
+
 pub fn read(source: Source, flags: &[String]) -> Result<Program> {
+    read_all(source, Language::C, flags, &|_| false).map(|mut all| all.swap_remove(0))
+}
+
+/// The file, then each of its headers that has a loop and is `wanted`, as if the header were the file.
+pub fn read_all(source: Source, language: Language, flags: &[String], wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<Program>> {
     if let Some(at) = too_deep_to_parse(source.code()) {
         return Err(Refusal::new(at, Cause::Unknown(Construct::TooDeep)).placed(&source));
     }
     // A name that starts with a dash would be taken for an option.
     let path = if source.name.starts_with('-') { format!("./{}", source.name) } else { source.name.clone() };
-    let own = ["-xc", "-Wno-everything", "-Wunknown-attributes"].map(String::from);
-    let unit = Unit::parse(&path, &source.bytes, &[&own, flags].concat())?;
+    let is_cpp = language == Language::Cpp;
+    // libclang hides the loops under OpenMP's directives, so those are read from the text.
+    let has_openmp = flags.iter().any(|flag| flag == "-fopenmp" || flag.starts_with("-fopenmp="));
+    let own = [if is_cpp { "-xc++" } else { "-xc" }, "-Wno-everything", "-Wunknown-attributes"];
+    let own = own.into_iter().chain(has_openmp.then_some("-D_OPENMP=202011")).map(String::from);
+    let flags: Vec<String> = own.chain(flags.iter().filter(|flag| !flag.starts_with("-fopenmp")).cloned()).collect();
+    let unit = Unit::parse(&path, &source.bytes, &flags)?;
     if let Some(error) = unit.messages().into_iter().find(|message| message.is_error) {
         return Err(diagnostic(&unit, error, &source));
     }
-    let outermost = unit.root().children();
-    let (program, files) = outline(&unit, &outermost, source);
-    let mut reader = Reader::new(&unit, program);
-    for &cursor in outermost.iter().filter(|it| it.kind() == CXCursor_FunctionDecl && it.is_definition()) {
-        if cursor.stretch().is_some_and(|(file, _)| files.contains(&file)) {
-            reader.function(cursor);
-        }
+    let (outermost, types) = (definitions::opened(unit.root()), TypeReader::new(&unit));
+    let files = own_files(&unit, &outermost, source);
+    let found = definitions::find(&outermost, &files.iter().map(|(file, _)| *file).collect::<Vec<_>>());
+    let has_loop = |file: File| found.iter().any(|it| it.file == file && it.has_loop);
+    let is_read = |&at: &usize| at == 0 || has_loop(files[at].0) && wanted(Path::new(&files[at].1.name));
+    let read = |at: usize| {
+        let mut files = files.clone();
+        files.swap(0, at);
+        let own = found.iter().filter(|it| it.file == files[0].0 && (at == 0 || it.has_loop)).map(|it| it.definition);
+        let (own, file, mut program) = (own.collect(), files[0].0, outline(&outermost, files));
+        (program.is_cpp, program.is_header) = (is_cpp, at > 0);
+        let lifts = ["-Ofast", "-ffast-math", "-fcx-limited-range", "-ffinite-math-only"];
+        let last = flags.iter().rfind(|flag| lifts.contains(&flag.as_str()) || flag.starts_with("-fno-f") || flag.starts_with("-fno-cx"));
+        program.has_plain_complex_products = last.is_some_and(|flag| !flag.starts_with("-fno-"));
+        finished(Reader::read(&types, file, program, own))
+    };
+    Ok((0..files.len()).filter(is_read).map(read).collect())
+}
+
+fn finished(mut program: Program) -> Program {
+    // Of the instances of one template, the first stands for its text.
+    let mut texts = HashSet::new();
+    for function in program.functions.iter_mut().filter(|_| program.is_cpp) {
+        function.start = function.start.filter(|_| texts.insert(function.body.range.clone()));
     }
-    let mut program = reader.program;
     program.pragmas = pragmas::find(&program);
-    name_members(&mut program);
+    program.names.extend(program.variables.keys().filter(|&id| program.variables[id].text.is_none()).map(|id| program.variables[id].name.clone()));
     note_pragmas(&mut program);
     note_writes(&mut program);
     constant::fold_variables(&mut program);
-    Ok(program)
+    program
 }
 
 /// The names that some headers declare.
@@ -102,24 +138,29 @@ fn diagnostic(unit: &Unit, error: Message, source: &Source) -> Diagnostic {
     let header = (at.file != unit.main_file()).then(|| Source::new(&unit.name(at.file), unit.contents(at.file)));
     let source = header.as_ref().unwrap_or(source);
     if source.directive_at(at.offset).is_some_and(|directive| directive.word(0) == "include") {
-        diagnostic = diagnostic.note("name the folder that holds it with -I DIR");
+        diagnostic = diagnostic.note("name the folder that holds it with -I DIR, or give the build's flags after `--` or with --compile-commands PATH");
     }
     source.place(diagnostic, at.offset)
 }
 
-/// The files, and where their macros and outermost names are defined and used.
-fn outline(unit: &Unit, outermost: &[Cursor], source: Source) -> (Program, Vec<File>) {
-    let (mut program, mut files) = (Program::default(), vec![unit.main_file()]);
-    program.files.push(source);
+/// The file, then the headers that are not the system's.
+fn own_files(unit: &Unit, outermost: &[Cursor], source: Source) -> Vec<(File, Source)> {
+    let mut files = vec![(unit.main_file(), source)];
     for file in outermost.iter().filter(|it| it.kind() == CXCursor_InclusionDirective).filter_map(|it| it.included()) {
-        if !files.contains(&file) && !unit.is_system(file) {
-            files.push(file);
-            program.files.push(Source::new(&unit.name(file), unit.contents(file)));
+        if files.iter().all(|(known, _)| *known != file) && !unit.is_system(file) {
+            files.push((file, Source::new(&unit.name(file), unit.contents(file))));
         }
     }
+    files.iter_mut().for_each(|(file, source)| source.skipped = unit.skipped(*file));
+    files
+}
+
+/// Where the files' macros and outermost names are defined and used.
+fn outline(outermost: &[Cursor], files: Vec<(File, Source)>) -> Program {
+    let (mut program, (files, sources)) = (Program::default(), files.into_iter().unzip::<_, _, Vec<_>, _>());
+    program.files = sources;
     program.inclusions.resize(files.len(), Vec::new());
-    for (file, source) in program.files.iter_mut().enumerate() {
-        source.skipped = unit.skipped(files[file]);
+    for (file, source) in program.files.iter().enumerate() {
         program.names.extend(words(source.code()).map(String::from));
         for directive in source.directives.iter().filter(|directive| ["define", "undef"].contains(&directive.word(0))) {
             let place = Place { file, range: directive.range.clone() };
@@ -162,29 +203,17 @@ fn outline(unit: &Unit, outermost: &[Cursor], source: Source) -> (Program, Vec<F
         }
     }
     program.names.extend(program.other_names.iter().cloned());
-    (program, files)
-}
-
-/// Members with the same text get the same name, which hides nothing of the file.
-fn name_members(program: &mut Program) {
-    let plain = program.variables.iter().filter(|variable| variable.member.is_none());
-    program.names.extend(plain.map(|variable| variable.name.clone()));
-    let mut given: HashMap<String, String> = HashMap::new();
-    for id in program.variables.keys() {
-        let Some(member) = &program.variables[id].member else { continue };
-        let stem = format!("{}_{}", program.variables[member.parent].name, member.field.name);
-        let name = given.entry(member.text.clone()).or_insert_with(|| program.unused(&stem)).clone();
-        program.names.insert(name.clone());
-        program.variables[id].name = name;
-    }
+    program
 }
 
 /// Pragmas that do to variables what an attribute or a storage class would.
 fn note_pragmas(program: &mut Program) {
     for directive in program.files.iter().flat_map(|file| &file.directives).filter(|it| it.word(0) == "pragma") {
-        for variable in program.variables.iter_mut().filter(|variable| !variable.is_automatic()) {
-            let holder = variable.member.as_ref().and_then(|member| words(member.text.as_bytes()).next());
-            let is_named = directive.words[1..].iter().skip(1).any(|word| word == holder.unwrap_or(&variable.name));
+        let is_about_variables = directive.word(2) == "threadprivate" || directive.word(1) != "omp";
+        for id in program.variables.keys().filter(|_| is_about_variables) {
+            let root = &program.variables[program.parents(id).last().unwrap_or(id)];
+            let is_named = !root.is_automatic() && directive.words[2..].contains(&root.name);
+            let variable = &mut program.variables[id];
             match (directive.word(1), directive.word(2)) {
                 ("omp", "threadprivate") => variable.is_thread_local |= is_named,
                 ("weak" | "redefine_extname", _) if is_named => variable.attributes.obstacle = Some("alias".to_owned()),
@@ -194,14 +223,24 @@ fn note_pragmas(program: &mut Program) {
     }
 }
 
+/// The variables that a place may be, or be part of.
+fn objects(place: &Expr) -> Vec<VariableId> {
+    match &place.kind {
+        ExprKind::Select { then, otherwise, .. } => [objects(then), objects(otherwise)].concat(),
+        ExprKind::Comma(_, inner) | ExprKind::Assign { target: inner, .. } | ExprKind::Step { target: inner, .. } => {
+            objects(inner)
+        }
+        _ => place.variable().into_iter().collect(),
+    }
+}
+
 fn note_writes(program: &mut Program) {
     for expr in program.functions.iter().flat_map(|function| function.parts()).filter_map(Part::expr) {
-        if let Some(variable) = expr.written() {
-            program.variables[variable].assigned.push(expr.range.start);
-        } else if let ExprKind::AddressOf(operand) = &expr.kind
-            && let Some(variable) = operand.variable()
-        {
-            program.variables[variable].address_taken = true;
+        for id in expr.target().into_iter().flat_map(objects) {
+            program.variables[id].assigned.push(expr.range.start);
+        }
+        if let ExprKind::AddressOf(operand) = &expr.kind {
+            objects(operand).into_iter().for_each(|id| program.variables[id].address_taken = true);
         }
     }
 }

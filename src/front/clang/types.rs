@@ -1,17 +1,19 @@
-//! What clang says of types and declarations: numbers, members and attributes.
+//! What clang says of types: numbers, addresses, and the fields of records.
 #![allow(non_upper_case_globals)]
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
 
 use clang_sys::*;
 
-use super::api::{self, Cursor, Location, Unit};
-use crate::front::syntax::{Attributes, Construct, Element, Field, Ty};
+use super::api::{self, Cursor, Unit};
+use super::attributes::{AttributeReader, is_array};
+use crate::front::syntax::{Construct, Element, Field, FieldForm, Record, Target, Ty};
 use crate::model::Type;
 
-/// Attributes that change nothing of what a region computes.
-const HARMLESS: &str = "access aligned _Alignas alignas always_inline annotate artificial cold common const deprecated \
-    designated_init externally_visible flatten format gnu_inline hot leaf maybe_unused mode no_icf no_reorder noclone \
-    nocommon nodiscard noinit noinline noipa nonnull nonstring nothrow optimize packed pure retain section tls_model \
-    uninitialized unused used visibility warn_if_not_aligned warn_unused_result counted_by";
+/// The standard libraries' iterators over arrays, each of which wraps a pointer.
+const ITERATORS: [&str; 2] = ["__normal_iterator", "__wrap_iter"];
 
 pub fn number(ty: api::Type) -> Option<Type> {
     let integer = |signed| Some(Type::Int { bits: ty.bytes() as u8 * 8, signed });
@@ -21,31 +23,29 @@ pub fn number(ty: api::Type) -> Option<Type> {
         CXType_Double => Some(Type::Double),
         CXType_Char_S | CXType_SChar | CXType_Short | CXType_Int | CXType_Long | CXType_LongLong => integer(true),
         CXType_Char_U | CXType_UChar | CXType_UShort | CXType_UInt | CXType_ULong | CXType_ULongLong => integer(false),
+        CXType_Char16 | CXType_Char32 => integer(false),
         _ => None,
     }
 }
 
-pub fn is_array(ty: api::Type) -> bool {
-    matches!(ty.kind(), CXType_ConstantArray | CXType_VariableArray | CXType_IncompleteArray)
+pub fn is_standard(declaration: Cursor) -> bool {
+    let outermost = declaration.scopes().filter(|scope| scope.kind() == CXCursor_Namespace).last();
+    outermost.is_some_and(|it| ["std", "__gnu_cxx"].contains(&it.name().as_str()))
 }
 
-pub fn ty_of(ty: api::Type) -> Ty {
-    let ty = ty.plain();
-    match (number(ty), ty.kind()) {
-        (Some(number), _) => Ty::Number(number),
-        (_, CXType_Void) => Ty::Void,
-        (_, kind) if is_array(ty) || kind == CXType_Pointer => Ty::Address,
-        _ => Ty::Other(ty.spelling().into()),
-    }
+/// The name of the standard library's class that a type is, such as `vector`.
+pub fn standard_class(ty: api::Type) -> Option<String> {
+    let class = Some(ty.plain()).filter(|ty| ty.kind() == CXType_Record)?.declaration();
+    is_standard(class).then(|| class.name())
 }
 
-pub fn element_of(ty: api::Type) -> Element {
-    match (number(ty), ty.kind()) {
-        (Some(number), _) => Element::Number(number),
-        (_, CXType_Record) => Element::Struct { bytes: ty.bytes() },
-        (_, CXType_Pointer) => Element::Pointer,
-        _ => Element::Other,
-    }
+pub fn is_closure(ty: api::Type) -> bool {
+    ty.plain().kind() == CXType_Record && ty.plain().declaration().text().0.starts_with(b"[")
+}
+
+fn wrapped_pointer(ty: api::Type) -> Option<api::Type> {
+    standard_class(ty).filter(|name| ITERATORS.contains(&name.as_str()))?;
+    Some(ty.first_template_argument()).filter(|it| it.kind() == CXType_Pointer)
 }
 
 /// libclang has no call for the qualifiers inside a parameter's first brackets.
@@ -56,107 +56,133 @@ pub fn has_restrict_in_brackets(ty: api::Type) -> bool {
     qualifiers.next().is_some_and(|word| ["restrict", "__restrict"].contains(&word))
 }
 
-/// Reads attributes, also those that clang drops with a warning because only another compiler knows them.
-pub struct AttributeReader<'a> {
-    unit: &'a Unit,
-    dropped: Vec<(Location, String)>,
+pub struct TypeReader<'a> {
+    pub attributes: AttributeReader<'a>,
+    known: RefCell<HashMap<usize, Ty>>,
 }
 
-impl<'a> AttributeReader<'a> {
+impl<'a> TypeReader<'a> {
     pub fn new(unit: &'a Unit) -> Self {
-        let dropped = unit.messages().into_iter().filter(|message| message.option == "-Wunknown-attributes");
-        AttributeReader {
-            unit,
-            dropped: dropped.filter_map(|message| Some((message.location?, message.word))).collect(),
-        }
+        TypeReader { attributes: AttributeReader::new(unit), known: RefCell::default() }
     }
 
-    /// The names of a declaration's own attributes. A dropped one counts if it is in the same statement.
-    fn names(&self, declaration: Cursor) -> Vec<String> {
-        let name =
-            |cursor: Cursor| if cursor.kind() == CXCursor_AsmLabelAttr { "asm".to_owned() } else { cursor.word() };
-        let kept = declaration.children().into_iter().filter(|child| child.is_attribute());
-        // `#pragma pack` and its like add attributes that are spelled nowhere.
-        let mut names: Vec<String> = kept.filter(|child| child.stretch().is_some()).map(name).collect();
-        if let Some((file, range)) = declaration.stretch().filter(|_| !self.dropped.is_empty()) {
-            let (text, is_end) = (self.unit.contents(file), |byte: &u8| b";{}".contains(byte));
-            let start = text[..range.start].iter().rposition(is_end).unwrap_or(0);
-            let end = range.end + text[range.end..].iter().position(is_end).unwrap_or(0);
-            let near = self.dropped.iter().filter(|(at, _)| at.file == file && (start..end).contains(&at.offset));
-            names.extend(near.map(|(_, name)| name.clone()));
+    /// A reference has the type of what it refers to.
+    pub fn of(&self, ty: api::Type) -> Ty {
+        let ty = ty.referred().plain();
+        if let Some(known) = number(ty).map(Ty::Number).or_else(|| self.known.borrow().get(&ty.identity()).cloned()) {
+            return known;
         }
-        names
-    }
-
-    fn add(&self, declaration: Cursor, attributes: &mut Attributes) {
-        for name in self.names(declaration) {
-            attributes.any = true;
-            match name.strip_prefix("__").and_then(|name| name.strip_suffix("__")).unwrap_or(&name) {
-                "cleanup" => attributes.cleanup = true,
-                "may_alias" => attributes.may_alias = true,
-                "weak" => attributes.weak = true,
-                name if HARMLESS.split(' ').any(|harmless| harmless == name) => {}
-                name => attributes.obstacle = Some(name.to_owned()),
-            }
-        }
-    }
-
-    /// Those of a declaration, and of each type that its own is made of.
-    pub fn of(&self, declaration: Cursor) -> Attributes {
-        let mut attributes = Attributes::default();
-        self.add(declaration, &mut attributes);
-        let (any, mut ty) = (attributes.any, declaration.ty());
-        loop {
-            let named = ty.declaration();
-            ty = match (named.kind(), ty.kind()) {
-                (CXCursor_TypedefDecl, _) => {
-                    self.add(named, &mut attributes);
-                    if (1..ty.plain().alignment()).contains(&ty.alignment()) {
-                        attributes.obstacle = Some("aligned".to_owned());
-                    }
-                    named.underlying()
-                }
-                (CXCursor_StructDecl | CXCursor_UnionDecl, _) => {
-                    self.add(named, &mut attributes);
-                    break;
-                }
-                (_, CXType_Pointer) => ty.pointee(),
-                _ if is_array(ty) => ty.element(),
-                // `typeof` hides the typedefs below it.
-                (_, CXType_Unexposed | CXType_Auto) if ty.plain().kind() != ty.kind() => {
-                    attributes.may_alias = true;
-                    ty.plain()
-                }
-                _ => break,
-            };
-        }
-        Attributes { any, ..attributes }
-    }
-
-    /// A member, unless it shares its bytes with others or is not laid out as its type says.
-    pub fn field(&self, member: Cursor, base: Cursor) -> Result<Field, Construct> {
-        let (field, base) = (member.referenced().ok_or(Construct::Other)?, base.ty().plain());
-        let record = match base.kind() {
-            CXType_Record => base,
-            CXType_Pointer => base.pointee().plain(),
-            _ => base.element().plain(),
+        let spelling = || ty.unqualified().spelling();
+        let part = match (ty.kind(), standard_class(ty).as_deref()) {
+            (CXType_Complex, _) => number(ty.part().plain()),
+            (_, Some("complex")) => number(ty.first_template_argument()),
+            _ => None,
         };
-        let ty = field.ty().plain();
+        let made = match (ty.kind(), wrapped_pointer(ty), part.filter(|part| part.is_float())) {
+            (_, Some(pointer), _) => Ty::Address(Rc::new(Target { is_iterator: true, ..self.target(pointer) })),
+            (_, _, Some(part)) => Ty::Record(Rc::new(Record::of_complex(spelling(), part))),
+            (CXType_Void, ..) => Ty::Void,
+            (CXType_NullPtr, ..) => Ty::Void.pointer(),
+            (CXType_Record, ..) => Ty::Record(Rc::new(self.record(ty))),
+            (kind, ..) if is_array(ty) || kind == CXType_Pointer => Ty::Address(Rc::new(self.target(ty))),
+            _ => Ty::Other(spelling().into()),
+        };
+        self.known.borrow_mut().insert(ty.identity(), made.clone());
+        made
+    }
+
+    fn target(&self, whole: api::Type) -> Target {
+        let is_pointer = whole.kind() == CXType_Pointer;
+        let (mut ty, mut lengths) = if is_pointer { (whole.pointee(), vec![None]) } else { (whole, Vec::new()) };
+        let (mut is_const, mut is_volatile) = (ty.plain().is_const(), ty.is_volatile());
+        while is_array(ty.plain()) {
+            lengths.push((ty.plain().kind() == CXType_ConstantArray).then(|| ty.plain().length()));
+            ty = ty.plain().element();
+            (is_const, is_volatile) = (is_const || ty.is_const(), is_volatile || ty.is_volatile());
+        }
+        let ty = ty.plain();
+        let element = match (number(ty), ty.kind()) {
+            (Some(number), _) => Element::Number(number),
+            (_, kind) if kind == CXType_Pointer || wrapped_pointer(ty).is_some() => Element::Pointer,
+            (_, CXType_Record | CXType_Complex) => Element::Struct { bytes: ty.bytes() },
+            _ => Element::Other,
+        };
+        let (spelling, item) = (ty.unqualified().spelling(), (!is_pointer).then(|| self.of(whole.element())));
+        Target { element, spelling, lengths, item, is_pointer, is_iterator: false, is_const, is_volatile }
+    }
+
+    fn record(&self, ty: api::Type) -> Record {
+        let (spelling, class) = (ty.unqualified().spelling(), ty.declaration());
+        if is_closure(ty) {
+            return Record { spelling, bytes: ty.bytes(), fields: Some(Vec::new()), ..Record::default() };
+        }
+        let texts = std::iter::successors(Some(class), |it| it.pattern()).take(4);
+        let inside: Vec<Cursor> = texts.flat_map(|it| it.definition().unwrap_or(it).children()).collect();
+        let written = |kind| inside.iter().filter(move |it| it.kind() == kind && !it.is_defaulted());
+        let does_nothing = |destructor: &Cursor| {
+            let body = destructor.children().into_iter().find(|it| it.kind() == CXCursor_CompoundStmt);
+            body.is_some_and(|body| body.children().is_empty())
+        };
+        let is_plain = written(CXCursor_CXXBaseSpecifier).next().is_none()
+            && written(CXCursor_Destructor).all(does_nothing)
+            && !inside.iter().any(|it| it.is_virtual());
+        let field = |field: Cursor| {
+            // What a reference leads to is not followed, since it may be the record itself.
+            let own = if field.ty().is_reference() { None } else { Some(self.of(field.ty())) };
+            Some((self.field(field, ty).ok()?, own?))
+        };
+        let fields: Option<Vec<_>> = is_plain.then(|| ty.fields().into_iter().map(field).collect()).flatten();
+        let nested: Vec<&Record> = fields.iter().flatten().filter_map(|(_, ty)| innermost(ty).record()).collect();
+        let has_initialiser = |field: &Cursor| field.text().0.iter().any(|byte| b"={".contains(byte));
+        let has_constructed_members = nested.iter().any(|it| it.is_constructed)
+            || written(CXCursor_FieldDecl).any(has_initialiser);
+        let is_copied_whole = nested.iter().all(|it| it.fields.is_some() && !it.has_own_copy);
+        Record {
+            spelling,
+            bytes: ty.bytes(),
+            complex: None,
+            is_constructed: has_constructed_members || written(CXCursor_Constructor).next().is_some(),
+            has_own_copy: written(CXCursor_Constructor).any(|it| it.is_copying_constructor())
+                || written(CXCursor_CXXMethod).any(|it| it.name() == "operator="),
+            has_constructed_members,
+            fields: fields.clone().filter(|_| is_copied_whole),
+        }
+    }
+
+    /// A field of `record`, unless it shares its bytes with others or is not laid out as its type says.
+    pub fn field(&self, field: Cursor, record: api::Type) -> Result<Field, Construct> {
+        let (ty, owner) = (field.ty().plain(), field.parent());
         let (alignment, element) = (ty.alignment().max(1), if is_array(ty) { ty.element().plain() } else { ty });
-        match self.of(field.parent()).obstacle.or(self.of(field).obstacle) {
+        let (own, owners) = (self.attributes.of(field), self.attributes.of(owner));
+        match owners.obstacle.or(own.obstacle) {
             Some(name) => Err(Construct::Attributed(name)),
-            _ if field.parent().kind() != CXCursor_StructDecl => Err(Construct::UnionMember),
-            _ if field.parent().identity() != record.declaration().identity() => Err(Construct::UnnamedMember),
+            _ if owner.kind() == CXCursor_UnionDecl => Err(Construct::UnionMember),
+            _ if field.name().is_empty() || owner.is_anonymous() => Err(Construct::UnnamedMember),
             _ if field.is_bit_field() => Err(Construct::BitField),
+            _ if field.offset() < 0 => Err(Construct::Other),
             _ if record.alignment() < alignment || field.offset() % alignment != 0 => Err(Construct::PackedMember),
             _ => Ok(Field {
                 name: field.name(),
-                is_arrow: base.kind() != CXType_Record,
+                owner: owner.ty().plain().spelling(),
+                form: match () {
+                    () if ty.is_reference() => FieldForm::Private(format!("__typeof__({}) *", ty.referred().spelling())),
+                    () if field.is_public() => FieldForm::Public,
+                    () => FieldForm::Private(ty.spelling()),
+                },
+                is_arrow: false,
+                is_inherited: false,
                 offset: field.offset(),
-                struct_bytes: record.bytes(),
-                element: number(element).filter(|_| !member.ty().is_volatile()),
+                struct_bytes: owner.ty().bytes(),
+                element: number(element).filter(|_| !field.ty().is_volatile()),
                 spelling: element.unqualified().spelling(),
+                is_volatile: field.ty().is_volatile(),
+                may_alias: own.may_alias,
             }),
         }
     }
+}
+
+/// What an array holds after all its subscripts, or else the type itself.
+fn innermost(ty: &Ty) -> &Ty {
+    ty.target().and_then(|target| target.item.as_ref()).map_or(ty, innermost)
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::assume::{self, Assumption, USUAL_SIZE};
 use super::draft::{Counter, Draft, DraftStatement, Findings, Guard, Scope, Setting, Symbol};
-use super::layout::{Planner, Use};
+use super::layout::{Planner, Use, flat_subscript};
 use super::walk;
 use crate::base::diag::{Diagnostic, Result};
 use crate::front::refusal::{Cause, Refusal, VariableFault};
@@ -25,32 +25,67 @@ pub struct Model {
     pub arrays: Vec<Symbol>,
     /// What is assumed of the parameters: each claim, and the condition that secures it.
     pub claims: Vec<(String, Cond)>,
+    /// For an array whose last subscripts all start from a place that need not lie in a row: that place.
+    pub shifts: BTreeMap<usize, Affine>,
+    /// Why no code can take the region's place, although it has a model.
+    pub unwritable: Option<Refusal>,
 }
 
 /// Walks the region again until a walk finds out nothing that would have changed it.
 pub fn build(site: &Site) -> Result<Model> {
     let source = site.program.source();
-    let mut findings = Findings::default();
+    let (normal, first) = walk::first_walk(site).map_err(|refusal| refusal.placed(source))?;
+    let (mut findings, mut first) = (Findings::default(), Some(first));
     loop {
-        let draft = walk::walk(site, &findings).map_err(|refusal| refusal.placed(source))?;
-        if draft.params != findings.params {
+        let draft = first.take().map_or_else(|| walk::walk(site, &normal, &findings), Ok);
+        let mut draft = draft.map_err(|refusal| refusal.placed(source))?;
+        let count = |it: &Findings| it.stored.len() + it.rowless.len() + it.flat.len() + it.unread.len();
+        let before = count(&findings);
+        let is_read = |id| draft.accesses().any(|it| it.array == Symbol::Variable(id) && it.kind == AccessKind::Read);
+        let is_unread = |&&id: &&VariableId| !is_read(id) && (site.declares(id) && !draft.hoisted.contains(&id) || !site.is_read_later(id));
+        findings.unread.extend(normal.replaced.iter().filter(is_unread));
+        findings.flat.extend(needless_products(&draft));
+        if !draft.params.is_sorted() || count(&findings) > before {
             findings.params = draft.params;
             findings.params.sort();
             continue;
         }
-        let (scop, arrays, claims) = Builder::new(site, source, &draft)?.finish()?;
-        let before = findings.stored.len() + findings.rowless.len();
-        let has_rows =
-            |symbol: &Symbol| arrays.iter().zip(&scop.arrays).any(|(s, array)| s == symbol && array.linearised);
-        let with_products = draft.accesses().filter(|access| !access.fits.is_empty());
-        findings.rowless.extend(with_products.map(|touch| touch.array).filter(|symbol| !has_rows(symbol)));
+        let pragmas = site.loop_pragmas();
+        draft.pragmas = pragmas.clone().unwrap_or_default();
+        let model = Builder::new(site, source, &draft)?.finish()?;
+        let array = |symbol: Symbol| model.arrays.iter().position(|it| *it == symbol).map(|at| &model.scop.arrays[at]);
+        for access in draft.accesses().filter(|it| array(it.array).is_none_or(|array| !array.linearised)) {
+            let has_product = flat_subscript(access).is_some_and(|it| it.has_fixed_product());
+            match has_product && !findings.flat.contains(&access.array) {
+                true => drop(findings.flat.insert(access.array)),
+                false => findings.rowless.extend((!access.fits.is_empty() && count(&findings) == before).then_some(access.array)),
+            }
+        }
         for guard in &draft.guards {
-            findings.stored.extend(is_changed_by_its_body(guard, &scop)?.then_some(guard.predicate));
+            findings.stored.extend(is_changed_by_its_body(guard, &model.scop)?.then_some(guard.predicate));
         }
-        if findings.stored.len() + findings.rowless.len() == before {
-            return Ok(Model { scop, draft, arrays, claims });
+        if count(&findings) == before {
+            let unwritable = pragmas.err().or(normal.unwritable);
+            return Ok(Model { draft, unwritable, ..model });
         }
+        findings.params = draft.params;
     }
+}
+
+/// Arrays that gain nothing from being cut into rows at a product of parameters, and so need no assumption about it.
+fn needless_products(draft: &Draft) -> Vec<Symbol> {
+    let is_one_loop = draft.statements.iter().all(|it| it.scope.loops.len() < 2);
+    let arrays: BTreeSet<Symbol> = draft.accesses().map(|access| access.array).collect();
+    let is_needless = |array: &Symbol| {
+        let own = || draft.accesses().filter(|access| access.array == *array);
+        let Some(flat) = own().map(flat_subscript).collect::<Option<Vec<_>>>() else { return false };
+        let are_alike = flat.iter().all(|it| it.fixed_products() == flat[0].fixed_products());
+        let has_rows = flat.iter().any(|it| it.minus(&it.fixed_products()).affine().is_none());
+        flat.iter().any(|it| it.has_fixed_product())
+            && (is_one_loop || !has_rows)
+            && (are_alike || own().all(|access| access.kind == AccessKind::Read))
+    };
+    arrays.into_iter().filter(is_needless).collect()
 }
 
 fn is_changed_by_its_body(guard: &Guard, scop: &Scop) -> Result<bool> {
@@ -76,7 +111,7 @@ fn unique(name: String, taken: &BTreeSet<String>) -> String {
     std::iter::once(name.clone()).chain(numbered).find(|name| !taken.contains(name)).unwrap_or(name)
 }
 
-type Built = (Scop, Vec<Symbol>, Vec<(String, Cond)>);
+
 
 struct Builder<'a> {
     site: &'a Site<'a>,
@@ -106,6 +141,7 @@ impl<'a> Builder<'a> {
     /// It is passed to the generated code, and not merely scratch space of the region.
     fn is_external(&self, symbol: Symbol) -> bool {
         let Some(id) = symbol.variable() else { return false };
+        
         let is_scratch = || {
             self.site.program.variables[id].is_scalar() && !self.site.reads_first(id) && !self.site.is_read_later(id)
         };
@@ -156,12 +192,17 @@ impl<'a> Builder<'a> {
         scope.loops.iter().map(name).collect()
     }
 
-    fn finish(self) -> Result<Built> {
+    /// Still without its draft.
+    fn finish(self) -> Result<Model> {
         let (program, drafts) = (self.site.program, &self.draft.statements);
         let mut statements: Vec<_> = drafts.iter().enumerate().map(|(id, draft)| self.statement(id, draft)).collect();
         let mut assumptions = self.draft.assumptions.clone();
-        let mut accesses = BTreeMap::new();
-        let arrays = (0..self.symbols.len()).map(|id| self.array(id, &statements, &mut accesses, &mut assumptions));
+        let (mut accesses, mut shifts) = (BTreeMap::new(), BTreeMap::new());
+        let arrays = (0..self.symbols.len()).map(|id| {
+            let (array, shift) = self.array(id, &statements, &mut accesses, &mut assumptions)?;
+            shifts.extend(shift.map(|shift| (id, shift)));
+            Ok(array)
+        });
         let mut arrays = arrays.collect::<Result<Vec<_>>>()?;
         accesses.into_iter().for_each(|((statement, _), access)| statements[statement].accesses.push(access));
         let (context, claims) = self.context(&assumptions, &statements)?;
@@ -179,7 +220,10 @@ impl<'a> Builder<'a> {
             .iter()
             .enumerate()
             .filter_map(|(array, &symbol)| self.final_counter(array, symbol, &context).transpose());
-        let param = |symbol: &Symbol| Param { name: symbol.name(program), ty: symbol.ty(program), default: None };
+        let param = |symbol: &Symbol| Param {
+            formula: self.draft.formulas.get(symbol).map(|(formula, _)| formula.clone()),
+            ..Param::new(symbol.name(program), symbol.ty(program))
+        };
         let entry_value =
             |(array, symbol): (usize, &Symbol)| Some((array, self.draft.entries.get(&symbol.variable()?)?.clone()));
         let scop = Scop {
@@ -196,7 +240,7 @@ impl<'a> Builder<'a> {
             departure: None,
             serial_only: None,
         };
-        Ok((scop, self.symbols, claims))
+        Ok(Model { scop, draft: Draft::default(), arrays: self.symbols, claims, shifts, unwritable: None })
     }
 
     /// Still without its accesses.
@@ -218,7 +262,7 @@ impl<'a> Builder<'a> {
         statements: &[Statement],
         accesses: &mut BTreeMap<(usize, usize), Access>,
         assumptions: &mut Vec<Assumption>,
-    ) -> Result<Array> {
+    ) -> Result<(Array, Option<Affine>)> {
         let (symbol, name) = (self.symbols[id], &self.names[id]);
         let (mut places, mut uses) = (Vec::new(), Vec::new());
         for (statement, draft) in self.draft.statements.iter().enumerate() {
@@ -232,7 +276,8 @@ impl<'a> Builder<'a> {
         }
         let declared = symbol.variable().and_then(|id| self.draft.shapes.get(&id)).map_or(&[][..], Vec::as_slice);
         let is_external = self.is_external(symbol);
-        let planner = Planner { name, uses: &uses, possible: &self.possible };
+        let is_one_loop = self.draft.statements.iter().all(|it| it.scope.loops.len() < 2);
+        let planner = Planner { name, uses: &uses, possible: &self.possible, is_one_loop };
         let mut layout = if is_external { planner.plan(declared)? } else { planner.plan_declared(declared)? };
         assumptions.append(&mut layout.assumptions);
         if let (Some(used), false, Some(None)) = (uses.first(), is_external, layout.dims.first()) {
@@ -247,7 +292,7 @@ impl<'a> Builder<'a> {
         }
         let element = symbol.ty(self.site.program);
         let is_read_later = |id: VariableId| !layout.dims.is_empty() || self.site.is_read_later(id);
-        Ok(Array {
+        let array = Array {
             name: name.clone(),
             element,
             storage: if is_external { Storage::External } else { Storage::Temporary },
@@ -256,7 +301,8 @@ impl<'a> Builder<'a> {
             linearised: layout.linearised,
             align: element.bytes(),
             dims: layout.dims,
-        })
+        };
+        Ok((array, layout.shift))
     }
 
     /// What the parameters' types say, where that is more than a limit of 32 or 64 bits.

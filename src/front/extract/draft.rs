@@ -8,7 +8,7 @@ use super::polynomial::Polynomial;
 use crate::front::site::Alias;
 use crate::front::site::directives::LoopPragma;
 use crate::front::syntax::{Program, VariableId};
-use crate::model::{AccessKind, Body, Expr, Type};
+use crate::model::{AccessKind, Body, Expr, Formula, Type};
 use crate::poly::{Affine, Compare, Cond, Rounding, Set, Var};
 
 /// What a parameter or an array stands for.
@@ -24,6 +24,8 @@ pub enum Symbol {
     Entry(VariableId),
     /// An array of structs, as an array of its members of this type.
     Members(VariableId, Type),
+    /// A function of parameters, which come before it.
+    Computed(VariableId),
     /// The outcome of this data-dependent `if` around loops, counted in source order.
     Predicate(usize),
 }
@@ -125,7 +127,7 @@ pub struct Guard {
     pub reads: Range<usize>,
 }
 
-/// The source uses a member, and so follows the pointers that lead to it.
+/// The source uses a member or a frozen value, and so follows the pointers that lead to it.
 #[derive(Clone)]
 pub struct MemberUse {
     pub member: VariableId,
@@ -156,6 +158,10 @@ pub struct Draft {
     pub inductions: BTreeSet<VariableId>,
     /// The values on entry that were used of integers that the region changes.
     pub entries: BTreeMap<VariableId, Affine>,
+    /// For each parameter that is computed from others: how, and that as C.
+    pub formulas: BTreeMap<Symbol, (Formula, String)>,
+    /// The variables that its statements name once they are normalized, and those that its frozen values name.
+    pub named: BTreeSet<VariableId>,
     /// It calls a function that may set `errno`, which its function reads.
     pub shows_errno: bool,
 }
@@ -168,6 +174,10 @@ pub struct Findings {
     pub stored: BTreeSet<usize>,
     /// Arrays that have no rows, so that products in their subscripts are computed as C has them.
     pub rowless: BTreeSet<Symbol>,
+    /// Arrays in whose subscripts each product of parameters is a parameter.
+    pub flat: BTreeSet<Symbol>,
+    /// Integers that a counter has replaced, and that nothing reads as data.
+    pub unread: BTreeSet<VariableId>,
 }
 
 impl Symbol {
@@ -175,7 +185,7 @@ impl Symbol {
         let invented =
             |id: VariableId, ending: &str| program.unused(&format!("{}_{ending}", program.variables[id].name));
         match self {
-            Symbol::Variable(id) => program.variables[id].name.clone(),
+            Symbol::Variable(id) | Symbol::Computed(id) => program.variables[id].name.clone(),
             Symbol::Extent { array, dimension } => invented(array, &format!("dim{dimension}")),
             Symbol::Entry(id) => invented(id, "start"),
             Symbol::Members(id, _) => invented(id, "flat"),
@@ -187,7 +197,7 @@ impl Symbol {
         match self {
             Symbol::Variable(id) | Symbol::Entry(id) => program.variables[id].number().unwrap_or(Type::INT),
             Symbol::Members(_, element) => element,
-            Symbol::Extent { .. } => Type::LONG,
+            Symbol::Extent { .. } | Symbol::Computed(_) => Type::LONG,
             Symbol::Predicate(_) => Type::INT,
         }
     }
@@ -196,7 +206,7 @@ impl Symbol {
     pub fn variable(self) -> Option<VariableId> {
         match self {
             Symbol::Variable(id) | Symbol::Members(id, _) => Some(id),
-            Symbol::Extent { .. } | Symbol::Entry(_) | Symbol::Predicate(_) => None,
+            Symbol::Extent { .. } | Symbol::Entry(_) | Symbol::Computed(_) | Symbol::Predicate(_) => None,
         }
     }
 

@@ -8,7 +8,7 @@ use super::draft::{DraftAccess, Index};
 use super::polynomial::Polynomial;
 use crate::base::diag::Result;
 use crate::model::Subscript;
-use crate::poly::{Affine, Compare, Cond, Dim, Rounding, Set};
+use crate::poly::{Affine, Compare, Cond, Dim, Rounding, Set, Var};
 
 /// An access, and the instances that may make it.
 pub struct Use<'a> {
@@ -23,12 +23,16 @@ pub struct Layout {
     /// For each use.
     pub subscripts: Vec<Vec<Subscript>>,
     pub assumptions: Vec<Assumption>,
+    /// Where in a row all its subscripts start from, if that need not lie in the row.
+    pub shift: Option<Affine>,
 }
 
 pub struct Planner<'a> {
     pub name: &'a str,
     pub uses: &'a [Use<'a>],
     pub possible: &'a Set,
+    /// The region is one loop, which cannot tell the column of an array from an offset into it.
+    pub is_one_loop: bool,
 }
 
 /// How many row lengths are tried, and how many dimensions a flat array can be given.
@@ -107,7 +111,7 @@ impl Planner<'_> {
     fn delinearise(&self, flat: &[Polynomial], levels: usize) -> Result<Option<Layout>> {
         if let Some(rows) = flat.iter().map(Polynomial::affine).collect::<Option<Vec<_>>>() {
             let subscripts = rows.into_iter().map(|row| vec![Subscript::Affine(row)]).collect();
-            return Ok(Some(Layout { dims: vec![None], linearised: true, subscripts, assumptions: Vec::new() }));
+            return Ok(Some(Layout { dims: vec![None], linearised: true, subscripts, ..Layout::default() }));
         }
         let mut found = Vec::new();
         for length in row_lengths(flat).into_iter().take(if levels > 0 { CANDIDATES } else { 0 }) {
@@ -133,15 +137,27 @@ impl Planner<'_> {
     }
 
     fn with_rows(&self, flat: &[Polynomial], length: Affine, levels: usize) -> Result<Option<Layout>> {
-        let mut assumptions = Vec::new();
-        let split = self.uses.iter().zip(flat).map(|(used, value)| self.split(used, value, &length, &mut assumptions));
+        let (mut assumptions, shift) = (Vec::new(), self.common_offset(flat));
+        let flat = flat.iter().map(|value| value.minus(&shift.clone().unwrap_or_default().into()));
+        let split = self.uses.iter().zip(flat).map(|(used, value)| self.split(used, &value, &length, &mut assumptions));
         let Some(split) = split.collect::<Result<Option<Vec<_>>>>()? else { return Ok(None) };
         let (rows, columns): (Vec<_>, Vec<_>) = split.into_iter().unzip();
         let Some(mut layout) = self.delinearise(&rows, levels - 1)? else { return Ok(None) };
         layout.dims.push(Some(length));
-        layout.subscripts.iter_mut().zip(columns).for_each(|(all, column)| all.push(Subscript::Affine(column)));
+        layout.subscripts.iter_mut().zip(columns).for_each(|(all, column)| all.push(Subscript::Affine(column + shift.clone().unwrap_or_default())));
+        layout.shift = shift;
         layout.assumptions.extend(assumptions);
         Ok(Some(layout))
+    }
+
+    /// The parameters that every subscript adds, as in `v[start + i*step]`.
+    fn common_offset(&self, flat: &[Polynomial]) -> Option<Affine> {
+        let offset = |value: &Polynomial| {
+            let fixed = value.substitute(&|var| matches!(var, Var::Iter(_)).then(Affine::default)).affine()?;
+            Some(fixed.clone() - fixed.constant())
+        };
+        let first = offset(flat.first()?).filter(|it| self.is_one_loop && it.as_constant().is_none())?;
+        flat.iter().all(|value| offset(value).as_ref() == Some(&first)).then_some(first)
     }
 
     /// A term like the `n` of `i*n + n + j` may belong to the row or to the column; both are tried.
@@ -182,7 +198,7 @@ fn row_lengths(flat: &[Polynomial]) -> Vec<Affine> {
     lengths
 }
 
-fn flat_subscript(access: &DraftAccess) -> Option<Polynomial> {
+pub fn flat_subscript(access: &DraftAccess) -> Option<Polynomial> {
     match access.indices.as_slice() {
         [Index::Polynomial(value)] => Some(value.clone()),
         _ => None,

@@ -10,4 +10,4 @@ mod walk;
 
 pub use build::{Model, build};
 pub use sizes::suggest_sizes;
-pub use walk::{check, counts_on_from};
+pub use walk::check;

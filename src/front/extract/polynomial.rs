@@ -96,6 +96,36 @@ impl Polynomial {
         affine.filter_map(|stride| Some(stride.clone() * stride.terms().first()?.1.signum())).collect()
     }
 
+    /// Each term as the factors that are made of parameters, and the rest of it.
+    pub fn by_fixed_factors(&self) -> Vec<(Polynomial, Vec<Affine>)> {
+        let split = |(factors, &coefficient): (&Vec<Atom>, &i64)| {
+            let (varying, fixed): (Vec<_>, Vec<_>) = factors.iter().cloned().partition(iterates);
+            (Polynomial::of([(varying, coefficient)]), fixed.into_iter().map(Affine::from).collect())
+        };
+        self.0.iter().map(split).collect()
+    }
+
+    /// The terms that are products of parameters and nothing else.
+    pub fn fixed_products(&self) -> Polynomial {
+        Polynomial::of(self.0.clone().into_iter().filter(|(factors, _)| factors.len() > 1 && !factors.iter().any(iterates)))
+    }
+
+    /// Some term multiplies two parameters.
+    pub fn has_fixed_product(&self) -> bool {
+        self.by_fixed_factors().iter().any(|(_, fixed)| fixed.len() > 1)
+    }
+
+    /// A text that does not depend on the order of the parameters.
+    pub fn key(&self, name: &dyn Fn(Var) -> String) -> String {
+        let term = |(factors, coefficient): (&Vec<Atom>, &i64)| {
+            let factors = factors.iter().map(|atom| Affine::from(atom.clone()).show(crate::poly::Syntax::Math, name));
+            format!("{coefficient}*{}", factors.collect::<Vec<_>>().join("*"))
+        };
+        let mut terms: Vec<String> = self.0.iter().map(term).collect();
+        terms.sort();
+        terms.join(" + ")
+    }
+
     /// The parameters that are part of a product.
     pub fn factors(&self) -> Vec<Affine> {
         let factors = self.0.keys().filter(|factors| factors.len() > 1).flatten();

@@ -66,7 +66,7 @@ fn passed(site: &Site) -> Vec<Option<i64>> {
     let value = |argument| i64::try_from(constant::value(site.program, argument)?).ok();
     let exprs = site.program.functions.iter().flat_map(|function| function.parts()).filter_map(Part::expr);
     let arguments = exprs.filter_map(|expr| match &expr.kind {
-        ExprKind::Call { name, arguments } if *name == site.function.name => {
+        ExprKind::Call { name, arguments, .. } if *name == site.function.name => {
             Some(arguments.iter().map(value).collect())
         }
         _ => None,

@@ -116,7 +116,7 @@ pub fn facts(site: &Site, defines: &[String]) -> BuildFacts {
     });
     let (names, places, facts) = Default::default();
     let mut closure = Closure { site, defines: defines.collect(), names, places, has_char: false, facts };
-    closure.names.insert(&function.name);
+    closure.names.extend(function.name.rsplit("::").next());
     closure.read(Place { file: 0, range: site.range.clone() });
     closure.read(Place { file: 0, range: function.start.unwrap_or(0)..function.body.range.start });
     let named: BTreeSet<&str> = site.named().into_iter().map(|id| program.variables[id].name.as_str()).collect();

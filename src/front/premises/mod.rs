@@ -13,7 +13,7 @@ use super::extract::Model;
 use super::extract::assume::WIDEST_PARAMETER;
 use super::extract::draft::Symbol;
 use super::site::Site;
-use super::syntax::Program;
+use super::syntax::{Gate, Program, TemplateArgument};
 use crate::base::diag::Result;
 use crate::poly::{Syntax, Var};
 
@@ -25,6 +25,8 @@ pub struct Premises {
     pub unbounded: Option<usize>,
     pub followed: Vec<Followed>,
     pub build: BuildFacts,
+    /// The arguments of the templates that the region's function is an instance of.
+    pub instance: Vec<(String, TemplateArgument)>,
 }
 
 fn listed(names: &[&String]) -> String {
@@ -49,7 +51,8 @@ impl Premises {
     pub fn of(site: &Site, model: &Model, defines: &[String]) -> Result<Premises> {
         let objects = overlap::objects(site, model);
         let (pairs, followed) = (overlap::pairs(site, &model.scop, &objects), pointers::followed(site.program, model)?);
-        let mut premises = Premises { objects, pairs, unbounded: None, followed, build: macros::facts(site, defines) };
+        let instance = site.function.surroundings.arguments.clone().unwrap_or_default();
+        let mut premises = Premises { objects, pairs, unbounded: None, followed, build: macros::facts(site, defines), instance };
         premises.unbounded = overlap::unbounded(&model.scop, &premises.measured());
         Ok(premises)
     }
@@ -85,9 +88,13 @@ impl Premises {
             format!("subscripts of `{}` do not wrap around as `{}`", scop.arrays[array].name, ty.c_name())
         }));
         all.extend(self.followed.iter().filter(|it| it.is_settled.as_constant() != Some(true)).map(|it| {
-            let (pointer, cond) = (program.text(it.pointer), it.is_settled.show(Syntax::Math, &name));
+            let cond = it.is_settled.show(Syntax::Math, &name);
             let when = if it.is_settled.as_constant().is_some() { "never".to_owned() } else { format!("only if {cond}") };
-            format!("data decides whether `{pointer}` is followed, so its members are read in advance {when}; else the source's loops run")
+            let what = match it.gate {
+                Gate::Followed(pointer) => format!("`{}` is followed, so its members are", program.shown(pointer)),
+                Gate::Computed(value) => format!("`{}` is needed, so it is", program.shown(value)),
+            };
+            format!("data decides whether {what} read in advance {when}; else the source's loops run")
         }));
         all.extend(model.draft.aliases.iter().map(|alias| {
             format!(
@@ -101,6 +108,10 @@ impl Premises {
             wide_params(model)
                 .map(|at| format!("the size of `{}` is at most 2^{}", scop.params[at].name, WIDEST_PARAMETER.ilog2())),
         );
+        all.extend(self.instance.iter().map(|(name, argument)| match argument {
+            TemplateArgument::Type(ty) => format!("the template's `{name}` is `{ty}`"),
+            TemplateArgument::Value(value) => format!("the template's `{name}` is {value}"),
+        }));
         if !self.build.macros.is_empty() {
             let names: Vec<&str> = self.build.macros.iter().map(String::as_str).collect();
             all.push(format!(

@@ -25,13 +25,13 @@ pub struct Object {
 
 impl Object {
     fn of(program: &Program, variable: VariableId, name: String, array: Option<usize>) -> Object {
-        let (own, text) = (&program.variables[variable], program.text(variable));
+        let (own, text) = (&program.variables[variable], program.shown(variable));
         let is_target = own.is_pointer && array.is_some();
         let shown = if own.is_pointer && !is_target { format!("the pointer `{text}`") } else { format!("`{text}`") };
         let holder = program.parents(variable).last().filter(|_| !is_target && (own.is_scalar() || own.is_pointer));
         Object {
             name,
-            group: holder.map_or(shown.clone(), |holder| format!("the members of `{}`", program.text(holder))),
+            group: holder.map_or(shown.clone(), |holder| format!("the members of `{}`", program.shown(holder).trim_matches(['(', ')']))),
             shown,
             variable,
             array,
@@ -46,17 +46,25 @@ pub fn objects(site: &Site, model: &Model) -> Vec<Object> {
     let external = model.arrays.iter().enumerate().filter(|(id, _)| scop.arrays[*id].storage == Storage::External);
     let symbols = external.map(|(id, symbol)| (symbol, Some(id))).chain(model.draft.params.iter().map(|s| (s, None)));
     let object = |(symbol, array): (&Symbol, _)| {
-        let variable = symbol.variable().filter(|&id| !site.declares(id))?;
+        let is_in_memory = |id: VariableId| program.variables[id].is_pointer || program.storage(id).is_some();
+        let variable = symbol.variable().filter(|&id| !site.declares(id) && is_in_memory(id))?;
         Some(Object::of(program, variable, symbol.name(program), array))
     };
     let mut objects: Vec<Object> = symbols.filter_map(object).collect();
-    // Generated code reads a pointer once, so a store must not change it.
-    let named = site.named().into_iter().filter(|&id| program.variables[id].member.is_none());
+    // Generated code reads pointers and the operands of frozen values once, so a store must not change them.
+    let named = model.draft.named.iter().copied().filter(|&id| program.variables[id].member.is_none());
     let members = model.draft.member_uses.iter().flat_map(|used| program.parents(used.member).chain([used.member]));
-    let shared: BTreeSet<VariableId> = named.chain(members).collect();
-    for id in shared.into_iter().filter(|&id| program.variables[id].is_pointer && !program.variables[id].is_private()) {
-        let name = format!("{}_pointer", program.variables[id].name);
-        objects.extend((!site.declares(id)).then(|| Object::of(program, id, name, None)));
+    for id in named.chain(members).collect::<BTreeSet<VariableId>>() {
+        let own = &program.variables[id];
+        let is_listed = objects.iter().any(|it| it.variable == id && !it.is_target);
+        let is_operand = || {
+            let frozen = model.draft.named.iter().filter_map(|&it| program.variables[it].frozen());
+            own.number().is_some() && own.is_scalar() && frozen.into_iter().any(|it| it.part().mentions(id))
+        };
+        if (own.is_pointer || is_operand()) && !is_listed && !own.is_private() && !site.declares(id) && program.storage(id).is_some() {
+            let name = format!("{}{}", own.name, if own.is_pointer { "_pointer" } else { "" });
+            objects.push(Object::of(program, id, name, None));
+        }
     }
     objects
 }
@@ -158,14 +166,19 @@ pub fn pairs(site: &Site, scop: &Scop, objects: &[Object]) -> Vec<(usize, usize)
 /// Whether C allows an access to `from`, through the pointer that leads to it, to touch `to`.
 fn reaches(site: &Site, from: &Object, to: &Object) -> bool {
     let (program, other) = (site.program, &site.program.variables[to.variable]);
-    let way = |it: &Object| if it.is_target { Some(it.variable) } else { program.pointers_to(it.variable).next() };
+    let root = |id: VariableId| program.parents(id).last().unwrap_or(id);
+    let is_anywhere = |it: &Object| !it.is_target && program.variables[it.variable].frozen().is_some();
+    let way = |it: &Object| match it.is_target || is_anywhere(it) {
+        true => Some(it.variable),
+        false => program.pointers_to(it.variable).next().or(Some(root(it.variable)).filter(|&id| program.variables[id].is_reference)),
+    };
     let as_passed = |id: VariableId| program.variables[id].home == Home::Parameter && site.is_as_declared(id);
     let is_restrict = |id: VariableId| program.variables[id].is_restrict;
     match (way(from), way(to)) {
         (None, _) => false,
-        (Some(a), Some(b)) if a == b => false,
+        (Some(a), Some(b)) if a == b => is_anywhere(from) != is_anywhere(to),
         (Some(a), Some(b)) => !(as_passed(a) && as_passed(b) && (is_restrict(a) || is_restrict(b))),
         (Some(_), None) if other.is_const || other.is_scalar() && other.is_private() => false,
-        (Some(a), None) => !(as_passed(a) && (is_restrict(a) || other.is_automatic())),
+        (Some(a), None) => !(as_passed(a) && (is_restrict(a) || other.is_automatic() && !other.is_captured)),
     }
 }

@@ -37,7 +37,14 @@ impl Marks<'_> {
 
 pub fn choose<'a>(program: &'a Program, input: &Input) -> Result<Choice<'a>> {
     let (site, notes) = match &input.recorded {
-        Some(id @ RegionId::Source { function, .. }) => (recorded(program, named(program, function)?, id)?, Vec::new()),
+        Some(id @ RegionId::Source { function, .. }) => {
+            let all = named(program, function)?;
+            let has_it = |function: &&&Function| {
+                let has = |mark: &LoopMark| matches!(id, RegionId::Source { first_loop, .. } if first_loop == mark);
+                marked_loops(program, function).iter().any(|(_, mark)| has(mark))
+            };
+            (recorded(program, all.iter().find(has_it).unwrap_or(&all[0]), id)?, Vec::new())
+        }
         _ => asked_for(program, input)?,
     };
     let alone = input.line.is_some() || matches!(input.recorded, Some(RegionId::Source { alone: true, .. }));
@@ -60,8 +67,10 @@ pub fn alone(site: Site<'_>) -> Choice<'_> {
 pub fn innermost(program: &Program) -> Vec<Site<'_>> {
     let loops = defined(program).flat_map(|function| Around::body(program, function).loops());
     loops
-        .filter_map(|found| found.site().ok())
+        .map(|found| found.to_review())
         .filter(|site| !site.statements[0].bodies().iter().any(Stmt::has_loop))
+        // What another file adds to a function has no place in this one.
+        .filter(|site| site.statements[0].range != site.function.body.range || program.in_macro(site.range.start))
         .collect()
 }
 
@@ -103,7 +112,7 @@ fn asked_for<'a>(program: &'a Program, input: &Input) -> Result<(Site<'a>, Vec<S
         return Ok((loop_on_line(program, &functions, line)?, Vec::new()));
     }
     let mut marked = marked(program)?;
-    marked.retain(|marks| input.function.is_none() || marks.is_in(functions[0]));
+    marked.retain(|marks| input.function.is_none() || functions.iter().any(|it| marks.is_in(it)));
     if marked.is_empty() {
         return heaviest_region(program, &functions, input);
     }
@@ -113,11 +122,15 @@ fn asked_for<'a>(program: &'a Program, input: &Input) -> Result<(Site<'a>, Vec<S
 }
 
 fn defined(program: &Program) -> impl Iterator<Item = &Function> {
-    program.functions.iter().filter(|function| function.start.is_some())
+    let mut all: Vec<_> = program.functions.iter().filter(|function| function.start.is_some()).collect();
+    all.sort_by_key(|function| function.start);
+    all.into_iter()
 }
 
-fn named<'a>(program: &'a Program, name: &str) -> Result<&'a Function> {
-    defined(program).find(|function| function.name == name).ok_or_else(|| {
+/// Its overloads and its lambdas too.
+fn named<'a>(program: &'a Program, name: &str) -> Result<Vec<&'a Function>> {
+    let all: Vec<_> = defined(program).filter(|function| function.is_named(name)).collect();
+    Some(all).filter(|all| !all.is_empty()).ok_or_else(|| {
         let mut names: Vec<_> = defined(program).map(|function| function.name.as_str()).collect();
         names.sort_by_key(|known| strsim::levenshtein(known, name));
         names.truncate(8);
@@ -127,7 +140,7 @@ fn named<'a>(program: &'a Program, name: &str) -> Result<&'a Function> {
 }
 
 fn functions<'a>(program: &'a Program, input: &Input) -> Result<Vec<&'a Function>> {
-    input.function.as_ref().map_or_else(|| Ok(defined(program).collect()), |name| Ok(vec![named(program, name)?]))
+    input.function.as_ref().map_or_else(|| Ok(defined(program).collect()), |name| named(program, name))
 }
 
 fn position(input: &Input, count: usize, program: &Program) -> Result<Option<usize>> {
@@ -164,7 +177,7 @@ fn between<'a>(program: &'a Program, Marks { scop, endscop }: Marks) -> Result<S
     let error = |message: &str| source.place(Diagnostic::new(message), scop.range.start);
     let (start, end) = (scop.range.start, endscop.range.start);
     let around = |stmt: &Stmt| stmt.range.start < start && start < stmt.range.end;
-    let function = defined(program).find(|function| around(&function.body));
+    let function = defined(program).filter(|function| around(&function.body)).last();
     let function = function.ok_or_else(|| error("`#pragma scop` is not inside a function"))?;
     let (mut stmt, mut path) = (&function.body, Vec::new());
     while let Some(position) = stmt.bodies().iter().position(around) {
@@ -184,7 +197,7 @@ fn between<'a>(program: &'a Program, Marks { scop, endscop }: Marks) -> Result<S
     }
     path.push((stmt, first));
     let end = if source.next_code(source.line_start(end)) == Some((end, b'#')) { source.line_start(end) } else { end };
-    Ok(Site { program, function, path, statements, range: source.next_line(scop.range.end).min(end)..end })
+    Ok(Site { program, function, path, statements, range: source.next_line(scop.range.end).min(end)..end, is_cut: true })
 }
 
 fn loop_on_line<'a>(program: &'a Program, among: &[&'a Function], line: u32) -> Result<Site<'a>> {
@@ -246,18 +259,21 @@ fn heaviest_region<'a>(
 pub fn list(program: &Program, input: &Input) -> Result<Vec<Listed>> {
     let (source, marked) = (program.source(), marked(program)?);
     let mut all = Vec::new();
-    for function in functions(program, input)? {
+    let functions = functions(program, input)?;
+    let names: std::collections::BTreeSet<&String> = functions.iter().map(|function| &function.name).collect();
+    for name in names {
+        let namesakes: Vec<&Function> = functions.iter().copied().filter(|it| it.name == *name).collect();
         let mut add = |range: &Range<usize>, region| {
             let span = source.span(range);
-            all.push(Listed { function: function.name.clone(), lines: (span.line, span.end_line), region });
+            all.push(Listed { function: name.clone(), lines: (span.line, span.end_line), region });
         };
         if !marked.is_empty() {
             (1..)
-                .zip(marked.iter().filter(|marks| marks.is_in(function)))
+                .zip(marked.iter().filter(|marks| namesakes.iter().any(|it| marks.is_in(it))))
                 .for_each(|(at, marks)| add(&marks.range(), Ok(at)));
             continue;
         }
-        let search = Search::of(program, &[function]);
+        let search = Search::of(program, &namesakes);
         (1..).zip(&search.regions).for_each(|(at, site)| add(&site.range, Ok(at)));
         for left_out in search.refused.iter().filter(|left_out| !left_out.prints()) {
             add(&left_out.stmt.range, Err(left_out.refusal.clone().placed(source)));

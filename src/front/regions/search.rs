@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use crate::front::extract;
+use crate::front::normal::library::pure_function;
+use crate::front::normal::shape::counts_on_from;
 use crate::front::refusal::Refusal;
 use crate::front::site::Site;
 use crate::front::site::around::Around;
@@ -52,7 +54,7 @@ pub struct Search<'a> {
 impl<'a> Search<'a> {
     pub fn of(program: &'a Program, functions: &[&'a Function]) -> Search<'a> {
         let mut search = Search::default();
-        functions.iter().for_each(|function| search.inside(&Around::body(program, function)));
+        functions.iter().filter(|it| !it.is_pattern).for_each(|function| search.inside(&Around::body(program, function)));
         search.regions.sort_by_key(|site| site.range.start);
         search
     }
@@ -80,6 +82,9 @@ impl<'a> Search<'a> {
     fn run(&mut self, around: &Around<'a>, run: Range<usize>) -> Vec<Range<usize>> {
         let bodies = around.stmt.bodies();
         let Some(run) = trimmed(bodies, run) else { return Vec::new() };
+        if let Some(at) = run.clone().find(|&at| stands_apart(&bodies[at])) {
+            return vec![at + 1..run.end, run.start..at];
+        }
         let refusal = match around.site(run.clone()).and_then(|site| extract::check(&site).map(|()| site)) {
             Ok(site) => {
                 self.regions.push(site);
@@ -111,11 +116,23 @@ impl<'a> Search<'a> {
     }
 }
 
+/// What lies between loops and is more than arithmetic is other work, and no part of theirs.
+fn stands_apart(stmt: &Stmt) -> bool {
+    let is_more = |part: Part| match part {
+        Part::Stmt(stmt) => matches!(stmt.kind, StmtKind::Switch { .. } | StmtKind::Once(_)),
+        Part::Expr(expr) => {
+            let is_call = part.called().is_some() && pure_function(expr).is_none();
+            is_call && expr.number().is_none() || expr.ty.record().is_some() && !expr.is_place()
+        }
+    };
+    !stmt.has_loop() && stmt.all().any(is_more)
+}
+
 /// The run without the declarations at its ends; none if it has no loop.
 fn trimmed(bodies: &[Stmt], run: Range<usize>) -> Option<Range<usize>> {
     let first_loop = bodies[run.clone()].iter().find(|stmt| stmt.has_loop())?;
     let starts_loop = |stmt: &Stmt| match stmt.kind {
-        StmtKind::Declare { variable, initialiser: Some(_), .. } => extract::counts_on_from(first_loop, variable),
+        StmtKind::Declare { variable, initialiser: Some(_), .. } => counts_on_from(first_loop, variable),
         _ => false,
     };
     let counts = |position: &usize| match &bodies[*position].kind {

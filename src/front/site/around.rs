@@ -13,6 +13,7 @@ pub fn end_of(program: &Program, statement: &Stmt) -> Option<usize> {
     let is_open = match (&statement.kind, statement.bodies().last()) {
         (StmtKind::Block(_) | StmtKind::Empty | StmtKind::Declarations(_), _) => false,
         (StmtKind::Loop(it), _) if it.form == LoopForm::Do => true,
+        (StmtKind::Once(_), _) => true,
         (_, Some(last)) => return end_of(program, last),
         (_, None) => true,
     };
@@ -45,6 +46,13 @@ impl<'a> FoundLoop<'a> {
 
     pub fn site(&self) -> Reading<Site<'a>> {
         self.parent.site(self.position..self.position + 1)
+    }
+
+    /// Also if its text cannot be cut out.
+    pub fn to_review(&self) -> Site<'a> {
+        let Around { program, function, path, stmt } = self.parent.child(self.position);
+        let statements = std::slice::from_ref(stmt);
+        self.site().unwrap_or(Site { program, function, path, statements, range: stmt.range.clone(), is_cut: false })
     }
 }
 
@@ -81,7 +89,7 @@ impl<'a> Around<'a> {
             return Err(Refusal::new(start, Cause::InMacro));
         };
         let range = directives::start_with_pragmas(self.program, start)..end;
-        Ok(Site { program: self.program, function: self.function, path: self.child(run.start).path, statements, range })
+        Ok(Site { program: self.program, function: self.function, path: self.child(run.start).path, statements, range, is_cut: true })
     }
 
     /// The loops below, in source order.

@@ -15,7 +15,7 @@ pub fn reads_first<'a>(parts: impl IntoIterator<Item = Part<'a>>, variable: Vari
 }
 
 fn may_jump(part: Part) -> bool {
-    let is_jump = |kind: &StmtKind| matches!(kind, StmtKind::Continue | StmtKind::Break | StmtKind::Goto);
+    let is_jump = |kind: &StmtKind| matches!(kind, StmtKind::Continue | StmtKind::Break | StmtKind::Goto(_));
     part.all().any(|inner| inner.stmt().is_some_and(|stmt| is_jump(&stmt.kind)))
 }
 
@@ -51,7 +51,7 @@ fn first_use(part: Part, variable: VariableId) -> Use {
         },
         Part::Stmt(stmt) => match &stmt.kind {
             StmtKind::Declare { variable: declared, .. } if *declared == variable => Use::Overwritten,
-            StmtKind::Block(_) | StmtKind::Declarations(_) | StmtKind::Expr(_) => in_order(part.children(), variable),
+            StmtKind::Block(_) | StmtKind::Declarations(_) | StmtKind::Steps(_) | StmtKind::Expr(_) => in_order(part.children(), variable),
             StmtKind::Loop(it) if it.form == LoopForm::For => {
                 or_else(in_order(it.start.iter().map(Part::Stmt), variable), read_in(it.repeated().collect()))
             }
@@ -65,7 +65,9 @@ fn first_use(part: Part, variable: VariableId) -> Use {
             | StmtKind::Labelled(..)
             | StmtKind::Continue
             | StmtKind::Break
-            | StmtKind::Goto
+            | StmtKind::Goto(_)
+            | StmtKind::Once(_)
+            | StmtKind::Assume(_)
             | StmtKind::Return(_) => read_in(part.children()),
         },
     }

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use self::flow::reads_first;
 use super::syntax::{
-    Expr, ExprKind, Function, Home, Label, LoopForm, Part, Program, Stmt, StmtKind, VariableId, constant,
+    Expr, ExprKind, Function, FunctionId, Home, Label, LoopForm, Origin, Part, Program, Stmt, StmtKind, VariableId, constant,
 };
 use crate::model::Binary;
 
@@ -23,6 +23,8 @@ pub struct Site<'a> {
     pub statements: &'a [Stmt],
     /// The bytes that generated code replaces.
     pub range: Range<usize>,
+    /// Those bytes hold nothing else. Otherwise it lies inside a macro, and can only be reviewed.
+    pub is_cut: bool,
 }
 
 /// A pointer that the function sets once, to a fixed place in another array of the region.
@@ -36,10 +38,11 @@ pub struct Alias {
 /// A site, by positions.
 #[derive(Clone)]
 pub struct Bookmark {
-    function: usize,
+    function: FunctionId,
     path: Vec<usize>,
     count: usize,
     range: Range<usize>,
+    is_cut: bool,
 }
 
 impl Bookmark {
@@ -50,15 +53,15 @@ impl Bookmark {
             path.push((&rest[0], position));
             rest = &rest[0].bodies()[position..];
         }
-        Site { program, function, path, statements: &rest[..self.count], range: self.range.clone() }
+        Site { program, function, path, statements: &rest[..self.count], range: self.range.clone(), is_cut: self.is_cut }
     }
 }
 
 impl<'a> Site<'a> {
     pub fn bookmark(&self) -> Bookmark {
-        let function = self.program.functions.iter().position(|it| std::ptr::eq(it, self.function)).unwrap_or(0);
+        let function = self.program.functions.position(|it| std::ptr::eq(it, self.function)).unwrap_or_default();
         let path = self.path.iter().map(|(_, position)| *position).collect();
-        Bookmark { function, path, count: self.statements.len(), range: self.range.clone() }
+        Bookmark { function, path, count: self.statements.len(), range: self.range.clone(), is_cut: self.is_cut }
     }
     pub fn parts(&self) -> impl Iterator<Item = Part<'a>> + use<'a> {
         self.statements.iter().flat_map(Stmt::all)
@@ -69,23 +72,24 @@ impl<'a> Site<'a> {
     }
 
     pub fn declares(&self, variable: VariableId) -> bool {
-        self.range.contains(&self.program.variables[variable].at)
+        let root = self.program.parents(variable).last().unwrap_or(variable);
+        let (own, declares) = (&self.program.variables[root], |part: Part| part.stmt().and_then(Stmt::declared) == Some(root));
+        own.is_temporary() || self.range.contains(&own.at) && (self.is_cut || self.parts().any(declares))
     }
 
     /// The functions that it calls, directly or not.
     pub fn called(&self) -> BTreeSet<&'a str> {
-        let (mut names, mut open): (_, Vec<Part>) = (BTreeSet::new(), self.parts().collect());
+        let (mut names, mut seen, mut open): (_, _, Vec<Part>) = (BTreeSet::new(), BTreeSet::new(), self.parts().collect());
         while let Some(part) = open.pop() {
-            if let Some(name) = part.called().filter(|name| names.insert(*name)) {
-                open.extend(self.program.function(name).into_iter().flat_map(Function::parts));
-            }
+            names.extend(part.called());
+            open.extend(part.callee().filter(|&id| seen.insert(id)).into_iter().flat_map(|id| self.program.functions[id].parts()));
         }
         names
     }
 
     /// What its function has beside it.
     pub fn outside(&self) -> impl Iterator<Item = Part<'a>> {
-        self.function.parts().filter(|part| !self.range.contains(&part.range().start))
+        self.function.parts().filter(|part| !self.is_cut || !self.range.contains(&part.range().start))
     }
 
     fn named_outside(&self, variable: VariableId) -> bool {
@@ -93,7 +97,7 @@ impl<'a> Site<'a> {
     }
 
     fn has_labels(&self) -> bool {
-        self.function.parts().filter_map(Part::stmt).any(|stmt| matches!(stmt.kind, StmtKind::Labelled(Label::Name, _)))
+        self.function.parts().filter_map(Part::stmt).any(|stmt| matches!(stmt.kind, StmtKind::Labelled(Label::Name(_), _)))
     }
 
     /// What is declared in scope where it starts.
@@ -106,30 +110,37 @@ impl<'a> Site<'a> {
 
     /// The region may read the value that a scalar has on entry.
     pub fn reads_first(&self, variable: VariableId) -> bool {
-        reads_first(self.statements.iter().map(Part::Stmt), variable)
+        let is_offset = matches!(self.program.variables[variable].origin, Origin::Offset(_));
+        is_offset || reads_first(self.statements.iter().map(Part::Stmt), variable)
     }
 
     /// Whenever the region starts, the variable still has the value that it was declared or passed with.
     pub fn is_as_declared(&self, variable: VariableId) -> bool {
         let own = &self.program.variables[variable];
         let comes_back = |(stmt, _): &(&Stmt, usize)| stmt.as_loop().is_some_and(|it| !it.body.range.contains(&own.at));
-        let is_straight = || !self.path.iter().any(comes_back) && !self.has_labels();
+        let is_straight = || self.is_cut && !self.path.iter().any(comes_back) && !self.has_labels();
         let assigned_later = || own.assigned.iter().all(|&at| at >= self.range.start) && is_straight();
         own.is_private() && (own.assigned.is_empty() || assigned_later())
     }
 
     /// The constant that an integer holds whenever the region starts.
     pub fn initial_constant(&self, variable: VariableId) -> Option<i64> {
+        if let Origin::Offset(_) = self.program.variables[variable].origin {
+            return Some(0);
+        }
         let initialiser = self.program.variables[variable].initialiser.as_ref()?;
         constant::value(self.program, initialiser).filter(|_| self.is_as_declared(variable))?.try_into().ok()
     }
 
     /// Unless this is false, the value that the region leaves in a scalar may be read.
     pub fn is_read_later(&self, variable: VariableId) -> bool {
-        if !self.program.variables[variable].is_private() {
-            return true;
+        match &self.program.variables[variable] {
+            super::syntax::Variable { origin: Origin::Offset(pointer), .. } => return self.is_read_later(*pointer),
+            own if !own.is_private() => return true,
+            _ => {}
         }
-        if self.has_labels() || self.path.iter().any(|(stmt, _)| matches!(stmt.kind, StmtKind::Switch { .. })) {
+        let is_intricate = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Switch { .. } | StmtKind::Unknown(_));
+        if self.has_labels() || self.path.iter().any(|(stmt, _)| is_intricate(stmt)) {
             return self.named_outside(variable) || self.reads_first(variable);
         }
         self.path.iter().enumerate().any(|(level, &(stmt, position))| match &stmt.kind {
@@ -153,7 +164,7 @@ impl<'a> Site<'a> {
     /// The region's declarations that code after it needs. They move in front of it.
     pub fn hoisted(&self) -> Vec<&'a Stmt> {
         let needed = |declaration: &Stmt| declaration.declared().is_some_and(|id| self.named_outside(id));
-        self.statements.iter().filter(|stmt| stmt.declarations().iter().any(needed)).collect()
+        self.statements.iter().filter(|stmt| self.is_cut && stmt.declarations().iter().any(needed)).collect()
     }
 
     /// Inside the region, the variable's name gives the value that it had at `offset`.
@@ -185,7 +196,7 @@ impl<'a> Site<'a> {
             let fits = base != pointer && named.contains(&base) && alike[0] == alike[1] && alike[0].0 == 1;
             (set.end <= self.range.start && always && stays && fits).then_some(Alias { pointer, base, offset })
         };
-        let pointers = named.iter().filter(|&&id| variables[id].is_pointer && variables[id].home != Home::Parameter);
+        let pointers = named.iter().filter(|&&id| variables[id].is_pointer && variables[id].home != Home::Parameter && self.is_cut);
         let all: Vec<_> = pointers.filter_map(|&id| alias(id)).collect();
         all.iter().filter(|alias| all.iter().all(|other| other.pointer != alias.base)).cloned().collect()
     }

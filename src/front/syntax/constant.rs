@@ -44,7 +44,7 @@ pub fn fold_variables(program: &mut Program) {
     while std::mem::take(&mut changed) {
         for id in program.variables.keys() {
             let variable = &program.variables[id];
-            let is_unusual = variable.attributes.weak || variable.attributes.obstacle.is_some();
+            let is_unusual = variable.is_reference || variable.attributes.weak || variable.attributes.obstacle.is_some();
             let fixed = variable.is_const && !is_unusual || variable.is_private() && variable.assigned.is_empty();
             let open = fixed && variable.constant.is_none() && variable.integer().is_some();
             if let Some(value) = variable.initialiser.as_ref().filter(|_| open).and_then(|init| value(program, init)) {
@@ -67,6 +67,8 @@ pub fn value(program: &Program, expr: &Expr) -> Option<i128> {
         ExprKind::Unary(Unary::Not, a) => i128::from(of(a)? == 0),
         ExprKind::Binary(how, a, b) => binary(*how, of(a)?, of(b)?, ty)?,
         ExprKind::Compare(how, a, b) => i128::from(how.holds((of(a)? - of(b)?).signum() as i64, 0)),
+        ExprKind::And(a, b) => i128::from(of(a)? != 0 && of(b)? != 0),
+        ExprKind::Or(a, b) => i128::from(of(a)? != 0 || of(b)? != 0),
         ExprKind::Select { cond, then, otherwise } => of(if of(cond)? != 0 { then } else { otherwise })?,
         _ => return None,
     };

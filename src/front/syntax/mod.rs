@@ -1,30 +1,38 @@
-//! A C file's functions and variables as plain data, with macros expanded and conversions explicit.
+//! A file's functions and variables as plain data, with macros expanded and conversions explicit.
 
+mod build;
 pub mod constant;
+mod invent;
 mod show;
 mod tree;
+mod types;
+mod variable;
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use typed_index_collections::TiVec;
 
 pub use self::tree::*;
+pub use self::types::*;
+pub use self::variable::*;
 use super::source::Source;
-use crate::model::{Type, numbered};
+use crate::model::numbered;
 
-crate::model::id! {
-    /// A position in [`Program::variables`].
-    VariableId
-}
+/// The name of the reference that stands for a method's object.
+pub const THIS: &str = "(*this)";
 
 #[derive(Default)]
 pub struct Program {
+    pub is_cpp: bool,
+    /// `files` start with a header, and not with the file that was compiled.
+    pub is_header: bool,
     /// The file itself, then the headers that are not the system's.
     pub files: Vec<Source>,
-    pub variables: TiVec<VariableId, Variable>,
-    /// Those defined in `files`.
-    pub functions: Vec<Function>,
+    pub variables: Variables,
+    /// The file's own in source order, and those that they call.
+    pub functions: TiVec<FunctionId, Function>,
     /// Where macros are used in the file, in order.
     pub expansions: Vec<Range<usize>>,
     /// Those of the file, in order, also where `#if` leaves them out.
@@ -40,6 +48,9 @@ pub struct Program {
     pub names: HashSet<String>,
     /// Those that a bare nest calls, and that are taken to be pure.
     pub unknown_functions: HashSet<String>,
+    /// The build lets a product of complex numbers give NaN where C asks for an infinity.
+    pub has_plain_complex_products: bool,
+    invented: RefCell<invent::Invented>,
 }
 
 /// A stretch of one of [`Program::files`].
@@ -59,13 +70,55 @@ pub struct Pragma {
     pub next: usize,
 }
 
+/// What must be so before a variable may be read in advance.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Gate {
+    /// The source follows this pointer.
+    Followed(VariableId),
+    /// The source computes this frozen value.
+    Computed(VariableId),
+}
+
+/// How a lambda has the variables around it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Captures {
+    Themselves,
+    Copies,
+    /// It also has variables of its own.
+    State,
+}
+
+/// Where code must stand to mean what it means in a C++ function.
+#[derive(Clone, Default)]
+pub struct Surroundings {
+    /// Outermost first.
+    pub namespaces: Vec<String>,
+    pub class: Option<String>,
+    /// Those of the templates that it is an instance of, each with its name; none if one cannot be written.
+    pub arguments: Option<Vec<(String, TemplateArgument)>>,
+}
+
+#[derive(Clone)]
+pub enum TemplateArgument {
+    Type(String),
+    Value(i64),
+}
+
 pub struct Function {
+    /// With its namespaces and classes.
     pub name: String,
-    /// Where its definition starts; none in a header.
+    /// Where its definition starts; none in another file, and in a template's further instances.
     pub start: Option<usize>,
+    /// A method's object is the first.
     pub parameters: Vec<VariableId>,
-    /// The sizes in its parameters' types, which are computed on entry.
-    pub sizes: Vec<Expr>,
+    /// The object that a constructor makes.
+    pub constructed: Option<VariableId>,
+    pub captures: Option<Captures>,
+    pub surroundings: Surroundings,
+    /// It is a template's text, whose types are not known.
+    pub is_pattern: bool,
+    /// What is computed on entry: the sizes in its parameters' types, and a constructor's initialisers.
+    pub prologue: Vec<Expr>,
     pub result: Ty,
     pub body: Stmt,
     /// Other files cannot name it.
@@ -74,127 +127,15 @@ pub struct Function {
     pub is_opaque: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Home {
-    Parameter,
-    Local,
-    Register,
-    /// A `static` local.
-    Static,
-    Global,
-    /// A global that another file defines.
-    Extern,
-    /// In a struct, which other code can reach.
-    Member,
-}
-
-#[derive(Clone)]
-pub struct Variable {
-    pub name: String,
-    pub home: Home,
-    /// Where it is declared; 0 in a header.
-    pub at: usize,
-    pub element: Element,
-    pub member: Option<Member>,
-    /// The element's type as C spells it, without typedefs or qualifiers.
-    pub spelling: String,
-    /// Its whole type as it was written, without qualifiers.
-    pub written_type: String,
-    /// One for each subscript that it takes, outermost first.
-    pub extents: Vec<Extent>,
-    /// A pointer, or a parameter that is written as an array.
-    pub is_pointer: bool,
-    /// The variable itself is `const`, not what it points to.
-    pub is_const: bool,
-    pub is_volatile: bool,
-    pub is_restrict: bool,
-    pub is_thread_local: bool,
-    pub attributes: Attributes,
-    pub initialiser: Option<Expr>,
-    /// Where it is assigned, apart from its initialiser.
-    pub assigned: Vec<usize>,
-    pub address_taken: bool,
-    /// The value of an integer that has a constant initialiser and can never change.
-    pub constant: Option<i64>,
-}
-
-/// What a variable holds, after all its subscripts.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Element {
-    Number(Type),
-    Struct { bytes: i64 },
-    Pointer,
-    Other,
-}
-
-/// What the attributes of a declaration and of its type mean to the model.
-#[derive(Clone, Default)]
-pub struct Attributes {
-    /// The declaration itself has some, so it cannot be spelled anew.
-    pub any: bool,
-    /// A function is called with its address when it goes out of scope.
-    pub cleanup: bool,
-    /// A store through it may change an object of any type.
-    pub may_alias: bool,
-    /// Another file may define it otherwise.
-    pub weak: bool,
-    /// The name of one that is not understood, or that gives its bytes a second name.
-    pub obstacle: Option<String>,
-}
-
-/// What makes a member of one particular struct a variable, under an invented name.
-#[derive(Clone)]
-pub struct Member {
-    /// The struct, or the pointer to it.
-    pub parent: VariableId,
-    pub field: Field,
-    /// As C has it, such as `image->size.x`.
-    pub text: String,
-}
-
-#[derive(Clone)]
-pub enum Extent {
-    Fixed(i64),
-    /// Of a variable-length array, with its expression where that can be found.
-    Computed(Option<Expr>),
-    /// Of an array that a bare nest does not declare: whatever keeps its elements apart.
-    ByUse,
-    Unknown,
-}
-
-impl Variable {
-    pub fn is_scalar(&self) -> bool {
-        self.extents.is_empty()
-    }
-
-    pub fn number(&self) -> Option<Type> {
-        if let Element::Number(ty) = self.element { Some(ty) } else { None }
-    }
-
-    /// Its type, if it is one integer that nothing outside the program changes.
-    pub fn integer(&self) -> Option<Type> {
-        self.number().filter(|ty| self.is_scalar() && !ty.is_float() && !self.is_volatile)
-    }
-
-    pub fn is_sized_by_use(&self) -> bool {
-        self.extents.iter().any(|extent| matches!(extent, Extent::ByUse))
-    }
-
-    /// It ends when its function returns.
-    pub fn is_automatic(&self) -> bool {
-        matches!(self.home, Home::Parameter | Home::Local | Home::Register)
-    }
-
-    /// Only code that names it can read or write it.
-    pub fn is_private(&self) -> bool {
-        self.is_automatic() && !self.address_taken
-    }
-}
-
 impl Function {
     /// All that a call runs.
     pub fn parts(&self) -> impl Iterator<Item = Part<'_>> {
-        self.sizes.iter().flat_map(Expr::all).chain(self.body.all())
+        self.prologue.iter().flat_map(Expr::all).chain(self.body.all())
+    }
+
+    /// `blur` and `Image::blur` both name `gfx::Image::blur`.
+    pub fn is_named(&self, name: &str) -> bool {
+        self.name.strip_suffix(name).is_some_and(|rest| rest.is_empty() || rest.ends_with("::"))
     }
 
     pub fn calls(&self, names: &[&str]) -> bool {
@@ -207,14 +148,50 @@ impl Program {
         &self.files[0]
     }
 
-    pub fn function(&self, name: &str) -> Option<&Function> {
-        self.functions.iter().find(|function| function.name == name)
-    }
-
-    /// A variable as C names it.
+    /// A variable as code names it.
     pub fn text(&self, variable: VariableId) -> &str {
         let variable = &self.variables[variable];
-        variable.member.as_ref().map_or(&variable.name, |member| &member.text)
+        variable.text.as_ref().unwrap_or(&variable.name)
+    }
+
+    /// A variable as people would name it, whether or not code can.
+    pub fn shown(&self, id: VariableId) -> String {
+        match &self.variables[id] {
+            Variable { member: Some(Member { parent, field }), .. } => show::member(&self.shown(*parent), field),
+            Variable { origin: Origin::Frozen(expr), .. } => self.shown_operand(expr),
+            _ => self.text(id).to_owned(),
+        }
+    }
+
+    /// The nearest first.
+    pub fn gates(&self, variable: VariableId) -> impl Iterator<Item = Gate> {
+        let root = self.parents(variable).last().unwrap_or(variable);
+        let may_fail = |expr: &Expr| match &expr.kind {
+            ExprKind::Variable(id) => self.gates(*id).next().is_some(),
+            ExprKind::Binary(_, a, _) | ExprKind::Cast(a) => !a.ty.is_address(),
+            kind => !matches!(kind, ExprKind::Int(_) | ExprKind::Compare(..)),
+        };
+        let frozen = self.variables[root].frozen().filter(|it| it.all().filter_map(Part::expr).any(may_fail));
+        let computed = frozen.map(|_| Gate::Computed(root));
+        self.pointers_to(variable).map(Gate::Followed).chain(computed)
+    }
+
+    /// The memory that a variable's own value is read from, if there is any.
+    pub fn storage(&self, id: VariableId) -> Option<String> {
+        let holder = |text: String, field: &Field| if field.is_arrow { format!("(*{text})") } else { text };
+        match &self.variables[id] {
+            Variable { member: Some(Member { parent, field }), .. } if field.form == FieldForm::Accessor => {
+                Some(holder(self.text(*parent).to_owned(), field))
+            }
+            Variable { origin: Origin::Frozen(expr), .. } => match &expr.kind {
+                ExprKind::Member { base, field, .. } if field.form == FieldForm::Accessor => {
+                    Some(holder(self.spelled_operand(base), field))
+                }
+                _ => expr.is_place().then(|| self.text(id).to_owned()),
+            },
+            Variable { origin: Origin::Computed | Origin::Offset(_), .. } => None,
+            _ => Some(self.text(id).to_owned()),
+        }
     }
 
     /// The structs that a member is in and the pointers to them, the nearest first.

@@ -1,8 +1,11 @@
-//! Code on one line with its macros expanded, for people to read.
+//! Code on one line with its macros expanded: for people to read, or exactly, for a compiler.
 
-use super::{Expr, ExprKind, Program, Stmt, StmtKind};
+use super::invent::member_text;
+use super::{Expr, ExprKind, Field, FieldForm, Program, Stmt, StmtKind, THIS};
 use crate::model::{Binary, Type, Unary};
 use crate::poly::Compare;
+
+const TIGHTEST: u8 = 14;
 
 fn precedence(expr: &Expr) -> u8 {
     use Binary::*;
@@ -21,12 +24,31 @@ fn precedence(expr: &Expr) -> u8 {
         ExprKind::Binary(Add | Sub, ..) => 11,
         ExprKind::Binary(Mul | Div | Rem, ..) => 12,
         ExprKind::Cast(_) | ExprKind::Unary(..) | ExprKind::AddressOf(_) | ExprKind::Dereference(_) => 13,
-        _ => 14,
+        ExprKind::Int(..0) => 13,
+        _ => TIGHTEST,
     }
 }
 
-impl Program {
-    pub fn show(&self, expr: &Expr) -> String {
+/// A field as people would name it.
+pub fn member(holder: &str, field: &Field) -> String {
+    let call = if field.form == FieldForm::Accessor { "()" } else { "" };
+    match holder {
+        THIS => format!("{}{call}", field.name),
+        _ => format!("{holder}{}{}{call}", if field.is_arrow { "->" } else { "." }, field.name),
+    }
+}
+
+struct Printer<'a> {
+    program: &'a Program,
+    /// Conversions, the types of literals and the ways to private members are written out.
+    is_exact: bool,
+}
+
+impl Printer<'_> {
+    fn show(&self, expr: &Expr) -> String {
+        if let (ExprKind::Convert(operand), Some(ty), true) = (&expr.kind, expr.number(), self.is_exact) {
+            return format!("(({}){})", ty.c_name(), self.operand(operand, TIGHTEST));
+        }
         let (expr, own) = (expr.bare(), precedence(expr));
         let (symbol, a, b) = match &expr.kind {
             ExprKind::Binary(how, a, b) => (how.symbol(), a, b),
@@ -49,15 +71,24 @@ impl Program {
         let tight = |operand: &Expr| self.operand(operand, own);
         let list = || expr.operands().into_iter().map(|operand| self.show(operand)).collect::<Vec<_>>().join(", ");
         match &expr.kind {
-            ExprKind::Int(value) | ExprKind::Size(value, _) => value.to_string(),
+            ExprKind::Int(value) | ExprKind::Size(value, _) => match expr.number() {
+                Some(ty) if self.is_exact && ty != Type::INT => format!("(({}){value}L)", ty.c_name()),
+                _ => value.to_string(),
+            },
             ExprKind::Float(value) if !value.is_finite() => if value.is_nan() { "NAN" } else { "INFINITY" }.to_owned(),
             ExprKind::Float(value) if expr.number() == Some(Type::Float) => format!("{:?}f", *value as f32),
             ExprKind::Float(value) => format!("{value:?}"),
-            ExprKind::Variable(id) => self.text(*id).to_owned(),
-            ExprKind::Member { base, field, .. } => {
-                format!("{}{}{}", tight(base), if field.is_arrow { "->" } else { "." }, field.name)
+            ExprKind::Variable(id) | ExprKind::Member { variable: Some(id), .. } if self.is_exact => {
+                let is_iterator = self.program.variables[*id].ty.target().is_some_and(|it| it.is_iterator);
+                format!("{}{}", self.program.text(*id), if is_iterator { ".base()" } else { "" })
             }
-            ExprKind::Cast(a) => format!("({}){}", expr.number().map_or("…", Type::c_name), tight(a)),
+            ExprKind::Variable(id) => self.program.shown(*id),
+            ExprKind::Member { base, field, .. } if self.is_exact => member_text(&tight(base), field),
+            ExprKind::Member { base, field, .. } => member(&tight(base), field),
+            ExprKind::Cast(a) => {
+                let pointer = || expr.ty.target().map_or("…".to_owned(), |target| target.pointer_text());
+                format!("({}){}", expr.number().map_or_else(pointer, |ty| ty.c_name().to_owned()), tight(a))
+            }
             ExprKind::Unary(Unary::Neg, a) => format!("-{}", self.operand(a, own + 1)),
             ExprKind::Unary(Unary::BitNot, a) => format!("~{}", tight(a)),
             ExprKind::Unary(Unary::Not, a) => format!("!{}", tight(a)),
@@ -83,6 +114,21 @@ impl Program {
             | ExprKind::Or(..) => self.show(expr),
         }
     }
+}
+
+impl Program {
+    pub fn show(&self, expr: &Expr) -> String {
+        Printer { program: self, is_exact: false }.show(expr)
+    }
+
+    pub(super) fn shown_operand(&self, expr: &Expr) -> String {
+        Printer { program: self, is_exact: false }.operand(expr, TIGHTEST)
+    }
+
+    /// Code that has its value, and can be any operator's operand.
+    pub fn spelled_operand(&self, expr: &Expr) -> String {
+        Printer { program: self, is_exact: true }.operand(expr, TIGHTEST)
+    }
 
     /// Without a final `;`.
     pub fn show_stmt(&self, stmt: &Stmt) -> String {
@@ -91,20 +137,22 @@ impl Program {
         match &stmt.kind {
             StmtKind::Empty => String::new(),
             StmtKind::Block(all) => format!("{{ {}; }}", list(all, "; ")),
-            StmtKind::Declarations(all) => list(all, "; "),
+            StmtKind::Declarations(all) | StmtKind::Steps(all) => list(all, "; "),
             StmtKind::Declare { variable, initialiser, .. } => {
-                let value = initialiser.iter().map(|value| format!(" = {}", self.operand(value, 1)));
+                let value = initialiser.iter().map(|value| format!(" = {}", self.show(value)));
                 value.fold(self.variables[*variable].name.clone(), |name, value| name + &value)
             }
             StmtKind::Expr(expr) => self.show(expr),
             StmtKind::If { cond, arms } => format!("if ({}) {}", self.show(cond), list(arms, " else ")),
-            StmtKind::Continue => "continue".to_owned(),
             StmtKind::DeclareType { .. }
+            | StmtKind::Continue
+            | StmtKind::Once(_)
+            | StmtKind::Assume(_)
             | StmtKind::Loop(_)
             | StmtKind::Switch { .. }
             | StmtKind::Labelled(..)
             | StmtKind::Break
-            | StmtKind::Goto
+            | StmtKind::Goto(_)
             | StmtKind::Return(_)
             | StmtKind::Unknown(_) => "…".to_owned(),
         }

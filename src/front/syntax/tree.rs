@@ -1,16 +1,39 @@
 //! Statements and expressions. Whatever has no form here is [`Unknown`], so a forgotten construct costs a refusal.
 
 use std::ops::Range;
+use std::rc::Rc;
 
-use super::VariableId;
+use super::types::{Field, Ty};
 use crate::model::{Binary, Type, Unary};
 use crate::poly::Compare;
+
+crate::model::id! {
+    /// A position among a program's variables.
+    VariableId
+}
+
+crate::model::id! {
+    /// A position among a program's functions.
+    FunctionId
+}
 
 /// A range covers all of any macro that it starts or ends in, but not the `;` after an expression.
 #[derive(Clone)]
 pub struct Stmt {
     pub kind: StmtKind,
     pub range: Range<usize>,
+    pub wording: Wording,
+}
+
+/// What the text in a statement's range has to do with it.
+#[derive(Clone)]
+pub enum Wording {
+    Own,
+    /// It does what this statement of the file does, whose text can stand for it.
+    Of(Rc<Stmt>),
+    /// The text tells a reader what it does, but names what generated code does not have.
+    Altered,
+    Invented,
 }
 
 #[derive(Clone)]
@@ -19,6 +42,12 @@ pub enum StmtKind {
     Block(Vec<Stmt>),
     /// What one declaration declares.
     Declarations(Vec<Stmt>),
+    /// What one statement of the file does, in several steps.
+    Steps(Vec<Stmt>),
+    /// `do … while (0)`.
+    Once(Box<Stmt>),
+    /// The model holds only where this does.
+    Assume(Expr),
     /// `sizes` are the expressions inside its type.
     Declare {
         variable: VariableId,
@@ -44,15 +73,18 @@ pub enum StmtKind {
     Labelled(Label, Box<Stmt>),
     Continue,
     Break,
-    Goto,
+    Goto(String),
     Return(Option<Expr>),
     Unknown(Unknown),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum Label {
-    Name,
-    Case,
+    Name(String),
+    Case(i64),
+    Default,
+    /// A `case` with a range of values.
+    Cases,
 }
 
 #[derive(Clone)]
@@ -98,6 +130,13 @@ pub enum Construct {
     UnnamedMember,
     BitField,
     PackedMember,
+    Throw,
+    /// `new` or `delete`.
+    Allocation,
+    /// The value of a lambda, which is no more than the variables that it captures.
+    Closure,
+    /// A loop over something other than an array or a standard container of one.
+    Range,
     /// A member of a struct with this attribute.
     Attributed(String),
     Other,
@@ -108,15 +147,6 @@ pub struct Expr {
     pub kind: ExprKind,
     pub ty: Ty,
     pub range: Range<usize>,
-}
-
-#[derive(Clone, PartialEq)]
-pub enum Ty {
-    Number(Type),
-    /// A pointer or an array.
-    Address,
-    Void,
-    Other(Box<str>),
 }
 
 #[derive(Clone)]
@@ -164,25 +194,16 @@ pub enum ExprKind {
         postfix: bool,
         target: Box<Expr>,
     },
+    /// A reference is passed and returned as an address, and so is a method's object, in front.
     Call {
         name: String,
+        /// None if its body is not visible, or is the C library's.
+        function: Option<FunctionId>,
         arguments: Vec<Expr>,
     },
     /// The braces of an initialiser.
     List(Vec<Expr>),
     Unknown(Unknown),
-}
-
-#[derive(Clone, PartialEq)]
-pub struct Field {
-    pub name: String,
-    pub is_arrow: bool,
-    /// Where it starts, and the size of its struct, in bytes.
-    pub offset: i64,
-    pub struct_bytes: i64,
-    /// Its type or that of its elements, if it is a number or one row of them, and how C spells that.
-    pub element: Option<Type>,
-    pub spelling: String,
 }
 
 /// Either kind of node, for walks that look at all of them.
@@ -231,17 +252,19 @@ impl<'a> Part<'a> {
             Part::Expr(Expr { kind: ExprKind::Unknown(unknown), .. }) => both([], &unknown.parts),
             Part::Expr(expr) => both(expr.operands(), &[]),
             Part::Stmt(stmt) => match &stmt.kind {
-                StmtKind::Empty | StmtKind::Continue | StmtKind::Break | StmtKind::Goto => Vec::new(),
-                StmtKind::Block(all) | StmtKind::Declarations(all) | StmtKind::Unknown(Unknown { parts: all, .. }) => {
-                    both([], all)
-                }
+                StmtKind::Empty | StmtKind::Continue | StmtKind::Break | StmtKind::Goto(_) => Vec::new(),
+                StmtKind::Declarations(all) => both([], all),
                 StmtKind::Declare { sizes, initialiser, .. } => both(sizes.iter().chain(initialiser), &[]),
                 StmtKind::DeclareType { sizes } => both(sizes, &[]),
-                StmtKind::Expr(first) | StmtKind::If { cond: first, .. } | StmtKind::Switch { value: first, .. } => {
+                StmtKind::Expr(first) | StmtKind::Assume(first) | StmtKind::If { cond: first, .. } | StmtKind::Switch { value: first, .. } => {
                     both([first], stmt.bodies())
                 }
                 StmtKind::Loop(it) => it.start.iter().map(Part::Stmt).chain(it.repeated()).collect(),
-                StmtKind::Labelled(..) => both([], stmt.bodies()),
+                StmtKind::Block(_)
+                | StmtKind::Steps(_)
+                | StmtKind::Once(_)
+                | StmtKind::Labelled(..)
+                | StmtKind::Unknown(_) => both([], stmt.bodies()),
                 StmtKind::Return(value) => both(value, &[]),
             },
         }
@@ -291,6 +314,10 @@ impl<'a> Part<'a> {
         if let ExprKind::Call { name, .. } = &self.expr()?.kind { Some(name) } else { None }
     }
 
+    pub fn callee(self) -> Option<FunctionId> {
+        if let ExprKind::Call { function, .. } = self.expr()?.kind { function } else { None }
+    }
+
     /// The variables that this node itself names, even under `sizeof`.
     pub fn names(self) -> &'a [VariableId] {
         match self.expr().map(|expr| &expr.kind) {
@@ -318,6 +345,10 @@ impl Loop {
 }
 
 impl Stmt {
+    pub fn own(range: Range<usize>, kind: StmtKind) -> Stmt {
+        Stmt { kind, range, wording: Wording::Own }
+    }
+
     pub fn part(&self) -> Part<'_> {
         Part::Stmt(self)
     }
@@ -350,19 +381,24 @@ impl Stmt {
     /// The statements right below it that a region could take the place of.
     pub fn bodies(&self) -> &[Stmt] {
         match &self.kind {
-            StmtKind::Block(all) | StmtKind::If { arms: all, .. } => all,
+            StmtKind::Block(all)
+            | StmtKind::Steps(all)
+            | StmtKind::If { arms: all, .. }
+            | StmtKind::Unknown(Unknown { parts: all, .. }) => all,
             StmtKind::Loop(it) => std::slice::from_ref(&it.body),
-            StmtKind::Switch { body, .. } | StmtKind::Labelled(_, body) => std::slice::from_ref(body),
+            StmtKind::Switch { body, .. } | StmtKind::Labelled(_, body) | StmtKind::Once(body) => {
+                std::slice::from_ref(body)
+            }
             StmtKind::Empty
             | StmtKind::Declarations(_)
             | StmtKind::Declare { .. }
             | StmtKind::DeclareType { .. }
             | StmtKind::Expr(_)
+            | StmtKind::Assume(_)
             | StmtKind::Continue
             | StmtKind::Break
-            | StmtKind::Goto
-            | StmtKind::Return(_)
-            | StmtKind::Unknown(_) => &[],
+            | StmtKind::Goto(_)
+            | StmtKind::Return(_) => &[],
         }
     }
 
@@ -371,24 +407,54 @@ impl Stmt {
         if self.is_block() { self.bodies() } else { std::slice::from_ref(self) }
     }
 
-    /// Changes each outermost expression in it, but for those in what is unknown.
-    pub fn edit(&mut self, change: &dyn Fn(&mut Expr)) {
-        let (exprs, stmts): (Vec<&mut Expr>, Vec<&mut Stmt>) = match &mut self.kind {
-            StmtKind::Empty | StmtKind::Continue | StmtKind::Break | StmtKind::Goto | StmtKind::Unknown(_) => return,
-            StmtKind::Block(all) | StmtKind::Declarations(all) => (vec![], all.iter_mut().collect()),
+    /// Its outermost expressions and the statements right below it, but for those in what is unknown.
+    pub fn contents(&mut self) -> (Vec<&mut Expr>, Vec<&mut Stmt>) {
+        match &mut self.kind {
+            StmtKind::Empty | StmtKind::Continue | StmtKind::Break | StmtKind::Goto(_) | StmtKind::Unknown(_) => {
+                (vec![], vec![])
+            }
+            StmtKind::Block(all) | StmtKind::Declarations(all) | StmtKind::Steps(all) => {
+                (vec![], all.iter_mut().collect())
+            }
             StmtKind::Declare { sizes, initialiser, .. } => (sizes.iter_mut().chain(initialiser).collect(), vec![]),
             StmtKind::DeclareType { sizes } => (sizes.iter_mut().collect(), vec![]),
-            StmtKind::Expr(expr) => (vec![expr], vec![]),
+            StmtKind::Expr(expr) | StmtKind::Assume(expr) => (vec![expr], vec![]),
             StmtKind::If { cond, arms } => (vec![cond], arms.iter_mut().collect()),
             StmtKind::Loop(it) => {
                 (it.cond.iter_mut().chain(&mut it.step).collect(), it.start.iter_mut().chain([&mut it.body]).collect())
             }
             StmtKind::Switch { value, body } => (vec![value], vec![body]),
-            StmtKind::Labelled(_, body) => (vec![], vec![body]),
+            StmtKind::Labelled(_, body) | StmtKind::Once(body) => (vec![], vec![body]),
             StmtKind::Return(value) => (value.iter_mut().collect(), vec![]),
-        };
-        exprs.into_iter().for_each(change);
-        stmts.into_iter().for_each(|stmt| stmt.edit(change));
+        }
+    }
+
+    /// Changes each outermost expression in it. `change` says whether the text then no longer fits, and so does this.
+    pub fn edit(&mut self, change: &mut dyn FnMut(&mut Expr) -> bool) -> bool {
+        let (exprs, stmts) = self.contents();
+        let is_altered = exprs.into_iter().fold(false, |any, expr| change(expr) | any);
+        let is_altered = stmts.into_iter().fold(is_altered, |any, stmt| stmt.edit(change) | any);
+        if is_altered {
+            self.alter();
+        }
+        is_altered
+    }
+
+    pub fn alter(&mut self) {
+        if !matches!(self.wording, Wording::Invented) {
+            self.wording = Wording::Altered;
+        }
+    }
+
+    /// What it runs in order, with blocks and steps opened.
+    pub fn flattened(&self) -> Vec<&Stmt> {
+        match &self.kind {
+            StmtKind::Block(all) | StmtKind::Declarations(all) | StmtKind::Steps(all) => {
+                all.iter().flat_map(Stmt::flattened).collect()
+            }
+            StmtKind::Empty => Vec::new(),
+            _ => vec![self],
+        }
     }
 }
 
@@ -399,7 +465,7 @@ impl Expr {
     }
 
     pub fn into_stmt(self) -> Stmt {
-        Stmt { range: self.range.clone(), kind: StmtKind::Expr(self) }
+        Stmt::own(self.range.clone(), StmtKind::Expr(self))
     }
 
     pub fn part(&self) -> Part<'_> {
@@ -449,6 +515,51 @@ impl Expr {
     /// It is an element of an array, or what a pointer points to.
     pub fn is_element(&self) -> bool {
         matches!(self.kind, ExprKind::Subscript { .. } | ExprKind::Dereference(_))
+    }
+
+    /// Its kind, with nothing below its operands.
+    pub fn shallow_kind(&self) -> ExprKind {
+        let blank = || Box::new(self.with(Ty::Void, ExprKind::Int(0)));
+        match &self.kind {
+            ExprKind::Binary(how, ..) => ExprKind::Binary(*how, blank(), blank()),
+            ExprKind::Convert(_) => ExprKind::Convert(blank()),
+            kind => kind.clone(),
+        }
+    }
+
+    /// It names memory, and is no value that was computed.
+    pub fn is_place(&self) -> bool {
+        match &self.kind {
+            ExprKind::Member { base, field, .. } => {
+                field.form != super::types::FieldForm::Accessor && (field.is_arrow || base.is_place())
+            }
+            kind => self.is_element() || matches!(kind, ExprKind::Variable(_)),
+        }
+    }
+
+    /// The variable that a place or an address is reached from, through subscripts, members and arithmetic.
+    pub fn root(&self) -> Option<VariableId> {
+        let inner = || match &self.kind {
+            ExprKind::Call { .. } | ExprKind::Select { .. } => None,
+            _ => self.operands().into_iter().find(|it| it.ty.is_address() || !self.is_element() && it.is_place())?.root(),
+        };
+        self.variable().or_else(inner)
+    }
+
+    pub fn is_null(&self) -> bool {
+        match &self.kind {
+            ExprKind::Cast(operand) | ExprKind::Convert(operand) => operand.is_null(),
+            kind => matches!(kind, ExprKind::Int(0)),
+        }
+    }
+
+    /// The operation and the right operand of `x += e` or `x++`.
+    pub fn update(&self) -> Option<(Binary, Expr)> {
+        match &self.kind {
+            ExprKind::Assign { how: Some(how), value, .. } => Some((*how, Expr::clone(value))),
+            ExprKind::Step { how, .. } => Some((*how, self.with(Ty::INT, ExprKind::Int(1)))),
+            _ => None,
+        }
     }
 
     /// Whether evaluating it may do more than give a value.

@@ -4,13 +4,13 @@
 //! array of its members' type, in which `p[i].y` is an element such as `3*i + 1`.
 
 use super::Walker;
+use super::frozen::Freezing;
 use super::index::{Trust, Unwrapped};
-use super::normalize::update;
 use super::terms::{Address, computed};
 use crate::front::extract::draft::{DraftAccess, Index, Symbol};
 use crate::front::extract::polynomial::Polynomial;
 use crate::front::refusal::{Cause, Reading, Refusal, VariableFault};
-use crate::front::syntax::{Element, Expr, ExprKind, Field, Ty, VariableId};
+use crate::front::syntax::{Element, Expr, ExprKind, Field, VariableId};
 use crate::model::{AccessKind, Binary, Type};
 
 /// What becomes of a product in a subscript, which may wrap around in C.
@@ -25,9 +25,8 @@ enum Products {
 impl Walker<'_> {
     /// A pointer that the region moves is followed from where it points on entry.
     pub(super) fn start_pointers(&mut self) {
-        for &id in
-            self.survey.written.iter().filter(|&&id| self.program.variables[id].is_pointer && !self.site.declares(id))
-        {
+        let is_plain = |id: VariableId| self.program.variables[id].ty.target().is_some_and(|it| it.is_pointer && !it.is_iterator);
+        for &id in self.survey.written.iter().filter(|&&id| is_plain(id) && !self.site.declares(id)) {
             self.pointers.insert(id, Address::whole(Symbol::Variable(id)).element(0));
         }
         for alias in &self.out.aliases {
@@ -61,6 +60,15 @@ impl Walker<'_> {
         }
         let before = self.accesses.len();
         let mut address = self.lvalue(expr, Products::Assumed)?;
+        if self.findings.flat.contains(&address.array) {
+            self.accesses.truncate(before);
+            address = self.freezing(Freezing::All, |this| this.lvalue(expr, Products::Assumed))?;
+            for index in &mut address.indices {
+                if let Index::Polynomial(value) = index {
+                    *value = self.without_products(value, at)?;
+                }
+            }
+        }
         let is_rowless = self.findings.rowless.contains(&address.array);
         let is_testable = |address: &Address| address.fits().is_some_and(|fits| fits.is_empty() || !is_rowless);
         if !is_testable(&address) {
@@ -100,7 +108,7 @@ impl Walker<'_> {
         if self.lasts(id) && self.site.is_read_later(id) {
             return self.fault(at, id, VariableFault::MovedAndUsed);
         }
-        let address = match (update(assignment), assignment.operands().as_slice()) {
+        let address = match (assignment.update(), assignment.operands().as_slice()) {
             (Some((how, by)), [pointer, ..]) => self.offset(pointer, how, &by, Products::Assumed)?,
             (None, [_, value]) => self.pointer(value, Products::Assumed)?,
             _ => return Err(self.unsupported(assignment)),
@@ -116,12 +124,20 @@ impl Walker<'_> {
         let fits = variable.element == points_to && matches!(points_to, Element::Number(_) | Element::Struct { .. });
         if variable.is_volatile
             || variable.attributes.may_alias > base.attributes.may_alias
-            || !(update(assignment).is_some() || is_plain && fits)
+            || !(assignment.update().is_some() || is_plain && fits)
         {
             return self.fault(at, id, VariableFault::PointsAtOther);
         }
         self.pointers.insert(id, address);
         Ok(())
+    }
+
+    /// Where a pointer points, if no data decides that.
+    pub(super) fn address(&mut self, pointer: &Expr) -> Reading<Address> {
+        let before = self.accesses.len();
+        let address = self.pointer(pointer, Products::Assumed);
+        self.accesses.truncate(before);
+        address
     }
 
     fn lvalue(&mut self, expr: &Expr, products: Products) -> Reading<Address> {
@@ -150,14 +166,17 @@ impl Walker<'_> {
                 Ok(this.whole_variable(at, id)?.0)
             }
             (Some(id), _) => Ok(Address::whole(Symbol::Variable(id)).element(0)),
+            _ if expr.is_place() && expr.ty.is_pointer() || matches!(&expr.kind, ExprKind::Member { .. } if expr.ty.is_pointer()) => {
+                Err(Refusal::new(at, Cause::LoadedPointer(this.program.quote(expr))))
+            }
             (_, ExprKind::Member { .. }) => this.lvalue(expr, products),
             (_, ExprKind::Subscript { .. } | ExprKind::Dereference(_)) => Ok(this.lvalue(expr, products)?.element(0)),
-            (_, ExprKind::Binary(how @ (Binary::Add | Binary::Sub), a, b)) => match b.ty == Ty::Address {
+            (_, ExprKind::Binary(how @ (Binary::Add | Binary::Sub), a, b)) => match b.ty.is_address() {
                 true => this.offset(b, *how, a, products),
                 false => this.offset(a, *how, b, products),
             },
             (_, ExprKind::AddressOf(element)) if element.variable().is_none() => this.lvalue(element, products),
-            (_, ExprKind::Unknown(_) | ExprKind::Assign { .. } | ExprKind::Step { .. }) => Err(this.unsupported(expr)),
+            (_, ExprKind::Unknown(_) | ExprKind::Assign { .. } | ExprKind::Step { .. } | ExprKind::Call { .. }) => Err(this.unsupported(expr)),
             _ => Err(Refusal::new(at, Cause::UnplacedPointer(this.program.quote(expr)))),
         })
     }
@@ -169,13 +188,15 @@ impl Walker<'_> {
             let start = this.pending.len();
             // Addresses wrap as 64-bit integers do.
             let is_wide = expr.integer().is_some_and(|ty| ty.bytes() == 8);
-            let value = if is_wide { this.modular(expr)?.value } else { this.exact(expr)? };
+            let value = this.freezing(this.freezing_if_sure(), |this| {
+                if is_wide { Ok(this.modular(expr)?.value) } else { this.exact(expr) }
+            })?;
             let is_product = |unwrapped: &mut Unwrapped| allowed && unwrapped.value.affine().is_none();
             found.extend(this.pending.extract_if(start.., is_product).map(|product| (product.value, product.ty)));
             Ok(value)
         });
         let Ok(value) = value else {
-            let data = self.value(expr)?;
+            let data = self.freezing(Freezing::Nothing, |this| this.value(expr))?;
             let is_unknown = data.calls().iter().any(|name| self.program.unknown_functions.contains(*name));
             // The stand-in for such a statement takes the first of the elements that it may touch.
             return Ok(Index::Data(if is_unknown { computed(&Polynomial::default(), Type::LONG) } else { data }));
@@ -194,6 +215,9 @@ impl Walker<'_> {
         while let (ExprKind::Member { base: next, field: outer, variable: None }, false) =
             (&base.kind, outermost.is_arrow)
         {
+            if outermost.is_inherited {
+                return Err(unplaced());
+            }
             (outermost, offset, base) = (outer, offset + outer.offset, next);
         }
         let element = field.element.ok_or_else(|| Refusal::new(at, Cause::MemberType(program.quote(whole))))?;
@@ -207,7 +231,8 @@ impl Walker<'_> {
         let (variable, bytes, struct_bytes) = (self.variable(id), i64::from(element.bytes()), outermost.struct_bytes);
         let is_whole =
             variable.element == Element::Struct { bytes: struct_bytes } && address.rank() == variable.extents.len();
-        if !is_whole || self.site.declares(id) || struct_bytes % bytes != 0 || offset % bytes != 0 {
+        let is_stored = field.form != crate::front::syntax::FieldForm::Accessor && !field.is_volatile;
+        if !is_whole || !is_stored || self.site.declares(id) || struct_bytes % bytes != 0 || offset % bytes != 0 {
             return Err(unplaced());
         }
         if let Some((known, _)) =

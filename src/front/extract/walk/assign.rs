@@ -1,16 +1,13 @@
 //! Declarations and assignments.
 
 use super::Walker;
+use super::frozen::Freezing;
 use super::index::Trust;
-use super::normalize::update;
 use super::terms::{Address, Integer, cast, computed};
 use crate::base::limits::INITIALISED;
 use crate::front::refusal::{Cause, NotAffine, Reading, Refusal, VariableFault};
 use crate::front::syntax::{self, ExprKind as Source, Extent, Stmt, Ty, VariableId, constant};
 use crate::model::{AccessKind, Action, Binary, Expr, ExprKind, Type};
-
-/// What an assignment does, and where it stores if its target has storage.
-type Assigned = (Vec<Action>, Option<(Address, Type)>);
 
 impl Walker<'_> {
     pub(super) fn type_declaration(&self, stmt: &Stmt) -> Reading<Vec<Action>> {
@@ -39,22 +36,25 @@ impl Walker<'_> {
         }
         let is_listed = initialiser.is_some_and(|value| matches!(value.kind, Source::List(_)));
         let in_macro = self.program.in_macro(at) && self.program.in_macro(stmt.range.end - 1);
-        if !variable.is_automatic()
+        if !variable.is_automatic() || variable.is_reference
             || hoisted && (variable.is_pointer || variable.attributes.any || is_listed || in_macro)
         {
             return self.fault(at, id, VariableFault::Outlives);
         }
         self.known.remove(&id);
         self.pointers.remove(&id);
+        if let Some(call) = initialiser.filter(|value| value.ty.record().is_some() && value.part().called().is_some()) {
+            return Err(self.unsupported(call));
+        }
         let storage = (!variable.is_pointer).then(|| self.whole_variable(at, id)).transpose()?;
         let Some(value) = initialiser else { return Ok(Vec::new()) };
-        let ty = variable.number().filter(|_| variable.is_scalar()).map_or(Ty::Address, Ty::Number);
+        let ty = variable.ty.clone();
         let target = syntax::Expr { kind: Source::Variable(id), ty: ty.clone(), range: at..at };
         match storage {
             Some((array, element)) if !variable.is_scalar() => self.initialise_array(&target, value, &array, element),
             _ => {
                 let kind = Source::Assign { how: None, target: Box::new(target), value: Box::new(value.clone()) };
-                Ok(self.assignment(&syntax::Expr { kind, ty, range: stmt.range.clone() })?.0)
+                self.assignment(&syntax::Expr { kind, ty, range: stmt.range.clone() })
             }
         }
     }
@@ -91,7 +91,7 @@ impl Walker<'_> {
     pub(super) fn assigned_integer(&mut self, expr: &syntax::Expr) -> Reading<Integer> {
         let ty = expr.written().and_then(|id| self.variable(id).integer()).filter(|&ty| ty != Type::Bool);
         let (Some(ty), operands) = (ty, expr.operands()) else { return Err(self.because(expr, NotAffine::NotInteger)) };
-        let Some((how, operand)) = update(expr) else { return self.converted(operands[1], ty) };
+        let Some((how, operand)) = expr.update() else { return self.converted(operands[1], ty) };
         let Some(operand_type) = operand.integer() else { return self.modular(&operand) };
         let common = Ty::Number(constant::common(how, ty, operand_type));
         let [a, b] =
@@ -100,84 +100,67 @@ impl Walker<'_> {
     }
 
     /// `expr` is an assignment or a step.
-    pub(super) fn assignment(&mut self, expr: &syntax::Expr) -> Reading<Assigned> {
+    pub(super) fn assignment(&mut self, expr: &syntax::Expr) -> Reading<Vec<Action>> {
         let Some(id) = expr.written() else { return self.store(expr) };
         let variable = self.variable(id);
         if variable.is_pointer {
-            return self.set_pointer(expr, id).map(|()| (Vec::new(), None));
+            return self.set_pointer(expr, id).map(|()| Vec::new());
         }
-        self.changed.insert(id);
         self.refuse_if_counting(id, expr.range.start)?;
         if self.survey.counters.contains(&id) {
-            return self.assign_counter(expr, id).map(|actions| (actions, None));
+            return self.assign_counter(expr, id).map(|()| Vec::new());
         }
+        let follow = |this: &mut Self| this.settled(Trust::Likely, |this| this.assigned_integer(expr));
         let tracked = self.survey.indexing.contains(&id);
-        let known = tracked.then(|| self.settled(Trust::Likely, |this| this.assigned_integer(expr)).ok()).flatten();
-        let only_names = variable.assigned.is_empty() && variable.is_private() && !self.lasts(id);
+        let known = tracked.then(|| self.freezing(self.freezing_if_sure(), follow).ok()).flatten();
+        let is_set_once = match variable.is_temporary() {
+            true => !self.survey.written_again.contains(&id),
+            false => variable.assigned.is_empty() && variable.is_private() && !self.lasts(id),
+        };
         let stored = match &known {
-            Some(_) if only_names => {
+            Some(_) if is_set_once || self.findings.unread.contains(&id) => {
                 self.substituted.insert(id);
-                (Vec::new(), None)
+                Vec::new()
             }
             // Its new value does not depend on the old one, which frees the loop.
-            Some(known) if self.out.inductions.contains(&id) && update(expr).is_some() => {
+            Some(known) if self.out.inductions.contains(&id) && expr.update().is_some() => {
                 let (address, ty) = self.place(expr.operands()[0])?;
                 let target = self.access(&address, AccessKind::Write, expr.operands()[0]);
-                (vec![Action::Assign { target, value: computed(&known.value, ty) }], Some((address, ty)))
+                vec![Action::Assign { target, value: computed(&known.value, ty) }]
             }
             _ => self.store(expr)?,
         };
+        self.changed.insert(id);
         self.known.remove(&id);
         self.known.extend(known.map(|known| (id, known)));
         Ok(stored)
     }
 
-    fn assign_counter(&mut self, expr: &syntax::Expr, id: VariableId) -> Reading<Vec<Action>> {
-        // In `i = j = 0`, the inner assignment is done first, and its target then stands for it.
-        let (mut actions, mut expr) = (Vec::new(), expr.clone());
-        if let Source::Assign { value, .. } = &mut expr.kind
-            && let Source::Assign { how: None, target, .. } = &value.kind
-            && target.variable().is_some()
-        {
-            actions = self.assignment(value)?.0;
-            *value = target.clone();
-        }
-        let value = self.settled(Trust::Possible, |this| this.assigned_integer(&expr));
+    fn assign_counter(&mut self, expr: &syntax::Expr, id: VariableId) -> Reading<()> {
+        let value = self.freezing(Freezing::All, |this| this.settled(Trust::Possible, |this| this.assigned_integer(expr)));
         let value =
             value.map_err(|refusal| refusal.within(|cause| Cause::InCounter(self.variable(id).name.clone(), cause)))?;
-        self.set_counter(id, value, expr.range.start)?;
-        Ok(actions)
+        self.changed.insert(id);
+        self.set_counter(id, value, expr.range.start)
     }
 
-    fn store(&mut self, expr: &syntax::Expr) -> Reading<Assigned> {
+    fn store(&mut self, expr: &syntax::Expr) -> Reading<Vec<Action>> {
         let operands = expr.operands();
+        if !matches!(operands[0].ty, Ty::Number(_)) && operands[0].variable().is_none() {
+            return Err(self.unsupported(operands[0]));
+        }
         let (address, ty) = self.place(operands[0])?;
-        let (mut actions, value) = match update(expr) {
-            None => self.assigned_value(operands[1])?,
+        let value = match expr.update() {
+            None => self.value(operands[1])?,
             Some((how, operand)) => {
                 let old = Expr::new(ty, ExprKind::Load(self.access(&address, AccessKind::Read, operands[0])));
                 let operand = self.value(&operand)?;
                 let common = constant::common(how, ty, operand.ty);
                 let operand = if matches!(how, Binary::Shl | Binary::Shr) { operand } else { cast(operand, common) };
-                (Vec::new(), Expr::new(common, ExprKind::Binary(how, Box::new(cast(old, common)), Box::new(operand))))
+                Expr::new(common, ExprKind::Binary(how, Box::new(cast(old, common)), Box::new(operand)))
             }
         };
         let target = self.access(&address, AccessKind::Write, operands[0]);
-        actions.push(Action::Assign { target, value: cast(value, ty) });
-        Ok((actions, Some((address, ty))))
-    }
-
-    /// The right side of an assignment. In `a = b = c`, `b` is assigned and then read back.
-    fn assigned_value(&mut self, expr: &syntax::Expr) -> Reading<(Vec<Action>, Expr)> {
-        let inner = expr.bare();
-        let Source::Assign { target, .. } = &inner.kind else { return Ok((Vec::new(), self.value(expr)?)) };
-        let (actions, stored) = self.deeper(inner.range.start, |this| this.assignment(inner))?;
-        let value = match stored {
-            None => self.value(target)?,
-            Some((address, _)) if address.depends_on_data() => return Err(self.unsupported(inner)),
-            Some((address, ty)) => Expr::new(ty, ExprKind::Load(self.access(&address, AccessKind::Read, target))),
-        };
-        let ty = expr.number().unwrap_or(value.ty);
-        Ok((actions, cast(value, ty)))
+        Ok(vec![Action::Assign { target, value: cast(value, ty) }])
     }
 }

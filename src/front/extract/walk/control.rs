@@ -1,66 +1,35 @@
 //! Blocks and conditions, and how they are cut into statements.
 
 use super::Walker;
+use super::frozen::Freezing;
 use super::index::Trust;
-use super::normalize::with_steps_apart;
+
 use super::terms::Address;
 use crate::base::limits;
 use crate::front::extract::draft::{DraftStatement, Guard, Symbol};
 use crate::front::refusal::{Cause, Reading, Refusal};
-use crate::front::syntax::{self, ExprKind as Source, Label, Stmt, StmtKind, Ty};
+use crate::front::syntax::{self, ExprKind as Source, Label, Stmt, StmtKind, Wording};
 use crate::model::{AccessKind, Action, Body, Expr, ExprKind, Type, Unary};
 use crate::poly::{Affine, Cond};
 
 /// Each condition on a remainder cuts a domain into more pieces. Past this many, further ones are tested as data.
 const REMAINDER_TESTS: usize = 4;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Position {
-    Inside,
-    /// Nothing of the loop's body follows, so that the code may `continue`.
-    EndOfTrip,
-}
-
-impl Position {
-    fn before(self, rest: &[Stmt]) -> Position {
-        if rest.is_empty() { self } else { Position::Inside }
-    }
-}
-
-/// An `if`, with any `continue` in it turned into an `else`.
+/// An `if`.
 struct Branches<'a> {
     stmt: &'a Stmt,
     cond: &'a syntax::Expr,
     arms: [&'a [Stmt]; 2],
-    position: Position,
 }
 
 impl<'a> Branches<'a> {
-    fn of(stmt: &'a Stmt, cond: &'a syntax::Expr, position: Position) -> Branches<'a> {
-        Branches {
-            stmt,
-            cond,
-            arms: [0, 1].map(|at| stmt.bodies().get(at).map_or(&[][..], Stmt::statements)),
-            position,
-        }
-    }
-
-    /// `if (…) { …; continue; }` makes the rest of the trip its `else`.
-    fn skipping(stmt: &'a Stmt, rest: &'a [Stmt], position: Position) -> Option<Branches<'a>> {
-        let (StmtKind::If { cond, .. }, [then], Position::EndOfTrip) = (&stmt.kind, stmt.bodies(), position) else {
-            return None;
-        };
-        let continues = matches!(then.statements().last()?.kind, StmtKind::Continue);
-        continues.then_some(Branches { stmt, cond, arms: [then.statements(), rest], position })
+    fn of(stmt: &'a Stmt, cond: &'a syntax::Expr) -> Branches<'a> {
+        Branches { stmt, cond, arms: [0, 1].map(|at| stmt.bodies().get(at).map_or(&[][..], Stmt::statements)) }
     }
 
     fn statements(&self) -> impl Iterator<Item = &'a Stmt> + use<'a> {
         self.arms.into_iter().flatten()
     }
-}
-
-fn commas_apart(expr: &syntax::Expr) -> Vec<Stmt> {
-    expr.comma_parts().into_iter().map(|part| part.clone().into_stmt()).collect()
 }
 
 fn has_remainder(cond: &Cond) -> bool {
@@ -71,26 +40,16 @@ fn has_remainder(cond: &Cond) -> bool {
 }
 
 impl Walker<'_> {
-    pub(super) fn block(&mut self, statements: &[Stmt], position: Position) -> Reading<()> {
-        for (at, stmt) in statements.iter().enumerate() {
-            let rest = &statements[at + 1..];
-            if let Some(branches) = Branches::skipping(stmt, rest, position) {
-                return self.deeper(stmt.range.start, |this| this.branch(&branches));
-            }
-            self.statement(stmt, position.before(rest))?;
-        }
-        Ok(())
+    pub(super) fn block(&mut self, statements: &[Stmt]) -> Reading<()> {
+        statements.iter().try_for_each(|stmt| self.statement(stmt))
     }
 
-    pub(super) fn statement(&mut self, stmt: &Stmt, position: Position) -> Reading<()> {
+    pub(super) fn statement(&mut self, stmt: &Stmt) -> Reading<()> {
         self.deeper(stmt.range.start, |this| match &stmt.kind {
-            StmtKind::Block(all) | StmtKind::Declarations(all) => this.block(all, position),
-            StmtKind::Expr(list @ syntax::Expr { kind: Source::Comma(..), .. }) => {
-                this.block(&commas_apart(list), position)
-            }
-            StmtKind::If { cond, .. } => this.branch(&Branches::of(stmt, cond, position)),
+            StmtKind::Block(all) | StmtKind::Declarations(all) => this.block(all),
+            StmtKind::If { cond, .. } => this.branch(&Branches::of(stmt, cond)),
             StmtKind::Loop(it) => this.counted_loop(stmt, it),
-            _ => this.draft(stmt, |this| this.actions(stmt, position)).map(drop),
+            _ => this.draft(stmt, |this| this.actions(stmt)).map(drop),
         })
     }
 
@@ -116,7 +75,7 @@ impl Walker<'_> {
             actions = vec![Action::If { cond: cond.clone(), then: actions, otherwise: Vec::new() }];
         }
         let (own_text, range) = (self.own_text(stmt, &known), stmt.range.clone());
-        let is_plain = stmt.declared().is_none() && !self.program.in_macro(range.start);
+        let is_plain = stmt.declared().is_none() && !self.program.in_macro(range.start) && !matches!(stmt.wording, Wording::Invented) && !range.is_empty();
         let mut text =
             self.program.source().one_line(&range).filter(|_| is_plain).unwrap_or_else(|| self.program.show_stmt(stmt));
         text.extend((!text.ends_with([';', '}'])).then_some(';'));
@@ -134,18 +93,14 @@ impl Walker<'_> {
                 let conds = [cond.clone(), cond.negated()];
                 let arm = |this: &mut Self, arm: usize| {
                     this.scope.conds.push(conds[arm].clone());
-                    this.block(branches.arms[arm], branches.position)?;
+                    this.block(branches.arms[arm])?;
                     this.scope.conds.pop();
                     Ok(())
                 };
                 self.each_arm(branches, arm).map(drop)
             }
             _ if has_loop => self.guarded_loops(branches),
-            _ => {
-                let end = branches.statements().map(|stmt| stmt.range.end).fold(branches.stmt.range.end, usize::max);
-                let whole = Stmt { range: branches.stmt.range.start..end, ..branches.stmt.clone() };
-                self.draft(&whole, |this| this.conditional(branches)).map(drop)
-            }
+            _ => self.draft(branches.stmt, |this| this.conditional(branches)).map(drop),
         }
     }
 
@@ -177,7 +132,7 @@ impl Walker<'_> {
             let is_intricate = this.when.iter().filter(|it| has_remainder(&it.cond)).count() >= REMAINDER_TESTS / 2;
             let known =
                 if is_intricate && has_remainder(&test.implies[arm]) { true.into() } else { test.implies[arm].clone() };
-            this.at_most_where(known, |this| this.sequence(branches.arms[arm], branches.position))
+            this.at_most_where(known, |this| this.sequence(branches.arms[arm]))
         })?;
         Ok(match (then.is_empty(), otherwise.is_empty()) {
             (true, true) => Vec::new(),
@@ -210,7 +165,7 @@ impl Walker<'_> {
         let outer = std::mem::replace(&mut self.guard_accesses, std::mem::take(&mut self.accesses));
         self.each_arm(branches, |this, arm| {
             this.guards.push(if arm == 0 { cond.clone() } else { not(cond.clone()) });
-            this.block(branches.arms[arm], branches.position)?;
+            this.block(branches.arms[arm])?;
             this.guards.pop();
             Ok(())
         })?;
@@ -220,43 +175,40 @@ impl Walker<'_> {
         Ok(())
     }
 
-    fn sequence(&mut self, statements: &[Stmt], position: Position) -> Reading<Vec<Action>> {
+    fn sequence(&mut self, statements: &[Stmt]) -> Reading<Vec<Action>> {
         let mut actions = Vec::new();
-        for (at, stmt) in statements.iter().enumerate() {
-            let rest = &statements[at + 1..];
-            if let Some(branches) = Branches::skipping(stmt, rest, position) {
-                actions.extend(self.deeper(stmt.range.start, |this| this.conditional(&branches))?);
-                break;
-            }
-            actions.extend(self.deeper(stmt.range.start, |this| this.actions(stmt, position.before(rest)))?);
+        for stmt in statements {
+            actions.extend(self.deeper(stmt.range.start, |this| this.actions(stmt))?);
         }
         Ok(actions)
     }
 
     /// What code without loops does, as part of one statement.
-    fn actions(&mut self, stmt: &Stmt, position: Position) -> Reading<Vec<Action>> {
+    fn actions(&mut self, stmt: &Stmt) -> Reading<Vec<Action>> {
         let refusal = |cause| Err(Refusal::new(stmt.range.start, cause));
-        if let Some(apart) = with_steps_apart(stmt) {
-            return self.sequence(&apart, Position::Inside);
-        }
         match &stmt.kind {
             StmtKind::Empty => Ok(Vec::new()),
-            StmtKind::Block(all) | StmtKind::Declarations(all) => self.sequence(all, position),
+            StmtKind::Block(all) | StmtKind::Declarations(all) | StmtKind::Steps(all) => self.sequence(all),
+            StmtKind::Assume(cond) => {
+                let holds = self.freezing(Freezing::All, |this| this.settled(Trust::Possible, |this| this.condition(cond)))?;
+                let quoted = self.program.quote(cond);
+                let is_possible = self.assume(holds, format!("{quoted} holds"), stmt.range.start)?;
+                if is_possible { Ok(Vec::new()) } else { refusal(Cause::Unmet(quoted)) }
+            }
             StmtKind::Declare { variable, sizes, initialiser } => {
                 self.declaration(stmt, *variable, sizes, initialiser.as_ref())
             }
             StmtKind::DeclareType { .. } => self.type_declaration(stmt),
             StmtKind::Expr(expr) => self.effects(expr),
-            StmtKind::If { cond, .. } => self.conditional(&Branches::of(stmt, cond, position)),
-            StmtKind::Continue if position == Position::EndOfTrip => Ok(Vec::new()),
-            StmtKind::Continue => refusal(Cause::Continue),
+            StmtKind::If { cond, .. } => self.conditional(&Branches::of(stmt, cond)),
+            StmtKind::Continue => refusal(Cause::Jump("continue")),
             StmtKind::Break => refusal(Cause::Jump("break")),
-            StmtKind::Goto => refusal(Cause::Jump("goto")),
+            StmtKind::Goto(_) => refusal(Cause::Jump("goto")),
             StmtKind::Return(_) => refusal(Cause::Jump("return")),
-            StmtKind::Loop(_) => refusal(Cause::Control("this loop")),
+            StmtKind::Loop(_) | StmtKind::Once(_) => refusal(Cause::Control("this loop")),
             StmtKind::Switch { .. } => refusal(Cause::Control("`switch`")),
-            StmtKind::Labelled(Label::Name, _) => refusal(Cause::Control("a label")),
-            StmtKind::Labelled(Label::Case, _) => refusal(Cause::Control("a `case` label")),
+            StmtKind::Labelled(Label::Name(_), _) => refusal(Cause::Control("a label")),
+            StmtKind::Labelled(..) => refusal(Cause::Control("a `case` label")),
             StmtKind::Unknown(unknown) => refusal(Cause::Unknown(unknown.construct.clone())),
         }
     }
@@ -264,15 +216,13 @@ impl Walker<'_> {
     /// What an expression does whose value is not used.
     fn effects(&mut self, expr: &syntax::Expr) -> Reading<Vec<Action>> {
         match &expr.kind {
-            Source::Assign { .. } | Source::Step { .. } => Ok(self.assignment(expr)?.0),
-            Source::Comma(..) => self.sequence(&commas_apart(expr), Position::Inside),
-            Source::Cast(operand) if expr.ty == Ty::Void => self.sequence(&commas_apart(operand), Position::Inside),
+            Source::Assign { .. } | Source::Step { .. } => self.assignment(expr),
             // A nest from a slide may only name its statements.
             _ if self.program.source().is_bare() => {
                 self.is_opaque = true;
                 self.value(expr).map(|_| Vec::new())
             }
-            Source::Variable(id) if !self.variable(*id).is_volatile => Ok(Vec::new()),
+            
             _ => {
                 let before = self.accesses.len();
                 self.value(expr)?;

@@ -48,7 +48,7 @@ impl Walker<'_> {
         let fixed = |id: VariableId| !self.survey.written.contains(&id) || self.variable(id).constant.is_some();
         let unchanged =
             |id: VariableId| self.site.declares(array) || self.site.is_unchanged_since(id, length.range.start);
-        if !length.part().named().all(|id| fixed(id) && unchanged(id) && self.variable(id).member.is_none()) {
+        if !length.part().named().all(|id| fixed(id) && unchanged(id) && self.variable(id).text.is_none()) {
             return None;
         }
         // The length was computed outside the loops and conditions that are around this access.

@@ -4,12 +4,13 @@
 //! congruent to it, and only where it is compared, divided or widened must it be the real one.
 
 use super::Walker;
-use super::normalize::expanded;
+use super::frozen::Freezing;
 use super::terms::Integer;
 use crate::base::limits;
 use crate::front::extract::assume::{self, Outlook, USUAL_SIZE};
 use crate::front::extract::draft::Symbol;
 use crate::front::extract::polynomial::Polynomial;
+use crate::front::normal::library::pure_function;
 use crate::front::refusal::{Cause, NotAffine, Reading, Refusal};
 use crate::front::syntax::{Expr, ExprKind, Part, VariableId, constant};
 use crate::model::{Binary, Type, Unary};
@@ -49,7 +50,8 @@ impl Walker<'_> {
     }
 
     pub(super) fn affine(&mut self, expr: &Expr) -> Reading<Affine> {
-        self.exact(expr)?.affine().ok_or_else(|| self.because(expr, NotAffine::Product))
+        let freezing = if self.freezing == Freezing::Nothing { Freezing::Nothing } else { Freezing::All };
+        self.freezing(freezing, |this| this.exact(expr))?.affine().ok_or_else(|| self.because(expr, NotAffine::Product))
     }
 
     pub(super) fn exact(&mut self, expr: &Expr) -> Reading<Polynomial> {
@@ -70,11 +72,17 @@ impl Walker<'_> {
     }
 
     pub(super) fn modular(&mut self, expr: &Expr) -> Reading<Integer> {
-        let integer = self.deeper(expr.range.start, |this| match (expr.integer(), &expr.kind) {
-            (Some(ty), ExprKind::Binary(how, a, b)) => this.binary(expr, *how, [a, b], ty),
-            (Some(ty), _) => this.other_integer(expr, ty),
-            (None, _) => Err(this.not_an_index(expr)),
-        })?;
+        let integer = self.attempt(|this| {
+            this.deeper(expr.range.start, |this| match (expr.integer(), &expr.kind) {
+                (Some(ty), ExprKind::Binary(how, a, b)) => this.binary(expr, *how, [a, b], ty),
+                (Some(ty), _) => this.other_integer(expr, ty),
+                (None, _) => Err(this.not_an_index(expr)),
+            })
+        });
+        let mut integer = integer.or_else(|refusal| self.frozen(expr).unwrap_or(Err(refusal)))?;
+        if self.freezing == Freezing::All && integer.value.has_fixed_product() {
+            integer.value = self.without_products(&integer.value, expr.range.start)?;
+        }
         if integer.value.is_modest() { Ok(integer) } else { Err(self.because(expr, NotAffine::TooLarge)) }
     }
 
@@ -121,13 +129,12 @@ impl Walker<'_> {
                 let otherwise = self.exactly_where(cond.negated(), |this| this.affine(otherwise))?;
                 Integer::exactly(selected(cond, then, otherwise))
             }
-            ExprKind::Call { arguments, .. } => match (expanded(self.program, expr), self.library_function(expr)) {
-                (Some(body), _) => self.modular(&body)?,
-                (None, Some("abs" | "labs" | "llabs")) => {
+            ExprKind::Call { arguments, .. } => match pure_function(expr) {
+                Some("abs" | "labs" | "llabs") => {
                     let value = self.affine(&arguments[0])?;
                     Integer::exactly(Affine::greatest([value.clone(), -value]))
                 }
-                (None, _) => return Err(self.not_an_index(expr)),
+                _ => return Err(self.not_an_index(expr)),
             },
             _ => return Err(self.not_an_index(expr)),
         })
@@ -147,7 +154,7 @@ impl Walker<'_> {
                 constant::value(self.program, whole(b)?).filter(|by| *by > 0 && a.number() == Some(Type::Double))?;
             Some((whole(a)?, by as i64))
         };
-        match (self.library_function(call), quotient()) {
+        match (pure_function(call), quotient()) {
             (Some("floor"), Some((value, by))) => Ok(self.affine(value)?.divided(by, Rounding::Floor)),
             (Some("ceil"), Some((value, by))) => Ok((self.affine(value)? + (by - 1)).divided(by, Rounding::Floor)),
             _ => Err(self.not_an_index(call)),
@@ -163,8 +170,11 @@ impl Walker<'_> {
         match self.known.get(&id) {
             Some(known) => Ok(known.clone()),
             None if variable.is_volatile => Err(self.because(expr, NotAffine::Volatile)),
+            None if self.freezing != Freezing::Nothing && self.survey.written.contains(&id) && self.is_as_entered(id) => {
+                self.entry_value(id, expr.range.start)
+            }
             None if self.survey.counters.contains(&id) => Err(self.because(expr, NotAffine::UnsetCounter)),
-            None if self.survey.written.contains(&id) => Err(self.because(expr, NotAffine::Changing)),
+            None if self.survey.written.contains(&id) || self.site.declares(id) && variable.is_temporary() => Err(self.because(expr, NotAffine::Changing)),
             None => Ok(Integer::exactly(self.parameter(Symbol::Variable(id), expr.range.start)?)),
         }
     }
@@ -186,6 +196,7 @@ impl Walker<'_> {
 
     fn binary(&mut self, whole: &Expr, how: Binary, [a, b]: [&Expr; 2], ty: Type) -> Reading<Integer> {
         let combine = match how {
+            Binary::Sub if a.ty.is_address() => return Ok(Integer { value: self.distance(a, b)?, exact: true }),
             Binary::Add => Polynomial::plus,
             Binary::Sub => Polynomial::minus,
             Binary::Mul => Polynomial::times,
@@ -198,7 +209,17 @@ impl Walker<'_> {
         if let Some(Ok(value)) = constant::value(self.program, whole).map(i64::try_from) {
             return Ok(Integer::exactly(value));
         }
-        let by = self.exact(right)?.as_constant().ok_or_else(|| self.because(whole, NotAffine::VariableOperand))?;
+        let Some(by) = self.exact(right)?.as_constant() else {
+            return self.by_parameter(whole, how, [left, right], ty, NotAffine::VariableOperand);
+        };
+        if let (Binary::BitOr, 1..) = (how, by) {
+            // No bit of the constant is set in a multiple of a larger power of two.
+            let Integer { value, exact } = self.modular(left)?;
+            let unit = (by as u64 + 1).next_power_of_two() as i64;
+            if value.affine().is_some_and(|it| it.terms().iter().map(|term| term.1).chain([it.constant()]).all(|it| it % unit == 0)) {
+                return Ok(Integer { value: value.plus(&Polynomial::constant(by)), exact });
+            }
+        }
         let rounding = if ty.is_signed() { Rounding::Truncate } else { Rounding::Floor };
         let shifts = (0..i64::from(constant::bits(ty)).min(40)).contains(&by);
         Ok(Integer::exactly(match how {
@@ -214,13 +235,29 @@ impl Walker<'_> {
                 let value = self.operand(left, ty)?.times(&Polynomial::constant(1 << by));
                 return Ok(Integer { value, exact: ty.is_signed() });
             }
-            _ => return Err(self.because(whole, NotAffine::NotLinear)),
+            _ => return self.by_parameter(whole, how, [left, right], ty, NotAffine::NotLinear),
         }))
+    }
+
+    fn by_parameter(&mut self, whole: &Expr, how: Binary, [left, right]: [&Expr; 2], ty: Type, why: NotAffine) -> Reading<Integer> {
+        let (left, right) = (self.affine(left)?, self.affine(right)?);
+        let value = self.formula(how, left, right, whole.range.start).unwrap_or_else(|| Err(self.because(whole, why)))?;
+        Ok(Integer { value: value.into(), exact: how != Binary::Shl || ty.is_signed() })
     }
 
     pub(super) fn condition(&mut self, expr: &Expr) -> Reading<Cond> {
         self.deeper(expr.range.start, |this| match &expr.kind {
+            ExprKind::Compare(how, a, b) if a.ty.is_address() => {
+                let distance = this.distance(a, b)?.affine().ok_or_else(|| this.because(expr, NotAffine::Product))?;
+                Ok(distance.compare(*how, 0))
+            }
             ExprKind::Compare(how, a, b) => Ok(this.affine(a)?.compare(*how, this.affine(b)?)),
+            ExprKind::Convert(a) | ExprKind::Cast(a) if a.integer().is_some() && (is_truth(a) || expr.number() == Some(Type::Bool)) => {
+                this.condition(a)
+            }
+            ExprKind::Binary(Binary::BitAnd, a, b) if is_truth(a) && is_truth(b) => {
+                Ok(Cond::all([this.condition(a)?, this.condition(b)?]))
+            }
             ExprKind::Unary(Unary::Not, a) => Ok(this.condition(a)?.negated()),
             ExprKind::And(a, b) => {
                 let first = this.condition(a)?;
@@ -274,6 +311,13 @@ impl Walker<'_> {
         let claim = || format!("{} does not wrap around", unwrapped.text);
         assume::examine(&domain, &wanted, &assume::possible(&space, &types), &Cond::all(large), claim)
     }
+}
+
+/// It is 0 or 1.
+fn is_truth(expr: &Expr) -> bool {
+    use ExprKind::{And, Compare, Or};
+    let own = expr.bare();
+    own.number() == Some(Type::Bool) || matches!(own.kind, Compare(..) | And(..) | Or(..) | ExprKind::Unary(Unary::Not, _))
 }
 
 /// `a < b ? a : b` and its like stay a minimum or a maximum, which keeps domains convex.

@@ -2,13 +2,13 @@
 
 use super::Walker;
 use super::bounds::Limit;
-use super::control::Position;
+use super::frozen::Freezing;
 use super::index::Trust;
-use super::shape::{Shape, shape};
 use super::terms::Integer;
 use crate::base::limits;
 use crate::front::extract::assume::{Outlook, examine, possible};
 use crate::front::extract::draft::{Counter, Setting};
+use crate::front::normal::shape::{Shape, shape};
 use crate::front::refusal::{Cause, LoopFault, Reading, Refusal, VariableFault};
 use crate::front::syntax::{Expr, Loop, Part, Stmt, VariableId, constant};
 use crate::model::Type;
@@ -31,7 +31,7 @@ impl Walker<'_> {
     pub(super) fn counted_loop(&mut self, stmt: &Stmt, of: &Loop) -> Reading<()> {
         let (at, shape) = (stmt.range.start, shape(self.program, of, stmt.range.start)?);
         self.refuse_if_counting(shape.counter, at)?;
-        of.start.iter().try_for_each(|start| self.statement(start, Position::Inside))?;
+        of.start.iter().try_for_each(|start| self.statement(start))?;
         let first = self.first_value(at, shape.counter)?;
         if self.scope.loops.len() == limits::SOURCE_DEPTH {
             return Err(Refusal::new(at, Cause::Limit(limits::SOURCE_DEPTH, "loops in one nest")));
@@ -40,15 +40,13 @@ impl Walker<'_> {
         of.repeated().for_each(|part| self.forget(part));
         let outside = self.scope.clone();
         self.known.insert(shape.counter, Integer::exactly(Var::Iter(outside.loops.len())));
-        let Header { counter, entry, exit } = match shape.step {
-            Some(step) => self.header(&shape, step, first)?,
-            None => self.countdown(&shape, first)?,
-        };
+        let Header { counter, entry, exit } = self.freezing(Freezing::All, |this| match shape.step {
+            Some(step) => this.header(&shape, step, first),
+            None => this.countdown(&shape, first),
+        })?;
         self.scope.loops.push(counter.clone());
         self.scope.conds.extend(entry.as_constant().is_none_or(|holds| !holds).then_some(entry));
-        // `continue` would skip a step at the end of the body.
-        let position = if of.step.is_some() || shape.step.is_none() { Position::EndOfTrip } else { Position::Inside };
-        let inductions = self.walk_with_inductions(at, guesses, &|this| this.trip(&shape, position, counter.step))?;
+        let inductions = self.walk_with_inductions(at, guesses, &|this| this.trip(&shape, counter.step))?;
         self.scope = outside;
         self.forget(stmt.part());
         if let Some(exit) = exit.value.affine() {
@@ -57,14 +55,14 @@ impl Walker<'_> {
         self.set_counter(shape.counter, exit, at)
     }
 
-    fn trip(&mut self, shape: &Shape, position: Position, step: i64) -> Reading<()> {
+    fn trip(&mut self, shape: &Shape, step: i64) -> Reading<()> {
         let next = Affine::from(Var::Iter(self.scope.loops.len() - 1)) + step;
-        self.block(shape.body, position)?;
+        self.block(shape.body)?;
         for (at, &after) in shape.after.iter().enumerate() {
             if at == shape.before_step {
                 self.known.insert(shape.counter, Integer::exactly(next.clone()));
             }
-            self.statement(&after.clone().into_stmt(), Position::Inside)?;
+            self.statement(&after.clone().into_invented())?;
         }
         Ok(())
     }
@@ -78,6 +76,7 @@ impl Walker<'_> {
         let Some(Integer { value, exact }) = self.known.get(&counter).cloned() else {
             return self.fault(at, counter, VariableFault::UnknownStart);
         };
+        let value = self.without_products(&value, at)?;
         let Some(first) = value.affine() else { return self.fault(at, counter, VariableFault::ProductInCounter) };
         if !exact {
             let (start, text) = (self.pending.len(), format!("the first value of `{}`", variable.name));
@@ -149,20 +148,26 @@ impl Walker<'_> {
     }
 
     fn must_end(&mut self, meets: Cond, cond: &Expr) -> Reading<()> {
-        if meets.as_constant() == Some(true) {
-            return Ok(());
+        let quoted = self.program.quote(cond);
+        let ends = self.assume(meets, format!("the counter meets the bound in {quoted}"), cond.range.start)?;
+        if ends { Ok(()) } else { loop_fault(cond, LoopFault::StepsPast(quoted)) }
+    }
+
+    /// Takes it that `holds` does wherever the code is reached, unless that cannot be.
+    pub(super) fn assume(&mut self, holds: Cond, claim: String, at: usize) -> Reading<bool> {
+        if holds.as_constant() == Some(true) {
+            return Ok(true);
         }
-        let (space, quoted) = (self.out.space(self.program), self.program.quote(cond));
+        let space = self.out.space(self.program);
         let domain = self.scope.points(&space.grid(self.scope.loops.len()));
         let possible = possible(&space, &self.out.param_types(self.program));
-        let outlook =
-            examine(&domain, &meets, &possible, &true.into(), || format!("the counter meets the bound in {quoted}"));
-        match outlook.map_err(|error| Refusal::new(cond.range.start, Cause::Failed(error)))? {
+        let outlook = examine(&domain, &holds, &possible, &true.into(), || claim.clone());
+        match outlook.map_err(|error| Refusal::new(at, Cause::Failed(error)))? {
             Outlook::Proved => {}
             Outlook::Assumable(assumption) => self.out.assumptions.push(assumption),
-            Outlook::Hopeless => return loop_fault(cond, LoopFault::StepsPast(quoted)),
+            Outlook::Hopeless => return Ok(false),
         }
-        Ok(())
+        Ok(true)
     }
 
     fn step_size(&mut self, step: &Expr, var: Var) -> Reading<i64> {
@@ -199,7 +204,7 @@ impl Walker<'_> {
             if !self.guards.is_empty() || !self.when.is_empty() {
                 return self.fault(at, variable, VariableFault::EndsByData);
             }
-            let Some(value) = value.value.affine() else {
+            let Some(value) = self.without_products(&value.value, at)?.affine() else {
                 return self.fault(at, variable, VariableFault::ProductInCounter);
             };
             self.note_use(Some(variable));

@@ -5,32 +5,37 @@ mod assign;
 mod bounds;
 mod control;
 mod extents;
+mod frozen;
 mod index;
 mod induction;
 mod loops;
-mod normalize;
 mod own_text;
-mod shape;
 mod terms;
 mod value;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::shape::counts_on_from;
+use self::frozen::Freezing;
 use self::terms::{Address, Integer};
 use super::draft::{Draft, DraftAccess, Findings, MemberUse, Scope};
 use crate::base::limits::NESTING;
+use crate::front::normal::freeze::Invariants;
+use crate::front::normal::{Normal, Pointers, drift, normalize, shape};
 use crate::front::refusal::{Cause, Reading, Refusal, VariableFault};
 use crate::front::site::Site;
 use crate::front::syntax::{
-    Construct, Element, Expr, ExprKind, Part, Program, Stmt, StmtKind, Ty, Variable, VariableId,
+    Construct, Element, Expr, ExprKind, Origin, Part, Program, Stmt, StmtKind, Ty, Variable, VariableId,
 };
 use crate::model;
 use crate::poly::{self, Cond};
 
 /// What a look at the whole region tells of its variables.
-struct Survey {
+struct Survey<'a> {
     written: BTreeSet<VariableId>,
+    written_again: BTreeSet<VariableId>,
+    invariants: Invariants<'a>,
+    /// It has no loop inside another.
+    is_one_loop: bool,
     counters: BTreeSet<VariableId>,
     /// Those that a subscript, a bound or a condition depends on.
     indexing: BTreeSet<VariableId>,
@@ -49,7 +54,8 @@ struct Walker<'a> {
     site: &'a Site<'a>,
     program: &'a Program,
     findings: &'a Findings,
-    survey: &'a Survey,
+    survey: &'a Survey<'a>,
+    freezing: Freezing,
     out: Draft,
     /// The variables that may have been written by now.
     changed: BTreeSet<VariableId>,
@@ -77,21 +83,40 @@ struct Walker<'a> {
 
 /// Whether the region is static control.
 pub fn check(site: &Site) -> Reading<()> {
-    let checked = poly::budget("reading the region", || Ok(walk(site, &Findings::default()).map(drop)));
+    let checked = poly::budget("reading the region", || {
+        Ok(site.loop_pragmas().and_then(|_| first_walk(site)).and_then(|(normal, _)| normal.unwritable.map_or(Ok(()), Err)))
+    });
     checked.unwrap_or_else(|error| Err(Refusal::new(site.range.start, Cause::Failed(error))))
 }
 
-pub fn walk(site: &Site, findings: &Findings) -> Reading<Draft> {
-    let (program, pragmas) = (site.program, site.loop_pragmas()?);
-    refuse_unfollowable(site)?;
+/// The normal form that has a model, and a first draft of that.
+pub fn first_walk(site: &Site) -> Reading<(Normal, Draft)> {
+    let (variables, normal) = (&site.program.variables, normalize(site, Pointers::Followed));
+    match walk(site, &normal, &Findings::default()) {
+        Ok(draft) => Ok((normal, draft)),
+        Err(_) if normal.parts().filter_map(Part::written).any(|id| variables[id].is_pointer) => {
+            let normal = normalize(site, Pointers::Offsets);
+            walk(site, &normal, &Findings::default()).map(|draft| (normal, draft))
+        }
+        Err(refusal) => Err(refusal),
+    }
+}
+
+pub fn walk(site: &Site, normal: &Normal, findings: &Findings) -> Reading<Draft> {
+    let (program, statements) = (site.program, &normal.statements);
+    refuse_unfollowable(site, normal)?;
     let hoisted = site.hoisted().into_iter().flat_map(Stmt::declarations).filter_map(Stmt::declared).collect();
-    let statements = normalize::with_fixed_members(program, site.statements);
+    let named: BTreeSet<VariableId> = normal.parts().flat_map(Part::names).copied().collect();
+    let offsets = named.iter().filter(|&&id| matches!(program.variables[id].origin, Origin::Offset(_)));
+    let entries = offsets.map(|&id| (id, 0.into())).collect();
+    let aliases = site.aliases().into_iter().filter(|it| named.contains(&it.pointer) && named.contains(&it.base)).collect();
     let mut walker = Walker {
         site,
         program,
         findings,
-        survey: &survey(program, &statements),
-        out: Draft { params: findings.params.clone(), aliases: site.aliases(), hoisted, pragmas, ..Draft::default() },
+        survey: &survey(site, statements),
+        freezing: Freezing::Nothing,
+        out: Draft { params: findings.params.clone(), aliases, hoisted, named, entries, ..Draft::default() },
         changed: BTreeSet::new(),
         substituted: BTreeSet::new(),
         known: BTreeMap::new(),
@@ -109,17 +134,17 @@ pub fn walk(site: &Site, findings: &Findings) -> Reading<Draft> {
         steps: 0,
     };
     walker.start_pointers();
-    walker.block(&statements, control::Position::Inside)?;
+    walker.block(statements)?;
     walker.find_first_extents();
     Ok(walker.out)
 }
 
 /// Refuses variables that mean more than their types say.
-fn refuse_unfollowable(site: &Site) -> Reading<()> {
+fn refuse_unfollowable(site: &Site, normal: &Normal) -> Reading<()> {
     let program = site.program;
     let is_struct = |id: &VariableId| matches!(program.variables[*id].element, Element::Struct { .. });
-    let structs: BTreeSet<_> = site.parts().filter_map(|part| part.expr()?.variable()).filter(is_struct).collect();
-    for part in site.parts() {
+    let structs: BTreeSet<_> = normal.parts().filter_map(|part| part.expr()?.variable()).filter(is_struct).collect();
+    for part in normal.parts() {
         let is_size = matches!(part.expr().map(|expr| &expr.kind), Some(ExprKind::Size(..)));
         for id in part.names().iter().copied().chain(part.stmt().and_then(Stmt::declared)) {
             let fault = match &program.variables[id].attributes {
@@ -136,18 +161,25 @@ fn refuse_unfollowable(site: &Site) -> Reading<()> {
     Ok(())
 }
 
-fn survey(program: &Program, statements: &[Stmt]) -> Survey {
-    let parts: Vec<Part> = statements.iter().flat_map(Stmt::all).collect();
+fn survey<'a>(site: &'a Site<'a>, statements: &[Stmt]) -> Survey<'a> {
+    let (program, parts) = (site.program, statements.iter().flat_map(Stmt::all).collect::<Vec<Part>>());
     let indices = parts.iter().flat_map(|&part| match part {
         Part::Stmt(Stmt { kind: StmtKind::Loop(_), .. }) => part.children().into_iter().rev().skip(1).collect(),
-        Part::Stmt(Stmt { kind: StmtKind::If { cond, .. }, .. }) => vec![cond.part()],
+        Part::Stmt(Stmt { kind: StmtKind::If { cond, .. } | StmtKind::Assume(cond), .. }) => vec![cond.part()],
         Part::Stmt(stmt) if stmt.declared().is_some_and(|id| !program.variables[id].is_scalar()) => part.children(),
-        Part::Expr(expr) if expr.ty == Ty::Address || matches!(expr.kind, ExprKind::Subscript { .. }) => {
+        Part::Expr(expr) if expr.ty.is_address() || matches!(expr.kind, ExprKind::Subscript { .. }) => {
             part.children()
         }
         _ => Vec::new(),
     });
     let mut indexing: BTreeSet<VariableId> = indices.flat_map(Part::named).collect();
+    let loops = || parts.iter().filter_map(|part| part.stmt()?.as_loop());
+    // An integer that moves steadily and is also read is no sum, and no recurrence either.
+    for of in loops() {
+        let repeated = || of.repeated().flat_map(Part::all);
+        let is_read = |id: &VariableId| repeated().filter(|it| it.names().contains(id)).count() > 1;
+        indexing.extend(repeated().filter_map(Part::written).filter(|&id| is_read(&id) && drift(of, id).is_some()));
+    }
     loop {
         let defines = |part: &Part| part.written().is_some_and(|id| indexing.contains(&id));
         let more: Vec<_> =
@@ -158,8 +190,10 @@ fn survey(program: &Program, statements: &[Stmt]) -> Survey {
         indexing.extend(more);
     }
     let counter = |part: &Part| Some(shape::shape(program, part.stmt()?.as_loop()?, 0).ok()?.counter);
-    let written = parts.iter().filter_map(|part| part.written()).collect();
-    Survey { written, counters: parts.iter().filter_map(counter).collect(), indexing }
+    let mut written = BTreeSet::new();
+    let written_again = parts.iter().filter_map(|part| part.written()).filter(|&id| !written.insert(id)).collect();
+    let (invariants, is_one_loop) = (Invariants::of(site, statements), loops().count() == 1);
+    Survey { written, written_again, invariants, is_one_loop, counters: parts.iter().filter_map(counter).collect(), indexing }
 }
 
 impl<'a> Walker<'a> {
@@ -173,7 +207,7 @@ impl<'a> Walker<'a> {
     }
 
     fn fault<T>(&self, at: usize, variable: VariableId, fault: VariableFault) -> Reading<T> {
-        Err(Refusal::new(at, Cause::Variable(self.program.text(variable).to_owned(), fault)))
+        Err(Refusal::new(at, Cause::Variable(self.program.shown(variable), fault)))
     }
 
     /// Bounds the recursion and the work, which calls that are put in line can multiply.
@@ -229,7 +263,13 @@ impl<'a> Walker<'a> {
 
     /// Notes that the source comes to a variable here, if pointers lead to it.
     fn note_use(&mut self, variable: Option<VariableId>) {
-        let Some(member) = variable.filter(|&id| self.variable(id).member.is_some()) else { return };
+        let Some(member) = variable.filter(|&id| self.variable(id).text.is_some()) else { return };
+        let root = self.program.parents(member).last().unwrap_or(member);
+        self.out.named.extend([member, root]);
+        for operand in self.variable(root).frozen().into_iter().flat_map(|expr| expr.part().named()) {
+            self.out.named.insert(operand);
+            self.note_use(Some(operand));
+        }
         let scope = Scope { loops: self.scope.loops.clone(), conds: [self.scope.conds.clone(), self.conds()].concat() };
         let is_certain = self.guards.is_empty() && self.when.iter().all(|proviso| proviso.is_exact);
         self.out.member_uses.push(MemberUse { member, scope, is_certain });
@@ -242,9 +282,11 @@ impl<'a> Walker<'a> {
             (ExprKind::Assign { .. } | ExprKind::Step { .. } | ExprKind::Comma(..), _) => {
                 Cause::SideEffect(self.program.quote(expr))
             }
+            (ExprKind::Call { name, .. }, _) => Cause::Call(name.clone()),
             (_, Ty::Other(name)) => Cause::Type(name.to_string()),
+            (_, Ty::Record(record)) => Cause::Type(record.spelling.clone()),
             (_, Ty::Void) => Cause::Type("void".to_owned()),
-            (_, Ty::Address | Ty::Number(_)) => Cause::PointerValue(self.program.quote(expr)),
+            (_, Ty::Address(_) | Ty::Number(_)) => Cause::PointerValue(self.program.quote(expr)),
         };
         Refusal::new(expr.range.start, cause)
     }

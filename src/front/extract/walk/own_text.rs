@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use super::Walker;
 use super::terms::{Integer, computed};
-use crate::front::extract::draft::{OwnText, TextForm};
+use crate::front::extract::draft::{DraftAccess, OwnText, Symbol, TextForm};
 use crate::front::extract::polynomial::Polynomial;
 use crate::front::site::around::end_of;
-use crate::front::syntax::{Expr, ExprKind, Part, Stmt, StmtKind, VariableId};
+use crate::front::syntax::{Expr, ExprKind, Part, Stmt, StmtKind, VariableId, Wording};
 
 /// How many things that do or decide something have text in `range`.
 fn deeds_in<'a>(parts: impl Iterator<Item = Part<'a>>, range: &Range<usize>) -> usize {
@@ -27,13 +27,29 @@ fn deeds_in<'a>(parts: impl Iterator<Item = Part<'a>>, range: &Range<usize>) -> 
 impl Walker<'_> {
     /// `before` is what was known where the statement, which has just been walked, starts.
     pub(super) fn own_text(&self, stmt: &Stmt, before: &BTreeMap<VariableId, Integer>) -> Option<OwnText> {
-        let (range, form) = self.cut(stmt).filter(|_| self.guards.is_empty())?;
-        let mentions = || stmt.all().filter_map(Part::expr).filter_map(|expr| Some((expr, expr.variable()?)));
+        let original = match &stmt.wording {
+            Wording::Own => stmt,
+            Wording::Of(original) => original,
+            Wording::Altered | Wording::Invented => return None,
+        };
+        let (range, form) = self.cut(original).filter(|(range, _)| self.guards.is_empty() && !range.is_empty())?;
+        let mentions = || original.all().filter_map(Part::expr).filter_map(|expr| Some((expr, expr.variable()?)));
         let is_computed = |id: VariableId| before.contains_key(&id) || self.known.contains_key(&id);
         let has_no_storage = |id: VariableId| {
             self.variable(id).is_pointer || self.survey.counters.contains(&id) || self.substituted.contains(&id)
         };
-        let written: BTreeSet<VariableId> = stmt.all().filter_map(Part::written).collect();
+        let is_own = |id: &VariableId| !self.variable(*id).is_temporary();
+        let is_hidden = |id: VariableId| {
+            !self.variable(id).is_private() && (is_computed(id) || has_no_storage(id) && self.survey.written.contains(&id))
+        };
+        let stores_last = |id| self.accesses.last().is_some_and(|last| Some(last.array) == Option::map(id, Symbol::Variable));
+        // A function that the text calls would look for it where generated code does not keep it.
+        if original.all().any(|it| it.callee().is_some()) && stmt.part().named().filter(is_own).any(is_hidden)
+            || form == TextForm::Initialiser && !stores_last(original.declared())
+        {
+            return None;
+        }
+        let written: BTreeSet<VariableId> = stmt.all().filter_map(Part::written).filter(is_own).collect();
         for &id in &written {
             // The model may not read what the text would: it has the value already.
             let is_only_set = match &stmt.kind {
@@ -54,10 +70,14 @@ impl Walker<'_> {
             let value =
                 constant.or_else(|| before.get(&id).filter(|_| !written.contains(&id)).map(|it| it.value.clone()));
             let covers = |own: &Range<usize>| own.start <= mention.range.start && mention.range.end <= own.end;
+            let is_for_it = |it: &DraftAccess| match variable.is_pointer {
+                true => covers(&it.range) && it.is_through_moved_pointer,
+                false => it.array == Symbol::Variable(id),
+            };
             match value {
-                Some(_) if variable.member.is_some() => return None,
+                Some(_) if variable.text.is_some() => return None,
                 Some(value) => drop(bindings.insert(id, computed(&value, variable.number()?))),
-                None if self.survey.written.contains(&id) && !self.accesses.iter().any(|it| covers(&it.range)) => {
+                None if self.survey.written.contains(&id) && !self.accesses.iter().any(is_for_it) => {
                     return None;
                 }
                 None if self.survey.counters.contains(&id) => return None,
@@ -65,7 +85,7 @@ impl Walker<'_> {
             }
         }
         let measured =
-            stmt.all().filter(|part| part.expr().is_some_and(|expr| matches!(expr.kind, ExprKind::Size(..))));
+            original.all().filter(|part| part.expr().is_some_and(|expr| matches!(expr.kind, ExprKind::Size(..))));
         let is_there = |id: &VariableId| !self.site.declares(*id) && !self.survey.written.contains(id);
         let all_there = measured.flat_map(Part::names).all(is_there);
         all_there.then(|| OwnText { range, form, bindings: bindings.into_iter().collect() })

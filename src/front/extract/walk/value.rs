@@ -2,27 +2,15 @@
 
 use super::Walker;
 use super::index::Trust;
-use super::normalize::expanded;
+
 use super::terms::{cast, computed};
 use crate::front::extract::draft::Symbol;
+use crate::front::normal::library::{library_name, may_fail, pure_function};
 use crate::front::refusal::{Cause, NotAffine, Reading, Refusal};
 use crate::front::syntax::{self, ExprKind as Source, Part, VariableId, constant};
 use crate::model::{AccessKind, Binary, Expr, ExprKind, Type, Unary};
 use crate::poly::{Cond, Var};
 
-/// Functions of the C library with no effect but on `errno`, and how many arguments they take.
-/// Each but those of integers also has a `float` form that ends in `f`.
-const PURE: [(&str, usize); 3] = [
-    (
-        "acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 fabs floor ilogb llrint llround log \
-         log10 log1p log2 logb lrint lround nearbyint rint round sin sinh sqrt tan tanh tgamma trunc abs labs llabs",
-        1,
-    ),
-    ("atan2 copysign fdim fmax fmin fmod hypot ldexp nextafter pow remainder scalbn", 2),
-    ("fma", 3),
-];
-/// Those of them that never fail.
-const INFALLIBLE: &str = "abs labs llabs cbrt ceil copysign fabs floor fmax fmin nearbyint rint round trunc";
 /// What `errno` expands to in the C libraries.
 const ERRNO: [&str; 3] = ["__errno_location", "__error", "__errno"];
 
@@ -32,16 +20,13 @@ pub struct Test {
     pub implies: [Cond; 2],
 }
 
-fn library_name(name: &str) -> &str {
-    name.strip_prefix("__builtin_").unwrap_or(name)
-}
-
 impl Walker<'_> {
     pub(super) fn value(&mut self, expr: &syntax::Expr) -> Reading<Expr> {
         self.deeper(expr.range.start, |this| match (expr.number(), &expr.kind) {
+            (Some(ty), Source::Binary(_, a, _)) if a.ty.is_address() => Ok(computed(&this.modular(expr)?.value, ty)),
             (Some(ty), Source::Binary(how, a, b)) => this.arithmetic(*how, a, b, ty),
             (Some(ty), _) => this.other_value(expr, ty),
-            (None, Source::Call { name, .. }) => Err(Refusal::new(expr.range.start, Cause::Call(name.clone()))),
+            
             (None, _) => Err(this.unsupported(expr)),
         })
     }
@@ -66,10 +51,14 @@ impl Walker<'_> {
                 return self.variable_value(expr, *id, ty);
             }
             Source::Subscript { .. } | Source::Dereference(_) | Source::Member { .. } => self.load(expr)?,
+            Source::Convert(a) | Source::Cast(a) if a.number() == Some(Type::Bool) && matches!(a.kind, Source::Compare(..) | Source::And(..) | Source::Or(..)) => {
+                return Ok(cast(self.test(a)?.expr, ty));
+            }
             Source::Convert(a) | Source::Cast(a) => return Ok(cast(self.value(a)?, ty)),
+            Source::List(all) if all.is_empty() => return Ok(cast(Expr::new(Type::INT, ExprKind::Int(0)), ty)),
             Source::List(all) if all.len() == 1 => return Ok(cast(self.value(&all[0])?, ty)),
             Source::Unary(Unary::Not, _) | Source::And(..) | Source::Or(..) | Source::Compare(..) => {
-                return Ok(self.test(expr)?.expr);
+                return Ok(cast(self.test(expr)?.expr, ty));
             }
             Source::Unary(how, a) => ExprKind::Unary(*how, Box::new(self.value(a)?)),
             Source::Binary(how, a, b) => return self.arithmetic(*how, a, b, ty),
@@ -79,7 +68,7 @@ impl Walker<'_> {
                 let otherwise = self.at_most_where(fails, |this| this.value(otherwise))?;
                 ExprKind::Select(Box::new(expr), Box::new(cast(then, ty)), Box::new(cast(otherwise, ty)))
             }
-            Source::Call { name, arguments } => return self.call(expr, name, arguments, ty),
+            Source::Call { name, arguments, .. } => return self.call(expr, name, arguments, ty),
             Source::Text
             | Source::AddressOf(_)
             | Source::Comma(..)
@@ -106,34 +95,16 @@ impl Walker<'_> {
         Ok(computed(&self.modular(expr)?.value, ty))
     }
 
-    /// The `double` form of the library's function that an expression calls.
-    pub(super) fn library_function<'e>(&self, call: &'e syntax::Expr) -> Option<&'e str> {
-        let Source::Call { name, arguments } = &call.kind else { return None };
-        let (own, result) = (library_name(name), call.number()?);
-        // The types tell the library's function from another of the same name.
-        let base = match arguments.first()?.number()? {
-            Type::Float => own.strip_suffix('f')?,
-            Type::Double => own,
-            argument => Some(own).filter(|own| own.ends_with("abs") && *own != "fabs" && argument == result)?,
-        };
-        let listed =
-            |&(names, count): &(&str, usize)| count == arguments.len() && names.split(' ').any(|it| it == base);
-        (PURE.iter().any(listed) && self.program.function(name).is_none()).then_some(base)
-    }
-
     fn call(&mut self, call: &syntax::Expr, name: &str, arguments: &[syntax::Expr], ty: Type) -> Reading<Expr> {
-        if let Some(body) = expanded(self.program, call) {
-            return Ok(cast(self.value(&body)?, ty));
-        }
         if self.program.unknown_functions.contains(name) {
             self.is_opaque = true;
             let arguments = arguments.iter().map(|argument| self.value(argument)).collect::<Reading<_>>()?;
             return Ok(Expr::new(ty, ExprKind::Call(name.to_owned(), arguments)));
         }
         let refusal = |cause| Refusal::new(call.range.start, cause);
-        let base = self.library_function(call).ok_or_else(|| refusal(Cause::Call(name.to_owned())))?;
+        let base = pure_function(call).ok_or_else(|| refusal(Cause::Call(name.to_owned())))?;
         let reads_errno = || self.site.function.parts().filter_map(Part::called).any(|name| ERRNO.contains(&name));
-        if !INFALLIBLE.split(' ').any(|it| it == base) && reads_errno() {
+        if may_fail(base) && reads_errno() {
             // `sqrt` fails in one way only, so which call fails last does not matter.
             if base != "sqrt" {
                 return Err(refusal(Cause::Errno));
@@ -179,6 +150,12 @@ impl Walker<'_> {
                 let right = self.at_most_where(left.implies[on].clone(), |this| this.test(b))?;
                 implies[on] = Cond::all([left.implies[on].clone(), right.implies[on].clone()]);
                 [ExprKind::And, ExprKind::Or][on](Box::new(left.expr), Box::new(right.expr))
+            }
+            Source::Compare(_, a, _) if a.ty.is_address() => {
+                ExprKind::Holds(self.settled(Trust::Possible, |this| this.condition(expr))?)
+            }
+            Source::Convert(a) if expr.number() == Some(Type::Bool) && matches!(a.kind, Source::Compare(..)) => {
+                return self.test(a);
             }
             Source::Compare(how, a, b) => ExprKind::Compare(*how, Box::new(self.value(a)?), Box::new(self.value(b)?)),
             _ => return Ok(Test { expr: self.value(expr)?, implies }),

@@ -1,7 +1,7 @@
 //! The parts of a loop that counts.
 
 use crate::front::refusal::{Cause, LoopFault, Reading, Refusal};
-use crate::front::syntax::{Expr, ExprKind, Loop, LoopForm, Part, Program, Stmt, StmtKind, VariableId};
+use crate::front::syntax::{Construct, Expr, ExprKind, Loop, LoopForm, Part, Program, Stmt, StmtKind, VariableId};
 use crate::model::{Binary, Type};
 use crate::poly::Compare;
 
@@ -24,19 +24,26 @@ pub fn shape<'a>(program: &Program, of: &'a Loop, at: usize) -> Reading<Shape<'a
     let keyword = match of.form {
         LoopForm::For => "for",
         LoopForm::While => "while",
-        LoopForm::Do => return refusal(Cause::Control("a `do` loop")),
-        LoopForm::Obscure => return refusal(Cause::Control("a `for` in a macro that leaves out part of its header")),
+        LoopForm::Do => "do",
+        LoopForm::Obscure => {
+            let construct = of.start.as_ref().and_then(|it| it.part().unknown()).map(|it| it.construct.clone());
+            return refusal(match construct {
+                Some(construct @ Construct::Range) => Cause::Unknown(construct),
+                _ => Cause::Control("a loop whose header declares a condition, or is partly left out in a macro,"),
+            });
+        }
     };
     let Some(cond) = &of.cond else { return refusal(Cause::Loop(LoopFault::NoCondition)) };
     let (mut after, mut body) = (of.step.iter().flat_map(Expr::comma_parts).collect::<Vec<_>>(), of.body.statements());
-    if let Some(counter) = counted_down(cond) {
+    if let Some(counter) = counted_down(cond).filter(|_| of.form != LoopForm::Do) {
         return Ok(Shape { at, counter, cond, step: None, body, before_step: after.len(), after });
     }
     if let (true, [rest @ .., Stmt { kind: StmtKind::Expr(last), .. }]) = (after.is_empty(), body) {
         (body, after) = (rest, vec![last]);
     }
     let counts = |id: &VariableId| {
-        program.variables[*id].integer().is_some_and(|ty| ty != Type::Bool) && cond.part().mentions(*id)
+        let is_integer = program.variables[*id].integer().is_some_and(|ty| ty != Type::Bool);
+        is_integer && cond.part().mentions(*id) && of.form != LoopForm::Do
     };
     let Some((before_step, counter)) =
         (0..).zip(&after).find_map(|(at, step)| Some((at, step.written().filter(counts)?)))
@@ -51,9 +58,10 @@ pub fn shape<'a>(program: &Program, of: &'a Loop, at: usize) -> Reading<Shape<'a
 }
 
 /// The counter of the conditions `i-- > 0` and `i--`.
-fn counted_down(cond: &Expr) -> Option<VariableId> {
+pub fn counted_down(cond: &Expr) -> Option<VariableId> {
     let tested = match &cond.kind {
         ExprKind::Compare(Compare::Gt | Compare::Ne, a, b) if matches!(b.bare().kind, ExprKind::Int(0)) => a,
+        ExprKind::Convert(a) if cond.number() == Some(Type::Bool) => a,
         _ => cond,
     };
     let steps_down = matches!(tested.kind, ExprKind::Step { how: Binary::Sub, postfix: true, .. });
