@@ -83,7 +83,7 @@ pub fn dependences(scop: &Scop, wanted: &dyn Fn(usize) -> bool) -> Result<Vec<De
                 (AccessKind::Read, AccessKind::Read) => continue,
             };
             let statements = (source.statement, sink.statement);
-            let key = (from, to, Standing::of(&scop.original.leaves, statements));
+            let key = (from, to, Nesting::of(&scop.original.leaves, statements));
             if !classes.contains_key(&key) {
                 let touch = || source.of(scop).relation.apply_range(&sink.of(scop).relation.reverse());
                 let class = match runs_before(scop, statements).map(|order| touch().intersect(&order)) {
@@ -103,20 +103,20 @@ pub fn dependences(scop: &Scop, wanted: &dyn Fn(usize) -> bool) -> Result<Vec<De
     Ok(all)
 }
 
-/// How two statements stand to each other in a schedule. Equal standings order instances alike.
+/// How two statements stand to each other in a schedule. Equal nestings order instances alike.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Standing<'a> {
+pub enum Nesting<'a> {
     /// The loops around each, and the order in the text.
     Whole(&'a [Loop], &'a [Loop], Ordering),
     /// One of them is in pieces, so this pair is like no other.
     Split(usize, usize),
 }
 
-impl<'a> Standing<'a> {
-    pub fn of(leaves: &'a [Leaf], (source, sink): (usize, usize)) -> Standing<'a> {
+impl<'a> Nesting<'a> {
+    pub fn of(leaves: &'a [Leaf], (source, sink): (usize, usize)) -> Nesting<'a> {
         match (only_leaf(leaves, source), only_leaf(leaves, sink)) {
-            (Some(a), Some(b)) => Standing::Whole(&leaves[a].loops, &leaves[b].loops, a.cmp(&b)),
-            _ => Standing::Split(source, sink),
+            (Some(a), Some(b)) => Nesting::Whole(&leaves[a].loops, &leaves[b].loops, a.cmp(&b)),
+            _ => Nesting::Split(source, sink),
         }
     }
 }
@@ -206,8 +206,8 @@ impl Dependence {
     }
 
     /// Dependences with equal keys run the same way through the loops of `leaves`.
-    pub fn key<'a>(&self, leaves: &'a [Leaf]) -> (usize, Standing<'a>) {
-        (self.class, Standing::of(leaves, self.statements()))
+    pub fn key<'a>(&self, leaves: &'a [Leaf]) -> (usize, Nesting<'a>) {
+        (self.class, Nesting::of(leaves, self.statements()))
     }
 
     /// Its pairs for each two leaves of `leaves` that it joins, with their positions.

@@ -116,6 +116,19 @@ fn updates(statement: &Statement) -> Vec<(Reduction, Vec<usize>)> {
     found
 }
 
+/// Every value of `from` is one of `to`.
+fn is_widening(from: Type, to: Type) -> bool {
+    from.is_float() == to.is_float() && from.bytes() < to.bytes() && (to.is_signed() || !from.is_signed()) && from != Type::Bool
+}
+
+/// Without conversions that keep the value.
+fn unwidened(expr: &Expr) -> &Expr {
+    match &expr.kind {
+        ExprKind::Cast(inner) if is_widening(inner.ty, expr.ty) => unwidened(inner),
+        _ => expr,
+    }
+}
+
 struct Matcher<'a> {
     statement: &'a Statement,
     /// The accesses to the element.
@@ -156,8 +169,8 @@ impl Matcher<'_> {
 
     fn update(&self, value: &Expr) -> Option<Reduction> {
         match &value.kind {
-            ExprKind::Select(cond, a, b) if self.is_element(b) && self.reads(cond) => self.replacement(cond, a, true),
-            ExprKind::Select(cond, a, b) if self.is_element(a) && self.reads(cond) => self.replacement(cond, b, false),
+            ExprKind::Select(cond, a, b) if self.is_element(unwidened(b)) && self.reads(cond) => self.replacement(cond, a, true),
+            ExprKind::Select(cond, a, b) if self.is_element(unwidened(a)) && self.reads(cond) => self.replacement(cond, b, false),
             ExprKind::Call(name, args) if args.len() == 2 => {
                 let once = |a: &Expr, b: &Expr| self.is_element(a) && !self.reads(b);
                 let operation = match name.as_str() {
@@ -168,7 +181,12 @@ impl Matcher<'_> {
                 (once(&args[0], &args[1]) || once(&args[1], &args[0])).then_some(operation)
             }
             ExprKind::Cast(wide) if value.ty == Type::Bool => self.flag(wide),
-            _ => self.chain(value, value.ty).flatten(),
+            // C chooses between narrow integers in a wider type.
+            ExprKind::Cast(wide) if matches!(wide.kind, ExprKind::Select(..)) && is_widening(value.ty, wide.ty) => {
+                let is_narrow = |arm: &&Expr| unwidened(arm).ty == value.ty;
+                self.update(wide).filter(|_| wide.operands()[1..].iter().all(is_narrow))
+            }
+            _ => self.chain(value, value.ty).and_then(|(operation, is_negated)| operation.filter(|_| !is_negated)),
         }
     }
 
@@ -184,14 +202,14 @@ impl Matcher<'_> {
         (once(a, b) || once(b, a)).then_some(operation)
     }
 
-    /// The one operation between the top of `expr` and the element; an inner none if there is none yet.
-    fn chain(&self, expr: &Expr, stored: Type) -> Option<Option<Reduction>> {
+    /// The one operation between the top of `expr` and the element, if there is any yet, and whether it subtracts that.
+    fn chain(&self, expr: &Expr, stored: Type) -> Option<(Option<Reduction>, bool)> {
         // Wider integer arithmetic wraps to the same stored value; between int and float it does not.
         if expr.ty.is_float() != stored.is_float() || expr.ty == Type::Bool || expr.ty.bytes() < stored.bytes() {
             return None;
         }
         match &expr.kind {
-            ExprKind::Load(_) if self.is_element(expr) => Some(None),
+            ExprKind::Load(_) if self.is_element(expr) => Some((None, false)),
             ExprKind::Cast(inner) => self.chain(inner, stored),
             ExprKind::Binary(op, a, b) => {
                 let operation = match op {
@@ -202,12 +220,12 @@ impl Matcher<'_> {
                     Binary::BitXor => Reduction::BitXor,
                     _ => return None,
                 };
-                let below = match (self.reads(a), self.reads(b)) {
-                    (true, false) => self.chain(a, stored)?,
-                    (false, true) if *op != Binary::Sub => self.chain(b, stored)?,
+                let ((below, is_negated), subtracts) = match (self.reads(a), self.reads(b)) {
+                    (true, false) => (self.chain(a, stored)?, false),
+                    (false, true) => (self.chain(b, stored)?, *op == Binary::Sub),
                     _ => return None,
                 };
-                below.is_none_or(|below| below == operation).then_some(Some(operation))
+                below.is_none_or(|below| below == operation).then_some((Some(operation), is_negated != subtracts))
             }
             _ => None,
         }
@@ -216,6 +234,7 @@ impl Matcher<'_> {
     /// Matches "the element becomes `value` when `cond` is `when`", where `cond` compares the two.
     fn replacement(&self, cond: &Expr, value: &Expr, when: bool) -> Option<Reduction> {
         let ExprKind::Compare(how, a, b) = &cond.kind else { return None };
+        let (a, b, value) = (unwidened(a), unwidened(b), unwidened(value));
         let value_is_left = match (self.is_element(a), self.is_element(b)) {
             (false, true) if self.same(a, value) => true,
             (true, false) if self.same(b, value) => false,

@@ -198,6 +198,7 @@ impl Description {
             original: Schedule::default(),
             final_counters: Vec::new(),
             entry_values: Vec::new(),
+            tested: Vec::new(),
             departure: None,
             serial_only: None,
             assumptions: vec!["arrays with different names do not overlap".to_owned()],

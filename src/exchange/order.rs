@@ -48,7 +48,7 @@ pub fn holds_as_is(analysis: &Analysis, schedule: &Schedule) -> bool {
 
 /// How an order of a region's instances fares when the region's storage stays as it is.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing {
+pub enum Nesting {
     Legal,
     /// It reorders the uses of some scalars, but each read still gets the value that it got.
     ReusesScalars,
@@ -58,16 +58,16 @@ pub enum Standing {
     Unknown,
 }
 
-pub fn standing(analysis: &Analysis, schedule: &Schedule) -> Result<Standing> {
+pub fn standing(analysis: &Analysis, schedule: &Schedule) -> Result<Nesting> {
     let (scop, order) = (&*analysis.scop, plain(schedule));
     let judgement = analysis.judge(&order, FastMath::default());
     if !judgement.is_legal() {
         return Ok(judgement
             .violations()
             .first()
-            .map_or(Standing::Unknown, |broken| Standing::Illegal(broken.witness.array)));
+            .map_or(Nesting::Unknown, |broken| Nesting::Illegal(broken.witness.array)));
     } else if judgement.expanded.arrays.len() == scop.arrays.len() {
-        return Ok(Standing::Legal);
+        return Ok(Nesting::Legal);
     }
     for scalar in (0..scop.arrays.len()).filter(|&array| scop.arrays[array].dims.is_empty() && scop.is_written(array)) {
         let (old, new) = (flow(scop, scalar, &scop.original)?, flow(scop, scalar, &order)?);
@@ -75,10 +75,10 @@ pub fn standing(analysis: &Analysis, schedule: &Schedule) -> Result<Standing> {
         let certain =
             scop.accesses().all(|access| access.array != scalar || access.certain || access.kind == AccessKind::Read);
         if !(certain && among(&old, &new) && among(&new, &old)) {
-            return Ok(Standing::NeedsExpansion);
+            return Ok(Nesting::NeedsExpansion);
         }
     }
-    Ok(Standing::ReusesScalars)
+    Ok(Nesting::ReusesScalars)
 }
 
 /// Which write of `scalar` each read sees under `schedule`, a read after the region included.

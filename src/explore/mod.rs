@@ -116,7 +116,12 @@ impl Session {
             let given = self.input.params.iter().rev().find(|(name, _)| *name == param.name);
             given.map(|(_, value)| *value).or(param.default).unwrap_or(FALLBACK_SIZE)
         };
-        self.opened.scop.params.iter().map(value).collect()
+        let (params, given) = (&self.opened.scop.params, |name: &String| self.input.params.iter().any(|it| it.0 == *name));
+        let mut sizes = self.opened.scop.consistent(params.iter().map(value).collect());
+        for (size, param) in sizes.iter_mut().zip(params).filter(|(_, param)| given(&param.name)) {
+            *size = value(param);
+        }
+        sizes
     }
 
     /// The state after `script`. Prefixes that were seen lately are not computed again.
@@ -135,6 +140,9 @@ impl Session {
     }
 
     fn apply(&self, plan: &Plan, command: &Command) -> Result<Step> {
+        if let (Command::Assume(_), None) = (command, self.opened.region()) {
+            return Err(Diagnostic::new("only a source file has loops to fall back on").context(command));
+        }
         let Command::Import(file) = command else { return plan.apply(command) };
         let imported = exchange::import(&self.opened, plan.scop(), Path::new(file))?;
         let plan =

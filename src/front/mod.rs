@@ -60,6 +60,13 @@ pub struct Region {
     place: site::Bookmark,
 }
 
+/// Rewriting needs facts about the whole file, which would make a review of all its loops quadratic.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Review,
+    Rewrite,
+}
+
 /// clang makes errors of these, but gcc accepts them with a warning, and so they are in the files that people bring.
 pub const LENIENT: [&str; 6] = [
     "-Wno-implicit-function-declaration",
@@ -117,7 +124,7 @@ impl File {
     /// The loop as a region by itself, even if no code can take its place.
     pub fn open_loop(&self, found: &InnermostLoop, input: &Input) -> std::result::Result<Region, Unmodelled> {
         let site = found.place.site(&self.program);
-        self.region(regions::alone(site.clone()), input).map_err(|why| match obstacle::find(&site) {
+        self.region(regions::alone(site.clone()), input, Purpose::Review).map_err(|why| match obstacle::find(&site) {
             Some((obstacle, why)) => Unmodelled { obstacle: Some(obstacle), why },
             None => Unmodelled { obstacle: None, why },
         })
@@ -133,23 +140,28 @@ impl File {
     }
 
     pub fn open(&self, input: &Input) -> Result<Region> {
-        let region = self.region(regions::choose(&self.program, input)?, input)?;
+        let region = self.region(regions::choose(&self.program, input)?, input, Purpose::Rewrite)?;
         region.unwritable().map_or(Ok(region), Err)
     }
 
-    fn region(&self, regions::Choice { site, id, mut notes }: regions::Choice, input: &Input) -> Result<Region> {
+    fn region(&self, regions::Choice { site, id, mut notes }: regions::Choice, input: &Input, purpose: Purpose) -> Result<Region> {
         if site.function.is_pattern {
             return Err(Refusal::new(site.range.start, Cause::Pattern).placed(self.source()));
         }
         let (mut model, premises) = poly::budget("reading the region", || {
             let mut model = extract::build(&site)?;
-            extract::suggest_sizes(&mut model, &site)?;
-            Premises::of(&site, &model, &input.defines).map(|premises| (model, premises))
+            let mut premises = Premises::of(&site, &model)?;
+            if purpose == Purpose::Rewrite {
+                extract::suggest_sizes(&mut model, &site)?;
+                model.scop.symbol = symbol(&site, input);
+                premises.build = premises::macros::facts(&site, &input.defines);
+            }
+            Ok((model, premises))
         })?;
-        model.scop.symbol = symbol(&site, input);
         model.scop.serial_only = serial_only(&site, &model);
         model.scop.assumptions = premises.sentences(&self.program, &model);
-        let unknown = site.called().into_iter().filter(|name| self.program.unknown_functions.contains(*name));
+        let called: std::collections::BTreeSet<&str> = site.parts().filter_map(syntax::Part::called).collect();
+        let unknown = called.into_iter().filter(|name| self.program.unknown_functions.contains(*name));
         notes.extend(unknown.map(|name| {
             format!("`{name}` is not known, and is taken to be pure; a stand-in runs for the statements that call it")
         }));

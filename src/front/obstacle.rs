@@ -27,7 +27,8 @@ pub fn find(site: &Site) -> Option<(Obstacle, Diagnostic)> {
         let (at, why) = Exits { program, of: outermost, invariants: Invariants::of(site, &normal.statements) }.first()?;
         Some((Obstacle::Exit, at, why))
     };
-    let found = parts().find_map(call).or_else(|| parts().find_map(volatile)).or_else(exit).or_else(|| with_loops.filter_map(call).next());
+    // What follows such a call is not put in line.
+    let found = parts().filter(|part| is_hidden(*part)).chain(parts()).find_map(call).or_else(|| parts().find_map(volatile)).or_else(exit).or_else(|| with_loops.filter_map(call).next());
     found.map(|(obstacle, at, why)| (obstacle, program.source().place(Diagnostic::new(why), at)))
 }
 
@@ -60,7 +61,7 @@ fn has_effects(program: &Program, id: FunctionId) -> bool {
             root.is_automatic() && is_named && (!root.is_reference || function.constructed.is_some())
         };
         let stores = |part: Part| part.expr().and_then(Expr::target).is_some_and(|place| !place.root().is_some_and(|id| is_own(id, place)));
-        let acts = |it: &Unknown| matches!(it.construct, Construct::IndirectCall | Construct::Allocation | Construct::Throw | Construct::Assembly);
+        let acts = |it: &Unknown| matches!(it.construct, Construct::IndirectCall | Construct::Allocation | Construct::Failure(_) | Construct::Assembly);
         if function.parts().any(|part| is_hidden(part) || stores(part) || part.unknown().is_some_and(acts)) {
             return true;
         }
@@ -84,7 +85,9 @@ impl Exits<'_> {
 
     /// Where the loop computes or loads something that `part` depends on, beyond counting.
     fn computed_in(&self, part: Part, seen: &mut BTreeSet<VariableId>) -> Option<usize> {
-        let is_varying = |expr: &&Expr| expr.is_element() && !self.invariants.holds(expr);
+        let is_varying = |expr: &&Expr| {
+            (expr.is_element() || matches!(expr.kind, ExprKind::Member { variable: None, .. })) && !self.invariants.holds(expr)
+        };
         if let Some(load) = part.all().filter_map(Part::expr).find(is_varying) {
             return Some(load.range.start);
         }
@@ -94,7 +97,7 @@ impl Exits<'_> {
             match writes[..] {
                 [] => None,
                 _ if drift(self.of, id).is_some() || !seen.insert(id) => None,
-                [only] if is_named_value(&only) && only.stmt().is_some() => self.computed_in(only, seen),
+                [only] if is_named_value(&only) && (only.stmt().is_some() || self.program.variables[id].is_temporary()) => self.computed_in(only, seen),
                 [first, ..] => Some(first.range().start),
             }
         })
@@ -105,19 +108,20 @@ impl Exits<'_> {
         let is_inside = |label: &String| {
             self.of.body.all().filter_map(Part::stmt).any(|it| matches!(&it.kind, StmtKind::Labelled(Label::Name(own), _) if own == label))
         };
-        let throws = |expr: &Expr| expr.all().any(|part| part.unknown().is_some_and(|it| it.construct == Construct::Throw));
+        let throws = |expr: &Expr| expr.all().any(|part| part.unknown().is_some_and(|it| matches!(it.construct, Construct::Failure(_))));
         let is_data = |cond: &&Expr| self.computed_in(cond.part(), &mut BTreeSet::new()).is_some();
         let (keyword, test) = match &stmt.kind {
-            StmtKind::Break if break_leaves => ("break", test),
-            StmtKind::Return(_) if matches!(stmt.wording, Wording::Own) => ("return", test),
-            StmtKind::Goto(label) if !is_inside(label) => ("goto", test),
-            StmtKind::Expr(expr) if throws(expr) => ("throw", test),
+            StmtKind::Break if break_leaves => ("`break`", test),
+            StmtKind::Return(_) if matches!(stmt.wording, Wording::Own) => ("`return`", test),
+            StmtKind::Goto(label) if !is_inside(label) => ("`goto`", test),
+            StmtKind::Expr(expr) if throws(expr) => ("a failure", test),
+            StmtKind::Assume(cond) => ("a failure", Some(cond).filter(is_data)),
             kind => {
                 let own = if let StmtKind::If { cond: own, .. } | StmtKind::Switch { value: own, .. } = kind { Some(own) } else { None };
                 let break_leaves = break_leaves && !matches!(kind, StmtKind::Loop(_) | StmtKind::Switch { .. });
                 return stmt.bodies().iter().find_map(|inner| self.leaves(inner, own.filter(is_data).or(test), break_leaves));
             }
         };
-        Some((stmt.range.start, format!("`{keyword}` leaves it, depending on {}", self.program.quote(test?))))
+        Some((stmt.range.start, format!("{keyword} leaves it, depending on {}", self.program.quote(test?))))
     }
 }

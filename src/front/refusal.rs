@@ -44,10 +44,7 @@ pub enum Cause {
     WrappingPointer(String),
     UnplacedMember(String),
     MemberType(String),
-    MixedMembers {
-        array: String,
-        types: [Type; 2],
-    },
+    
     Initialiser,
     LateType,
     TooLarge,
@@ -160,6 +157,9 @@ fn plain(message: impl Into<String>) -> Diagnostic {
 }
 
 impl Cause {
+    pub fn innermost(&self) -> &Cause {
+        if let Cause::InBound(_, inner) | Cause::InCounter(_, inner) = self { inner.innermost() } else { self }
+    }
     pub fn diagnostic(&self) -> Diagnostic {
         match self {
             Cause::Unknown(construct) => unknown(construct),
@@ -198,11 +198,6 @@ impl Cause {
             Cause::MemberType(code) => {
                 plain(format!("{code} is neither a number nor a row of numbers, and its struct is one of many")).note(COPY_IT)
             }
-            Cause::MixedMembers { array, types: [a, b] } => plain(format!(
-                "the region uses both `{}` and `{}` members of `{array}`, and an array of structs can give only one type",
-                a.c_name(),
-                b.c_name()
-            )),
             Cause::Initialiser => plain(format!(
                 "an array in a region can be initialised only by a plain list of up to {} values",
                 limits::INITIALISED
@@ -242,7 +237,7 @@ fn unknown(construct: &Construct) -> Diagnostic {
         Construct::IndirectCall => "a call through a pointer",
         Construct::FunctionPointer => "a pointer to a function",
         Construct::ComputedGoto => "`goto`",
-        Construct::Throw => "`throw`",
+        Construct::Failure(what) => &format!("`{what}`, which does not return,"),
         Construct::Allocation => "`new` or `delete`",
         Construct::Closure => "a lambda",
         Construct::Range => "a loop over something other than an array, `std::vector`, `std::array` or `std::span`",

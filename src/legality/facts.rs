@@ -8,7 +8,7 @@ use crate::base::diag::Result;
 use crate::base::limits;
 use crate::deps::{AccessId, Accumulator, Dependence, DependenceKind, Pairs, Witness, accumulators};
 use crate::model::{Leaf, Mode, Schedule, Scop, Site};
-use crate::poly::Compare;
+use crate::poly::{Affine, Compare, Set};
 use crate::script::FastMath;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -263,47 +263,87 @@ fn runs_backward((a, b): (&Leaf, &Leaf), sink_first: bool, pairs: &Pairs, name: 
     }
 }
 
+/// A dependence between different iterations of a loop, for one pair of leaves.
+struct Crossing<'a> {
+    dependence: &'a Dependence,
+    ends: (usize, usize),
+    pairs: Pairs,
+}
+
+/// Tries one loop in lanes, with the other loops serial.
+struct LaneTrial {
+    schedule: Schedule,
+    site: Site,
+    steps: HashMap<usize, i64>,
+}
+
+impl LaneTrial {
+    fn new(schedule: &Schedule, id: usize) -> Result<LaneTrial> {
+        let site = schedule.sites().swap_remove(id);
+        let (steps, mut schedule) = (HashMap::from([(id, schedule.step(&site)?)]), schedule.clone());
+        for level in schedule.leaves.iter_mut().flat_map(|leaf| &mut leaf.loops) {
+            level.mode = Mode::Serial;
+        }
+        Ok(LaneTrial { schedule, site, steps })
+    }
+
+    /// Those that are sure to happen come first.
+    fn crossings<'a>(&self, expansion: &'a Expansion, reordered: &[&Accumulator]) -> Result<Vec<Crossing<'a>>> {
+        let (leaves, site, mut seen, mut all) = (&self.schedule.leaves, &self.site, HashSet::new(), Vec::new());
+        let mut dependences: Vec<&Dependence> = expansion.dependences.iter().collect();
+        dependences.retain(|dependence| !reordered.iter().any(|it| it.covers(dependence)));
+        dependences.sort_by_key(|it| [it.source, it.sink].iter().any(|id| !id.of(&expansion.scop).certain));
+        for dependence in dependences.into_iter().filter(|it| seen.insert((it.key(leaves), it.source.access <= it.sink.access))) {
+            for (a, b, pairs) in dependence.between(leaves)? {
+                if !site.leaves.contains(&a) || !site.leaves.contains(&b) {
+                    continue;
+                }
+                let Some(tied) = pairs.tied((&leaves[a], &leaves[b]), site.depth)? else { continue };
+                let carried = tied.at_distance((&leaves[a], &leaves[b]), site.depth, Compare::Gt)?;
+                all.extend(carried.map(|pairs| Crossing { dependence, ends: (a, b), pairs }));
+            }
+        }
+        Ok(all)
+    }
+
+    /// The pairs that `width` lanes break, and their distance in the loop.
+    fn broken(&mut self, Crossing { dependence, ends: (a, b), pairs }: &Crossing, width: u32) -> Result<Option<(Pairs, Affine)>> {
+        let depth = self.site.depth;
+        self.schedule.leaves[*a].loops[depth].mode = Mode::Vector(width);
+        let leaves = (&self.schedule.leaves[*a], &self.schedule.leaves[*b]);
+        let in_lane_order = dependence.source.access <= dependence.sink.access;
+        let walk = Walk { leaves, position: a.cmp(b), steps: &self.steps, relaxed: &[], in_lane_order };
+        let distance = pairs.difference(&leaves.0.loops[depth].value, &leaves.1.loops[depth].value);
+        Ok(walk.broken(pairs, &mut Default::default())?.map(|(broken, _)| (broken, distance)))
+    }
+}
+
+/// The parameter values at which a dependence other than a reduction forbids `width` lanes of the loop `id`.
+pub fn breaking(analysis: &Analysis, schedule: &Schedule, id: usize, width: u32) -> Result<Set> {
+    let (expansion, mut trial) = (analysis.expanded()?, LaneTrial::new(schedule, id)?);
+    let reductions = reductions_across(analysis, &expansion, schedule, &trial.site)?;
+    let mut values = analysis.scop.context.none();
+    for crossing in trial.crossings(&expansion, &reductions.iter().collect::<Vec<_>>())? {
+        let broken = trial.broken(&crossing, width)?;
+        values = broken.iter().fold(values, |values, (pairs, _)| values.union(&pairs.set.params()).coalesce());
+    }
+    Ok(values)
+}
+
 /// How wide the loop `id` can be vectorized, with the other loops as they are.
 pub fn lanes(analysis: &Analysis, schedule: &Schedule, id: usize, fastmath: FastMath) -> Result<Lanes> {
-    let expansion = analysis.expanded()?;
-    let site = &schedule.sites()[id];
-    let reductions = reductions_across(analysis, &expansion, schedule, site)?;
-    let steps = HashMap::from([(id, schedule.step(site)?)]);
-    let mut trial = schedule.clone();
-    for level in trial.leaves.iter_mut().flat_map(|leaf| &mut leaf.loops) {
-        level.mode = Mode::Serial;
-    }
-    let mut widest = limits::VECTOR_WIDTH as u32;
-    let (mut blocker, mut seen, mut carries) = (None, HashSet::new(), false);
-    // Of two blockers at one distance the first is kept, so those that are sure to happen come first.
-    let mut dependences: Vec<&Dependence> = expansion.dependences.iter().collect();
-    dependences.sort_by_key(|it| [it.source, it.sink].iter().any(|id| !id.of(&expansion.scop).certain));
-    for dependence in dependences {
-        if reductions.iter().any(|found| found.covers(dependence) && found.allowed(&expansion.scop, fastmath)) {
-            continue;
-        }
-        let in_lane_order = dependence.source.access <= dependence.sink.access;
-        if !seen.insert((dependence.key(&schedule.leaves), in_lane_order)) {
-            continue;
-        }
-        for (a, b, pairs) in dependence.between(&schedule.leaves)? {
-            if !site.leaves.contains(&a) || !site.leaves.contains(&b) {
-                continue;
-            }
-            let ends = (&schedule.leaves[a], &schedule.leaves[b]);
-            let Some(tied) = pairs.tied(ends, site.depth)? else { continue };
-            let Some(carried) = tied.at_distance(ends, site.depth, Compare::Gt)? else { continue };
-            carries = true;
-            while widest > 1 {
-                trial.leaves[a].loops[site.depth].mode = Mode::Vector(widest);
-                let leaves = (&trial.leaves[a], &trial.leaves[b]);
-                let walk = Walk { leaves, position: a.cmp(&b), steps: &steps, relaxed: &[], in_lane_order };
-                let Some((broken, _)) = walk.broken(&carried, &mut Default::default())? else { break };
-                let distance = broken.difference(&ends.0.loops[site.depth].value, &ends.1.loops[site.depth].value);
-                let nearest = broken.range(&distance)?.0.unwrap_or(1);
-                widest = ((nearest - 1) / steps[&id] + 1).clamp(1, i64::from(widest - 1)) as u32;
-                blocker = broken.such_that(&distance.compare(Compare::Eq, nearest))?.map(|pairs| (dependence, pairs));
-            }
+    let (expansion, mut trial) = (analysis.expanded()?, LaneTrial::new(schedule, id)?);
+    let reductions = reductions_across(analysis, &expansion, schedule, &trial.site)?;
+    let allowed: Vec<&Accumulator> = reductions.iter().filter(|it| it.allowed(&expansion.scop, fastmath)).collect();
+    let crossings = trial.crossings(&expansion, &allowed)?;
+    let (mut widest, mut blocker, carries) = (limits::VECTOR_WIDTH as u32, None, !crossings.is_empty());
+    for crossing in &crossings {
+        while widest > 1
+            && let Some((broken, distance)) = trial.broken(crossing, widest)?
+        {
+            let nearest = broken.range(&distance)?.0.unwrap_or(1);
+            widest = ((nearest - 1) / trial.steps[&id] + 1).clamp(1, i64::from(widest - 1)) as u32;
+            blocker = broken.such_that(&distance.compare(Compare::Eq, nearest))?.map(|pairs| (crossing.dependence, pairs));
         }
     }
     let blocker = blocker.map(|(dependence, pairs)| Witness::of(&analysis.scop, dependence, &pairs)).transpose()?;

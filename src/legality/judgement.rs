@@ -37,6 +37,8 @@ pub struct Judgement {
     pub verdict: Verdict,
     /// What was done to scalars, and which reductions are reordered.
     pub notes: Vec<String>,
+    /// How many of those, from the first on, are about scalars.
+    scalar_notes: usize,
     /// The region in which a legal schedule keeps every dependence: the input, or it with scalars
     /// fully expanded. It has the input's statements.
     pub expanded: Rc<Scop>,
@@ -62,6 +64,10 @@ impl Judgement {
         matches!(self.verdict, Verdict::Legal)
     }
 
+    pub fn notes_on_scalars(&self) -> &[String] {
+        &self.notes[..self.scalar_notes]
+    }
+
     pub fn violations(&self) -> &[Violation] {
         match &self.verdict {
             Verdict::Illegal(violations) => violations,
@@ -73,6 +79,7 @@ impl Judgement {
         Judgement {
             verdict,
             notes: Vec::new(),
+            scalar_notes: 0,
             expanded: scop.clone(),
             stored: scop.clone(),
             private: HashMap::new(),
@@ -209,12 +216,14 @@ impl Analysis {
             let loops = storage::contract(Rc::make_mut(&mut judgement.stored), web, schedule)?;
             loops.into_iter().for_each(|id| judgement.private.entry(id).or_default().push(web.array));
         }
-        judgement.notes = notes(&judgement, &basis, schedule);
+        judgement.notes = scalar_notes(&judgement, &basis);
+        judgement.scalar_notes = judgement.notes.len();
+        judgement.notes.extend(reduction_notes(&judgement, &basis, schedule));
         Ok(judgement)
     }
 }
 
-fn notes(judgement: &Judgement, basis: &Expansion, schedule: &Schedule) -> Vec<String> {
+fn scalar_notes(judgement: &Judgement, basis: &Expansion) -> Vec<String> {
     let name = |array: usize| &judgement.stored.arrays[array].name;
     let mut notes = Vec::new();
     for web in &basis.webs {
@@ -225,6 +234,12 @@ fn notes(judgement: &Judgement, basis: &Expansion, schedule: &Schedule) -> Vec<S
             }
         });
     }
+    notes.dedup();
+    notes
+}
+
+fn reduction_notes(judgement: &Judgement, basis: &Expansion, schedule: &Schedule) -> Vec<String> {
+    let (name, mut notes) = (|array: usize| &judgement.stored.arrays[array].name, Vec::new());
     for (id, site) in schedule.sites().iter().enumerate() {
         let level = schedule.at(site);
         for accumulator in

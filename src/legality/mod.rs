@@ -8,7 +8,7 @@ mod values;
 mod violation;
 
 pub use check::Walk;
-pub use facts::{Distance, Lanes, LoopFacts, Nature, facts, lanes};
+pub use facts::{Distance, Lanes, LoopFacts, Nature, breaking, facts, lanes};
 pub use judgement::{Analysis, Judgement, Verdict};
 pub use order::{runs_once, same_order, without_idle_loops};
 pub use values::departure;

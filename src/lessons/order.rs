@@ -52,7 +52,7 @@ impl<'a> Order<'a> {
     /// At `sizes`, each raised to `least` or more if the source allows that.
     pub fn new(scop: &'a Scop, schedule: &'a Schedule, mut sizes: Vec<i64>, least: i64) -> Result<Order<'a>> {
         let larger: Vec<i64> = sizes.iter().map(|&size| size.max(least).max(TELLING_SIZE)).collect();
-        let larger = scop.roomier(larger, 0..sizes.len());
+        let larger = scop.with_room_for_trips(larger, 0..sizes.len());
         let runs = |sizes: &[i64], leaf: &Leaf| {
             leaf.domain.intersect_params(&scop.context).fix_params(sizes).is_empty() == Ok(false)
         };

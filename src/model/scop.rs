@@ -2,7 +2,7 @@
 
 use super::body::{Action, Binary, Body, Expr, ExprKind, Type};
 use super::schedule::Schedule;
-use crate::base::diag::Span;
+use crate::base::diag::{Diagnostic, Result, Span};
 use crate::poly::{Affine, Cond, Dim, Map, Set, Syntax, Var};
 
 /// Statements and arrays are never renumbered; a transformation may only add more.
@@ -25,6 +25,8 @@ pub struct Scop {
     pub entry_values: Vec<(usize, Affine)>,
     /// What the model takes for granted, one sentence each.
     pub assumptions: Vec<String>,
+    /// What the script has added to the context. Code in the region's place must test it.
+    pub tested: Vec<Cond>,
     /// How imported accesses have changed what is computed. With this, no schedule is legal.
     pub departure: Option<String>,
     /// Why no loop may run on threads, whatever the dependences are.
@@ -172,6 +174,13 @@ impl Scop {
             || self.final_counters.iter().any(|counter| counter.array == array)
     }
 
+    /// The statement whose instances these are.
+    pub fn statement_of(&self, instances: &Set) -> Result<usize> {
+        let name = instances.tuple_name()?.unwrap_or_default();
+        let found = (0..self.statements.len()).find(|&at| statement_name(at) == name);
+        found.ok_or_else(|| Diagnostic::new(format!("isl: `{name}` is no statement")))
+    }
+
     /// The parameters that one is computed from, or else itself.
     pub fn sources(&self, param: usize) -> Vec<usize> {
         let Some(Formula { left, right, .. }) = &self.params[param].formula else { return vec![param] };
@@ -201,7 +210,7 @@ impl Scop {
     }
 
     /// `sizes`, with one of those at `free` doubled if that gives room to a loop such as `i < n - taps`.
-    pub fn roomier(&self, sizes: Vec<i64>, free: impl Iterator<Item = usize>) -> Vec<i64> {
+    pub fn with_room_for_trips(&self, sizes: Vec<i64>, free: impl Iterator<Item = usize>) -> Vec<i64> {
         const ROOM: i64 = 4;
         let Some(deepest) = self.statements.iter().max_by_key(|statement| statement.iterators.len()) else {
             return sizes;

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::order::Time;
-use super::referee::shared_element;
+use super::pairs::shared_element;
 use super::scene::{Point, Scene};
 use super::shape::{extreme, iterators};
 use crate::base::diag::Result;

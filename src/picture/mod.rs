@@ -10,7 +10,7 @@ mod memory;
 mod navigate;
 mod order;
 mod plot;
-mod referee;
+mod pairs;
 mod scene;
 mod shape;
 mod sizes;

@@ -2,7 +2,7 @@
 
 use super::frame::{Frame, Place, axes, axes_through};
 use super::links::instance;
-use super::referee::shared_element;
+use super::pairs::shared_element;
 use super::scene::{Point, Scene};
 use super::shape::{extent, fixed};
 use super::sizes;

@@ -6,7 +6,7 @@ use super::frame::{Frame, Place};
 use super::lanes::groups;
 use super::links::End;
 use super::order::Time;
-use super::referee::Referee;
+use super::pairs::PairCheck;
 use super::scene::{Point, Scene, tiling};
 use super::shape::{at, fixed};
 use super::window::{Layer, Span, Window};
@@ -34,9 +34,9 @@ pub fn draw(scene: &Scene, place: &Place, ends: &[End], room: (usize, usize), pi
     let cursor = mark_order(scene, &frame, place, &mut spots);
     number_tiles(&mut spots);
 
-    let referee = Referee::new(scene);
-    let links = links(scene, &referee, frame.space, &place.cursor, ends, &spots)?;
-    let arrows = arrows(&referee, picture.view.arrows, &links, cursor, &spots);
+    let check = PairCheck::new(scene);
+    let links = links(scene, &check, frame.space, &place.cursor, ends, &spots)?;
+    let arrows = arrows(&check, picture.view.arrows, &links, cursor, &spots);
 
     let mut statements: Vec<usize> = window.layers.iter().map(|layer| scene.statement(layer.leaf)).collect();
     statements.sort_unstable();
@@ -190,7 +190,7 @@ fn number_tiles(spots: &mut [Spot]) {
 
 fn links(
     scene: &Scene,
-    referee: &Referee,
+    check: &PairCheck,
     space: Space,
     cursor: &Point,
     ends: &[End],
@@ -214,7 +214,7 @@ fn links(
                     if a.descending { -ahead } else { ahead }
                 })
                 .collect(),
-            broken: referee.is_broken(source, sink, end.kind, end.array),
+            broken: check.is_broken(source, sink, end.kind, end.array),
             dot: spots.iter().position(|spot| spot.point.as_ref() == Some(&other)),
         });
     }
@@ -223,15 +223,15 @@ fn links(
 }
 
 /// One arrow for each pair of dots: the cursor's links, then dependences between other neighbours.
-fn arrows(referee: &Referee, wanted: Arrows, links: &[Link], cursor: Option<usize>, spots: &[Spot]) -> Vec<Arrow> {
+fn arrows(check: &PairCheck, wanted: Arrows, links: &[Link], cursor: Option<usize>, spots: &[Spot]) -> Vec<Arrow> {
     let of_link = |link: &Link| {
         let (from, to) = if link.incoming { (link.dot?, cursor?) } else { (cursor?, link.dot?) };
         Some(Arrow { from, to, kind: link.kind, broken: link.broken })
     };
     let mut arrows: Vec<Arrow> = links.iter().filter_map(of_link).collect();
-    if wanted == Arrows::All || (wanted == Arrows::Cursor && referee.has_objections()) {
+    if wanted == Arrows::All || (wanted == Arrows::Cursor && check.has_objections()) {
         arrows.extend(
-            between_neighbours(referee, spots).into_iter().filter(|arrow| arrow.broken || wanted == Arrows::All),
+            between_neighbours(check, spots).into_iter().filter(|arrow| arrow.broken || wanted == Arrows::All),
         );
     }
     let mut joined = HashSet::new();
@@ -239,7 +239,7 @@ fn arrows(referee: &Referee, wanted: Arrows, links: &[Link], cursor: Option<usiz
     arrows
 }
 
-fn between_neighbours(referee: &Referee, spots: &[Spot]) -> Vec<Arrow> {
+fn between_neighbours(check: &PairCheck, spots: &[Spot]) -> Vec<Arrow> {
     let mut in_cell: HashMap<(usize, usize), Vec<usize>> = HashMap::new();
     for (index, Spot { dot, .. }) in spots.iter().enumerate() {
         in_cell.entry((dot.row, dot.column)).or_default().push(index);
@@ -249,7 +249,7 @@ fn between_neighbours(referee: &Referee, spots: &[Spot]) -> Vec<Arrow> {
         let (row, column) = (dot.row, dot.column);
         let onward = [(row, column + 1), (row + 1, column.wrapping_sub(1)), (row + 1, column), (row + 1, column + 1)];
         for &b in onward.iter().filter_map(|cell| in_cell.get(cell)).flatten() {
-            let judged = point.as_ref().zip(spots[b].point.as_ref()).and_then(|(a, b)| referee.between(a, b));
+            let judged = point.as_ref().zip(spots[b].point.as_ref()).and_then(|(a, b)| check.between(a, b));
             arrows.extend(judged.map(|(forward, kind, broken)| {
                 let (from, to) = if forward { (a, b) } else { (b, a) };
                 Arrow { from, to, kind, broken }

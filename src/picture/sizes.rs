@@ -69,7 +69,7 @@ pub fn choose(session: &Session, state: &State, view: &View) -> Result<Vec<i64>>
         }
     }
     let free = (0..suggested.len()).filter(|&at| chosen(&scop.params[at].name).is_none() && suggested[at] >= PLAIN);
-    Ok(scop.roomier(best.map_or(&candidates[0], |(_, sizes)| sizes).clone(), free))
+    Ok(scop.with_room_for_trips(best.map_or(&candidates[0], |(_, sizes)| sizes).clone(), free))
 }
 
 /// Whether the region's model holds at these sizes.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::links::ends;
-use super::referee::Referee;
+use super::pairs::PairCheck;
 use super::scene::{Point, Scene};
 use crate::base::diag::Result;
 use crate::explore::State;
@@ -52,13 +52,13 @@ fn point_of(scene: &Scene, picture: &Picture, plot: &Plot, dot: &Dot) -> Result<
 
 impl Still {
     fn add_arrows(&mut self, scene: &Scene, picture: &Picture, points: &[Option<Point>]) -> Result<()> {
-        let (referee, mut noted) = (Referee::new(scene), picture.clone());
+        let (check, mut noted) = (PairCheck::new(scene), picture.clone());
         let placed = || points.iter().enumerate().filter_map(|(dot, point)| Some((dot, point.as_ref()?)));
         let dots: HashMap<_, usize> = placed().map(|(dot, point)| (scene.instance(point), dot)).collect();
         for (to, sink) in placed() {
             for end in ends(scene, sink, &mut noted).into_iter().filter(|end| end.incoming) {
                 let Some(source) = scene.point(&end.other)? else { continue };
-                let broken = referee.is_broken(&source, sink, end.kind, end.array);
+                let broken = check.is_broken(&source, sink, end.kind, end.array);
                 if let Some(&from) = dots.get(&end.other) {
                     self.arrows.push(Arrow { from, to, kind: end.kind, broken });
                     continue;

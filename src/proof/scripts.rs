@@ -120,6 +120,8 @@ fn with_arguments(name: &str, rng: &mut Rng, state: &State) -> Option<String> {
         "pack" => format!("{array} at {a}"),
         "transpose" => array.clone(),
         "preload" => format!("'{}' in S{statement}", access.text),
+        "recompute" => scop.arrays[access.array].name.clone(),
+        "assume" => format!("'{} >= {}'", rng.choice(&scop.params)?.name, rng.i64(1..4)),
         // These two flags change no result on finite data.
         "fastmath" => pick(rng, &["on nnan ninf", "off"])?.to_owned(),
         "schedule" => format!("'{{ {} }}'", flat_schedule(rng, state)),

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
 use super::accesses::{along, vectorized_statements, width_of};
-use super::{Alternative, Built, moves, statements_in};
+use super::{Alternative, Built, enabling, moves, statements_in};
 use crate::base::diag::Result;
 use crate::codegen::{NestCache, Stride};
 use crate::legality;
@@ -183,13 +183,20 @@ impl<'a> Search<'a> {
         if itself.as_ref().is_some_and(|fix| fix.cost == 0) {
             return itself;
         }
+        let enabled = || {
+            let (commands, plan) = enabling::free(&plan, site, None).or_else(|| enabling::free(&plan, site, Some(2)))?;
+            self.finish(&[start.clone(), commands].concat(), &plan, &self.free_loops(&plan, site), wanted)
+        };
+        let itself = itself.or_else(|| enabled().filter(|fix| fix.left.is_empty()));
         let key = (wanted.to_vec(), fastmath);
         if !self.found.contains_key(&key) {
             self.trials_left = TRIALS;
             let fix = self.descend(start, plan, wanted);
             self.found.insert(key.clone(), fix);
         }
-        itself.into_iter().chain(self.found[&key].clone()).min_by_key(|fix| (fix.left.len(), fix.cost))
+        // What holds for all sizes is better than what needs a test.
+        let is_tested = |fix: &Fix| fix.commands.iter().any(|it| matches!(it, Command::Assume(_)));
+        itself.into_iter().chain(self.found[&key].clone()).min_by_key(|fix| (fix.left.len(), fix.cost, is_tested(fix)))
     }
 
     /// The commands that every fix begins with. Vector loops that make the schedule illegal are taken back.

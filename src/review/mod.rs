@@ -2,6 +2,7 @@
 
 mod accesses;
 mod clang;
+mod enabling;
 mod fix;
 mod innermost;
 pub mod markdown;

@@ -1,12 +1,12 @@
 //! Whether a loop's iterations can run in lanes, and why.
 
-use super::{Blocker, Built, Cause, Verdict};
+use super::{Blocker, Built, Cause, Verdict, enabling};
 use crate::base::diag::Result;
 use crate::deps::{Accumulator, Witness};
 use crate::legality;
 use crate::model::{Reduction, Schedule, Scop, Site};
 use crate::poly::{Dim, Set, budget};
-use crate::script::FastMath;
+use crate::script::{Command, FastMath};
 use crate::transform::Plan;
 
 pub struct Assessment {
@@ -16,11 +16,27 @@ pub struct Assessment {
     pub widest: Option<u32>,
     pub stays_scalar: Option<String>,
     pub blocker: Option<Blocker>,
+    /// The verdict holds only after further steps, which change no order.
+    is_enabled: bool,
 }
 
 pub fn assess(plan: &Plan, id: usize) -> Result<Assessment> {
-    plan.analysis.dependences()?;
-    budget("studying the loops", || assess_within_budget(plan, id))
+    let as_it_is = |plan: &Plan| {
+        plan.analysis.dependences()?;
+        budget("studying the loops", || assess_within_budget(plan, id))
+    };
+    let (own, site) = (as_it_is(plan)?, &plan.schedule.sites()[id]);
+    let is_worth_trying = own.verdict == Verdict::Blocked && plan.schedule.is_innermost(site);
+    let Some((commands, freed)) = is_worth_trying.then(|| enabling::free(plan, site, Some(2))).flatten() else { return Ok(own) };
+    let how = |command: &Command| match command {
+        Command::Assume(cond) => format!("a test at run time can see that {cond}"),
+        Command::Recompute(name) => format!("`{name}` can be computed again from what the trip before read"),
+        _ => command.to_string(),
+    };
+    let (how, freed) = (commands.iter().map(how).collect::<Vec<_>>().join(", and "), as_it_is(&freed)?);
+    let reason = if freed.verdict == Verdict::Reduction { format!("; but {}", freed.reason) } else { String::new() };
+    let reason = format!("{how}, which avoids {}{reason}", own.reason);
+    Ok(Assessment { reason, blocker: own.blocker, widest: None, is_enabled: true, ..freed })
 }
 
 fn assess_within_budget(plan: &Plan, id: usize) -> Result<Assessment> {
@@ -70,6 +86,7 @@ fn assess_within_budget(plan: &Plan, id: usize) -> Result<Assessment> {
         cause: lanes.blocker.as_ref().filter(|_| verdict == Verdict::Blocked).map(cause),
         reason,
         stays_scalar: None,
+        is_enabled: false,
         widest: lanes.blocker.as_ref().map(|_| lanes.widest),
         blocker: blocker.map(|witness| Blocker::of(scop, witness, distance)),
     })
@@ -83,9 +100,7 @@ fn needs_frozen_values(witness: &Witness, scop: &Scop, schedule: &Schedule, site
         return Ok(false);
     }
     let others = |set: &Set| frozen.iter().fold(set.clone(), |set, &at| set.project_out(Dim::Param, at, 1));
-    let trips = schedule.iterations(site).intersect_params(&scop.context).identity();
-    let pairs = (0..site.depth).fold(trips.lex_lt_map(&trips), |map, at| map.equate(Dim::In, at, Dim::Out, at));
-    let runs = pairs.wrap().params();
+    let runs = enabling::runs_twice(scop, schedule, site);
     others(&runs).is_subset(&others(&runs.subtract(&witness.occurs)))
 }
 
@@ -101,17 +116,17 @@ impl Assessment {
             reason,
             widest: None,
             stays_scalar: None,
+        is_enabled: false,
             blocker: None,
         }
     }
 
     /// Adds what is seen in `in_lanes`, the region with loop `id` vectorized.
     pub fn add_generated(&mut self, id: usize, in_lanes: &Built) {
-        if self.verdict == Verdict::Blocked {
+        if self.verdict == Verdict::Blocked || self.is_enabled {
             return;
         }
-        let about_scalars = in_lanes.judgement.notes.iter().filter(|note| !note.contains("reduction"));
-        about_scalars.for_each(|note| self.reason += &format!("; {note}"));
+        in_lanes.judgement.notes_on_scalars().iter().for_each(|note| self.reason += &format!("; {note}"));
         if let Some((_, why)) = in_lanes.ast.kept_serial.iter().find(|(kept, _)| *kept == id) {
             self.reason += &format!("; but {why}");
             self.stays_scalar = Some(why.clone());

@@ -224,16 +224,7 @@ impl<'a> Host<'a> {
                 let length = array.and_then(|array| array.dims[at].clone()).unwrap_or(1.into());
                 format!("[{}]", Affine::greatest([length, 1.into()]).show_operand(Syntax::C, &size))
             }
-            (_, Some(length)) => {
-                let is_scaled = at + 1 == variable.extents.len() && model.draft.records.contains_key(&id);
-                let scale = model
-                    .draft
-                    .records
-                    .get(&id)
-                    .filter(|_| is_scaled)
-                    .map(|(member, _)| format!(" * {} / sizeof({ty})", member.bytes()));
-                format!("[{}{}]", length.show_operand(Syntax::C, &size), scale.unwrap_or_default())
-            }
+            (_, Some(length)) => format!("[{}]", length.show_operand(Syntax::C, &size)),
             (_, None) => "[1]".to_owned(),
         };
         let lengths: Vec<String> = variable.extents.iter().enumerate().map(length).collect();

@@ -72,6 +72,9 @@ pub enum Command {
         access: String,
         statement: usize,
     },
+    Recompute(String),
+    /// The text of a condition on the parameters.
+    Assume(String),
     /// Switches the flags in `flags` on or off, and leaves the others.
     FastMath {
         flags: FastMath,
@@ -197,6 +200,8 @@ impl fmt::Display for Command {
             Command::Rename(a, name) => write!(f, "rename {a} {name}"),
             Command::Pack { array, at } => write!(f, "pack {array} at {at}"),
             Command::Transpose(array) => write!(f, "transpose {array}"),
+            Command::Recompute(array) => write!(f, "recompute {array}"),
+            Command::Assume(cond) => write!(f, "assume {}", word(cond)),
             Command::Preload { access, statement } => write!(f, "preload {} in S{statement}", word(access)),
             Command::FastMath { flags, on } => {
                 write!(f, "fastmath {}", if *on { "on" } else { "off" })?;

@@ -35,7 +35,7 @@ pub fn parse_with_comments(file: &str, text: &str) -> Result<(Placed, Vec<Commen
 fn without_commas(words: Vec<Word>) -> Vec<Word> {
     let name = command_name(&words[0]);
     let is_argument = |word: &Word| match name.as_str() {
-        "schedule" | "import" | "split" | "preload" => false,
+        "schedule" | "import" | "split" | "preload" | "assume" => false,
         "matrix" | "tile" => word.text.starts_with(|c: char| c.is_alphabetic() || "_$,".contains(c)),
         _ => true,
     };
@@ -136,6 +136,8 @@ impl<'a> Parser<'a> {
                 let (access, ()) = (self.text_until(Some("in"), "an access")?, self.keyword("in")?);
                 Command::Preload { access: plain(&access), statement: self.statement()? }
             }
+            "recompute" => Command::Recompute(self.identifier("an array or a scalar")?),
+            "assume" => Command::Assume(plain(&self.text_until(None, "a condition")?)),
             "fastmath" => self.fastmath()?,
             "schedule" => Command::Schedule(plain(self.word("a map in quotes")?)),
             "import" => Command::Import(self.word("a file")?.to_owned()),

@@ -194,6 +194,20 @@ pub const COMMANDS: &[Spec] = &[
         ("matmul", "preload A[i][k] in S0"),
     ),
     spec(
+        "recompute",
+        "recompute NAME",
+        &[Array],
+        "Compute the values of an array or scalar again where they are read.",
+        ("difference", "recompute before"),
+    ),
+    spec(
+        "assume",
+        "assume 'CONDITION'",
+        &[Text],
+        "Schedule only for these parameter values; for others, the source's loops run.",
+        ("matmul", "assume 'nj >= 64'"),
+    ),
+    spec(
         "fastmath",
         "fastmath on|off [FLAG…]",
         &[Word(&["on", "off"]), Words(&super::FastMath::NAMES)],

@@ -66,7 +66,7 @@ fn expand_scalar(input: &Scop, scalar: usize, scop: &mut Scop, webs: &mut Vec<We
     let mut edges = Vec::new();
     for flow in flows {
         let flow = flow.align_params(&input.context);
-        let (from, to) = (number(&flow.domain())?, number(&flow.range())?);
+        let (from, to) = (input.statement_of(&flow.domain())?, input.statement_of(&flow.range())?);
         unfed[to] = unfed[to].subtract(&flow.range());
         let (old, new) = (group[to], group[from]);
         group.iter_mut().filter(|member| **member == old).for_each(|member| *member = new);
@@ -115,12 +115,6 @@ fn expand_scalar(input: &Scop, scalar: usize, scop: &mut Scop, webs: &mut Vec<We
 fn leaf(scop: &Scop, statement: usize) -> &Leaf {
     let at = scop.original.leaves.iter().position(|leaf| leaf.statement == statement);
     &scop.original.leaves[at.unwrap_or_default()]
-}
-
-/// The number of the statement whose instances these are.
-fn number(instances: &Set) -> Result<usize> {
-    let name = instances.tuple_name()?.unwrap_or_default();
-    Ok(name.trim_start_matches('S').parse().unwrap_or_default())
 }
 
 /// Gives the web an element for each iteration of its `depth` outer loops.

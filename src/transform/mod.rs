@@ -1,6 +1,7 @@
 //! The schedule commands. Each turns one plan into the next; none depends on the result being legal.
 
 mod affine;
+mod assume;
 mod diamond;
 mod flat;
 mod fuse;
@@ -8,6 +9,7 @@ mod interchange;
 mod matrix;
 mod mode;
 mod order;
+mod recompute;
 mod repair;
 mod retell;
 mod select;
@@ -109,6 +111,8 @@ impl Step {
             Command::Pack { array, at } => self.pack(array, at),
             Command::Transpose(array) => self.transpose(array),
             Command::Preload { access, statement } => self.preload(access, *statement),
+            Command::Recompute(array) => self.recompute(array),
+            Command::Assume(cond) => self.assume(cond),
             Command::Schedule(map) => self.raw_schedule(map),
             Command::Auto => self.auto(),
             Command::FastMath { flags, on } => {

@@ -133,7 +133,8 @@ impl<'a> Writer<'a> {
         for (symbol, array) in model.arrays.iter().zip(&model.scop.arrays) {
             let Some((id, variable)) = symbol.variable().map(|id| (id, &program.variables[id])) else { continue };
             let (name, text) = (&array.name, program.text(id));
-            if let Some((_, spelling)) = model.draft.records.get(&id) {
+            if let Symbol::Members(_, others, _) = *symbol {
+                let (_, spelling) = &model.draft.records[&id][others];
                 let lengths = array.dims.iter().skip(1).flatten().filter(|_| !array.linearised);
                 let rows: String = lengths.map(|length| format!("[{}]", self.scope.operand(length))).collect();
                 let start = if variable.is_pointer { self.value(id) } else { self.addressing(id, text.to_owned()) };
@@ -149,7 +150,7 @@ impl<'a> Writer<'a> {
     }
 
     /// `untestable` stands for a test of overlap where none can be made.
-    pub fn finish(mut self, untestable: &str) -> Result<Checks> {
+    pub fn finish(mut self, untestable: &str, tested: &[Cond]) -> Result<Checks> {
         let (program, model) = (self.program, &self.region.model);
         self.declare_params();
         self.declare_arrays();
@@ -175,7 +176,7 @@ impl<'a> Writer<'a> {
             };
             self.require(cond.show(Syntax::C, &|_| param.name.clone()));
         }
-        self.require_cond(Cond::all(model.claims.iter().map(|(_, cond)| cond.clone())));
+        self.require_cond(Cond::all(model.claims.iter().map(|(_, cond)| cond).chain(tested).cloned()));
         for (statement, draft) in model.draft.statements.iter().enumerate() {
             for (access, fit) in
                 draft.accesses.iter().enumerate().flat_map(|(at, it)| it.fits.iter().map(move |fit| (at, fit)))

@@ -74,7 +74,7 @@ pub fn rewrite(region: &Region, ast: &Ast, replacement: Replacement, purpose: Pu
     }
     generated.extend((purpose == Purpose::ForATrial).then(|| code(format!("{RAN}++;"))));
     let untestable = if purpose == Purpose::ForATrial { APART } else { "0" };
-    let checks = budget("writing the run-time tests", || writer.finish(untestable))?;
+    let checks = budget("writing the run-time tests", || writer.finish(untestable, &ast.scop.tested))?;
 
     let conditions = &region.premises.build.conditions;
     let guard = (!conditions.is_empty()).then(|| names.fresh("SCOPEX_AS_PROVED"));

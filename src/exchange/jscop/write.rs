@@ -8,7 +8,7 @@ use super::read::readable;
 use crate::base::diag::{Diagnostic, Result, Severity, bail};
 use crate::exchange::described::Links;
 use crate::exchange::extras::{self, Extras, Spelled};
-use crate::exchange::order::{Standing, lost_modes, plan_lanes, same_schedule, standing, strip_mined};
+use crate::exchange::order::{Nesting, lost_modes, plan_lanes, same_schedule, standing, strip_mined};
 use crate::exchange::{Opened, Origin, Written};
 use crate::legality::Analysis;
 use crate::model::{Access, AccessKind, Array, Schedule, Scop, Type, statement_name};
@@ -185,14 +185,14 @@ fn objection(analysis: &Analysis, wide_context: Option<&Set>, schedule: &Schedul
     let widened =
         |context: &Set| Analysis::new(Rc::new(Scop { context: context.clone(), ..Scop::clone(&analysis.scop) }));
     Ok(match standing(analysis, schedule)? {
-        Standing::Legal => match wide_context.map(|context| standing(&widened(context), schedule)) {
-            None | Some(Ok(Standing::Legal)) => None,
+        Nesting::Legal => match wide_context.map(|context| standing(&widened(context), schedule)) {
+            None | Some(Ok(Nesting::Legal)) => None,
             _ => Some(Objection::LeavesRows),
         },
-        Standing::Unknown => None,
-        Standing::ReusesScalars => Some(Objection::ReusesScalar),
-        Standing::Illegal(array) => Some(Objection::Breaks(analysis.scop.arrays[array].name.clone())),
-        Standing::NeedsExpansion => {
+        Nesting::Unknown => None,
+        Nesting::ReusesScalars => Some(Objection::ReusesScalar),
+        Nesting::Illegal(array) => Some(Objection::Breaks(analysis.scop.arrays[array].name.clone())),
+        Nesting::NeedsExpansion => {
             let message = "Polly would reject this schedule: it is legal only with scalars expanded into arrays";
             let error = Diagnostic::with_severity(Severity::Refused, message);
             return Err(error.note("`scopex emit c`, `ir` and `openscop` hold the expanded scalars"));

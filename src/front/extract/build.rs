@@ -237,6 +237,7 @@ impl<'a> Builder<'a> {
             arrays,
             statements,
             assumptions: Vec::new(),
+            tested: Vec::new(),
             departure: None,
             serial_only: None,
         };
@@ -274,7 +275,13 @@ impl<'a> Builder<'a> {
                 });
             }
         }
-        let declared = symbol.variable().and_then(|id| self.draft.shapes.get(&id)).map_or(&[][..], Vec::as_slice);
+        let mut declared = symbol.variable().and_then(|id| self.draft.shapes.get(&id)).cloned().unwrap_or_default();
+        if let (Symbol::Members(id, _, member), Some(Some(last))) = (symbol, declared.last_mut())
+            && let crate::front::syntax::Element::Struct { bytes } = self.site.program.variables[id].element
+        {
+            *last = last.clone() * (bytes / i64::from(member.bytes()));
+        }
+        let declared = &declared;
         let is_external = self.is_external(symbol);
         let is_one_loop = self.draft.statements.iter().all(|it| it.scope.loops.len() < 2);
         let planner = Planner { name, uses: &uses, possible: &self.possible, is_one_loop };

@@ -22,8 +22,8 @@ pub enum Symbol {
     },
     /// The value that an integer has on entry, although the region changes it.
     Entry(VariableId),
-    /// An array of structs, as an array of its members of this type.
-    Members(VariableId, Type),
+    /// An array of structs as an array of its members of this type, after so many other types of them.
+    Members(VariableId, usize, Type),
     /// A function of parameters, which come before it.
     Computed(VariableId),
     /// The outcome of this data-dependent `if` around loops, counted in source order.
@@ -152,8 +152,8 @@ pub struct Draft {
     pub hoisted: BTreeSet<VariableId>,
     /// In the order in which the source comes to them.
     pub member_uses: Vec<MemberUse>,
-    /// Arrays of structs, each with the type of the members that are used and how C spells that.
-    pub records: BTreeMap<VariableId, (Type, String)>,
+    /// Arrays of structs, each with the types of the members that are used and how C spells those.
+    pub records: BTreeMap<VariableId, Vec<(Type, String)>>,
     /// Variables that move by the same amount in every trip of some loop.
     pub inductions: BTreeSet<VariableId>,
     /// The values on entry that were used of integers that the region changes.
@@ -188,7 +188,8 @@ impl Symbol {
             Symbol::Variable(id) | Symbol::Computed(id) => program.variables[id].name.clone(),
             Symbol::Extent { array, dimension } => invented(array, &format!("dim{dimension}")),
             Symbol::Entry(id) => invented(id, "start"),
-            Symbol::Members(id, _) => invented(id, "flat"),
+            Symbol::Members(id, 0, _) => invented(id, "flat"),
+            Symbol::Members(id, others, _) => invented(id, &format!("flat_{}", others + 1)),
             Symbol::Predicate(_) => "taken".to_owned(),
         }
     }
@@ -196,7 +197,7 @@ impl Symbol {
     pub fn ty(self, program: &Program) -> Type {
         match self {
             Symbol::Variable(id) | Symbol::Entry(id) => program.variables[id].number().unwrap_or(Type::INT),
-            Symbol::Members(_, element) => element,
+            Symbol::Members(.., element) => element,
             Symbol::Extent { .. } | Symbol::Computed(_) => Type::LONG,
             Symbol::Predicate(_) => Type::INT,
         }
@@ -205,7 +206,7 @@ impl Symbol {
     /// The variable whose storage it is.
     pub fn variable(self) -> Option<VariableId> {
         match self {
-            Symbol::Variable(id) | Symbol::Members(id, _) => Some(id),
+            Symbol::Variable(id) | Symbol::Members(id, ..) => Some(id),
             Symbol::Extent { .. } | Symbol::Entry(_) | Symbol::Computed(_) | Symbol::Predicate(_) => None,
         }
     }

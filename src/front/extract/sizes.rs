@@ -37,7 +37,7 @@ pub fn suggest_sizes(model: &mut Model, site: &Site) -> Result<()> {
     if let Some(sizes) =
         scop.params.iter().map(|param| param.default).collect::<Option<Vec<_>>>().filter(|_| !free.is_empty())
     {
-        let sizes = scop.roomier(sizes, free.into_iter());
+        let sizes = scop.with_room_for_trips(sizes, free.into_iter());
         scop.params.iter_mut().zip(sizes).for_each(|(param, size)| param.default = Some(size));
     }
     Ok(())

@@ -83,13 +83,14 @@ impl Counting<'_> {
 
     /// Counters and what the loop does not change decide it.
     fn is_counted(&self, of: &Loop, cond: &Expr) -> bool {
-        let is_data = |expr: &Expr| expr.is_element() && !is_fixed(of, expr) || expr.number().is_some_and(Type::is_float);
+        let is_load = |expr: &Expr| expr.is_element() || matches!(expr.kind, ExprKind::Member { .. }) && !is_fixed(of, expr.operands()[0]);
+        let is_data = |expr: &Expr| (is_load(expr) || expr.number().is_some_and(Type::is_float)) && !is_fixed(of, expr);
         !cond.all().filter_map(Part::expr).any(is_data) && cond.part().named().all(|id| writes(of, id) == 0 || drift(of, id).is_some())
     }
 
     /// The loop with a counter of its trips, if its condition names variables that each move steadily.
     fn recounted(&mut self, of: &Loop) -> Option<Vec<Stmt>> {
-        let (program, cond) = (self.program, of.cond.as_ref()?);
+        let (program, cond) = (self.program, of.cond.as_ref().filter(|cond| self.is_counted(of, cond))?);
         let moving: BTreeSet<VariableId> = cond.part().named().filter(|&id| writes(of, id) > 0).collect();
         let drifts = moving.iter().map(|&id| Some((id, drift(of, id)?))).collect::<Option<Vec<_>>>()?;
         let is_constant = |by: &Expr| constant::value(program, by).is_some();

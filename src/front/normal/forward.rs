@@ -1,14 +1,18 @@
 //! Puts the values of temporaries where they are used, so that a call in line reads as if it were written out.
 
+use std::collections::BTreeMap;
+
 use super::library::{may_fail, pure_function};
 use crate::front::syntax::{Expr, ExprKind, Part, Program, Stmt, StmtKind, VariableId};
 
 /// The largest value that is computed again for a second use, in nodes.
 pub const CHEAP: usize = 16;
 /// The same where nothing but an expression will do.
-pub const LARGEST: usize = 512;
+pub const LARGEST: usize = 128;
 /// The largest value that is moved at all, which bounds how deep an expression gets.
-const MOVABLE: usize = 2048;
+const MOVABLE: usize = 256;
+/// Past how many steps a value is moved.
+const FARTHEST: usize = 48;
 
 pub struct Forwarding<'a> {
     pub program: &'a Program,
@@ -27,9 +31,16 @@ fn definition(stmt: &Stmt) -> Option<(VariableId, &Expr)> {
     }
 }
 
-fn mentions(steps: &[Stmt], id: VariableId) -> usize {
-    let parts = steps.iter().flat_map(Stmt::all);
-    parts.filter(|part| part.names().contains(&id) || part.stmt().and_then(Stmt::declared) == Some(id)).count()
+/// How often each variable is named or declared.
+type Mentions = BTreeMap<VariableId, usize>;
+
+fn mentions(steps: &[Stmt]) -> Mentions {
+    let mut counts = Mentions::new();
+    for part in steps.iter().flat_map(Stmt::all) {
+        let named = part.names().iter().copied().chain(part.stmt().and_then(Stmt::declared));
+        named.for_each(|id| *counts.entry(id).or_default() += 1);
+    }
+    counts
 }
 
 /// It goes through a pointer or a subscript, so another name may mean the same.
@@ -76,57 +87,62 @@ impl Forwarding<'_> {
     }
 
     pub fn apply(&self, steps: Vec<Stmt>) -> Vec<Stmt> {
-        self.among(steps.clone(), &|id| mentions(&steps, id))
+        let in_all = mentions(&steps);
+        if in_all.keys().any(|&id| (self.is_local)(id)) { self.among(steps, &in_all) } else { steps }
     }
 
-    /// `in_all` counts a variable's mentions in these steps and in those around them.
-    fn among(&self, steps: Vec<Stmt>, in_all: &dyn Fn(VariableId) -> usize) -> Vec<Stmt> {
-        let before = steps.clone();
-        let mut steps: Vec<Stmt> = steps.into_iter().map(|stmt| self.inside(stmt, in_all)).collect();
+    /// `in_all` counts the mentions in these steps and in those around them.
+    fn among(&self, mut steps: Vec<Stmt>, in_all: &Mentions) -> Vec<Stmt> {
+        let before = mentions(&steps);
+        steps.iter_mut().for_each(|stmt| self.inside(stmt, in_all));
+        let of_one = |stmt: &Stmt| mentions(std::slice::from_ref(stmt));
+        let mut named: Vec<Mentions> = steps.iter().map(of_one).collect();
         for at in (0..steps.len()).rev() {
             let Some((id, value)) = definition(&steps[at]).filter(|(id, _)| (self.is_local)(*id)) else { continue };
-            let next = (at + 1..steps.len()).find(|&next| definition(&steps[next]).is_some_and(|it| it.0 == id));
-            let first = steps.iter().find(|it| mentions(std::slice::from_ref(it), id) > 0).and_then(definition);
-            let is_confined = || {
-                mentions(&before, id) == in_all(id) && first.is_some_and(|it| it.0 == id && !it.1.part().mentions(id))
-            };
-            let (value, end) = (value.clone(), next.map_or(steps.len(), |next| next + 1));
-            if (next.is_some() || is_confined()) && self.may_move(id, &value, &steps[at + 1..end], next.is_some()) {
-                for stmt in &mut steps[at + 1..end] {
-                    stmt.edit(&mut |expr| self.substitute(expr, id, &value));
+            let users: Vec<usize> = (0..steps.len()).filter(|&step| named[step].contains_key(&id)).collect();
+            let defines = |step: &usize| definition(&steps[*step]).is_some_and(|it| it.0 == id);
+            let next = users.iter().copied().filter(|&step| step > at).find(defines);
+            let is_confined = before.get(&id) == in_all.get(&id) && defines(&users[0]) && named[users[0]][&id] == 1;
+            let last = next.unwrap_or(users[users.len() - 1]);
+            let uses = named[at + 1..=last].iter().filter_map(|it| it.get(&id)).sum::<usize>() - usize::from(next.is_some());
+            if (next.is_some() || is_confined) && self.may_move(id, value, &steps[at + 1..=last], uses, next.is_some()) {
+                let value = value.clone();
+                for step in users.into_iter().filter(|step| (at + 1..=last).contains(step)) {
+                    steps[step].edit(&mut |expr| self.substitute(expr, id, &value));
+                    named[step] = of_one(&steps[step]);
                 }
                 steps.remove(at);
+                named.remove(at);
             }
         }
         steps
     }
 
     /// Forwards below a statement, and makes `if (c) x = a; else x = b;` one assignment.
-    fn inside(&self, mut stmt: Stmt, in_all: &dyn Fn(VariableId) -> usize) -> Stmt {
-        if !stmt.all().filter_map(Part::written).any(self.is_local) {
-            return stmt;
-        }
+    fn inside(&self, stmt: &mut Stmt, in_all: &Mentions) {
         match &mut stmt.kind {
             StmtKind::Block(all) | StmtKind::Steps(all) => *all = self.among(std::mem::take(all), in_all),
-            _ => stmt.contents().1.into_iter().for_each(|inner| *inner = self.inside(inner.clone(), in_all)),
+            _ => stmt.contents().1.into_iter().for_each(|inner| self.inside(inner, in_all)),
         }
-        let StmtKind::If { cond, arms } = &stmt.kind else { return stmt };
+        let StmtKind::If { cond, arms } = &stmt.kind else { return };
         let only = |arm: usize| match arms.get(arm)?.flattened()[..] {
             [only] => definition(only).filter(|(id, _)| (self.is_local)(*id)),
             _ => None,
         };
-        match (only(0), only(1)) {
-            (Some((id, then)), Some((same, otherwise))) if id == same => {
-                let target = cond.with(self.program.variables[id].ty.clone(), ExprKind::Variable(id));
-                target.set_to(cond.clone().select(then.clone(), otherwise.clone()))
-            }
-            _ => stmt,
+        if let (Some((id, then)), Some((same, otherwise))) = (only(0), only(1))
+            && id == same
+        {
+            let target = cond.with(self.program.variables[id].ty.clone(), ExprKind::Variable(id));
+            *stmt = target.set_to(cond.clone().select(then.clone(), otherwise.clone()));
         }
     }
 
     /// `is_redefined`: the last of `after` gives the variable its next value.
-    fn may_move(&self, id: VariableId, value: &Expr, after: &[Stmt], is_redefined: bool) -> bool {
-        let own = &self.program.variables[id];
+    fn may_move(&self, id: VariableId, value: &Expr, after: &[Stmt], uses: usize, is_redefined: bool) -> bool {
+        let (own, size) = (&self.program.variables[id], value.all().count());
+        if uses > 0 && (size > if uses > 1 { self.repeats_up_to } else { MOVABLE } || after.len() > FARTHEST) {
+            return false;
+        }
         let parts = || after.iter().flat_map(Stmt::all);
         let writes = parts().filter(|part| part.written() == Some(id)).count();
         let is_taken = |expr: &Expr| matches!(&expr.kind, ExprKind::AddressOf(it) if it.variable() == Some(id));
@@ -137,11 +153,11 @@ impl Forwarding<'_> {
             || own.attributes.any
             || is_volatile
             || value.all().any(acts)
-            || parts().any(|part| part.unknown().is_some() || part.expr().is_some_and(is_taken))
+            || parts().any(|part| part.unknown().is_some_and(|_| part.mentions(id)) || part.expr().is_some_and(is_taken))
         {
             return false;
         }
-        let (uses, size) = (mentions(after, id) - writes, value.all().count());
+        
         let reads = |stmt: &Stmt| definition(stmt).filter(|it| it.0 == id).map_or(stmt.part(), |it| it.1.part()).mentions(id);
         let last = after.iter().rposition(reads);
         // A call that may set `errno` must still be made.
@@ -157,9 +173,8 @@ impl Forwarding<'_> {
         let mut read = Vec::new();
         loads(value, &mut read);
         // An assignment stores after it has read, and so do the arms of a condition.
-        let is_read_first = !after[last].has_loop() && mentions(after[last].bodies(), id) == 0;
-        size <= if uses > 1 { self.repeats_up_to } else { MOVABLE }
-            && !after[..last + usize::from(!is_read_first)].iter().any(|stmt| changes(stmt, &read))
+        let is_read_first = !after[last].has_loop() && !after[last].bodies().iter().any(|it| it.part().mentions(id));
+        !after[..last + usize::from(!is_read_first)].iter().any(|stmt| changes(stmt, &read))
     }
 
     fn substitute(&self, expr: &mut Expr, id: VariableId, value: &Expr) -> bool {

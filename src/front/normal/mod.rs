@@ -12,6 +12,8 @@ mod lower;
 mod members;
 mod offsets;
 pub mod shape;
+mod updates;
+mod words;
 
 use std::collections::BTreeSet;
 
@@ -36,6 +38,8 @@ pub enum Pointers {
     Followed,
     /// Each that moves is a base and an integer, which may be data or outlast the region.
     Offsets,
+    /// So too, and the others are integers.
+    Words,
 }
 
 pub fn normalize(site: &Site, pointers: Pointers) -> Normal {
@@ -44,8 +48,14 @@ pub fn normalize(site: &Site, pointers: Pointers) -> Normal {
     let declared: BTreeSet<VariableId> = in_loops.filter_map(|part| part.stmt()?.declared()).collect();
     let is_own = |id| site.program.variables[id].is_temporary() || declared.contains(&id);
     members::scatter_arrays(site.program, &mut normal.statements, &is_own);
-    if pointers == Pointers::Offsets {
+    if pointers != Pointers::Followed {
         normal.replaced.extend(offsets::introduce(site, &mut normal.statements));
+    }
+    if pointers == Pointers::Words {
+        words::introduce(site, &mut normal.statements);
+    }
+    for statement in &mut normal.statements {
+        updates::simplify(site, statement);
     }
     Invariants::of(site, &normal.statements).freeze_pointers(&mut normal.statements);
     members::release_varying(site.program, &mut normal.statements);

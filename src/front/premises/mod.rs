@@ -48,11 +48,12 @@ pub fn wide_params(model: &Model) -> impl Iterator<Item = usize> {
 }
 
 impl Premises {
-    pub fn of(site: &Site, model: &Model, defines: &[String]) -> Result<Premises> {
+    /// Still without what it takes for granted of the build.
+    pub fn of(site: &Site, model: &Model) -> Result<Premises> {
         let objects = overlap::objects(site, model);
         let (pairs, followed) = (overlap::pairs(site, &model.scop, &objects), pointers::followed(site.program, model)?);
         let instance = site.function.surroundings.arguments.clone().unwrap_or_default();
-        let mut premises = Premises { objects, pairs, unbounded: None, followed, build: macros::facts(site, defines), instance };
+        let mut premises = Premises { objects, pairs, unbounded: None, followed, build: BuildFacts::default(), instance };
         premises.unbounded = overlap::unbounded(&model.scop, &premises.measured());
         Ok(premises)
     }

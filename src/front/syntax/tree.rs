@@ -130,7 +130,8 @@ pub enum Construct {
     UnnamedMember,
     BitField,
     PackedMember,
-    Throw,
+    /// `throw`, or a call of this function, which does not return.
+    Failure(String),
     /// `new` or `delete`.
     Allocation,
     /// The value of a lambda, which is no more than the variables that it captures.
@@ -213,31 +214,29 @@ pub enum Part<'a> {
     Expr(&'a Expr),
 }
 
-/// The operands of an expression, borrowed in either way.
+/// Calls `$each` with the operands of an expression, borrowed in either way.
 macro_rules! operands {
-    ($kind:expr) => {
+    ($kind:expr, $each:expr) => {
         match $kind {
-            ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Text | ExprKind::Size(..) | ExprKind::Variable(_) => {
-                vec![]
-            }
+            ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Text | ExprKind::Size(..) | ExprKind::Variable(_) => {}
             // Its parts are statements.
-            ExprKind::Unknown(_) => vec![],
+            ExprKind::Unknown(_) => {}
             ExprKind::Member { base: a, .. }
             | ExprKind::Convert(a)
             | ExprKind::Cast(a)
             | ExprKind::Unary(_, a)
             | ExprKind::AddressOf(a)
             | ExprKind::Dereference(a)
-            | ExprKind::Step { target: a, .. } => vec![a],
+            | ExprKind::Step { target: a, .. } => $each(a),
             ExprKind::Subscript { base: a, index: b }
             | ExprKind::Binary(_, a, b)
             | ExprKind::Compare(_, a, b)
             | ExprKind::And(a, b)
             | ExprKind::Or(a, b)
             | ExprKind::Comma(a, b)
-            | ExprKind::Assign { target: a, value: b, .. } => vec![a, b],
-            ExprKind::Select { cond, then, otherwise } => vec![cond, then, otherwise],
-            ExprKind::Call { arguments: all, .. } | ExprKind::List(all) => all.into_iter().collect(),
+            | ExprKind::Assign { target: a, value: b, .. } => [a, b].into_iter().for_each(|it| $each(it)),
+            ExprKind::Select { cond, then, otherwise } => [cond, then, otherwise].into_iter().for_each(|it| $each(it)),
+            ExprKind::Call { arguments: all, .. } | ExprKind::List(all) => all.into_iter().for_each($each),
         }
     };
 }
@@ -245,37 +244,47 @@ macro_rules! operands {
 impl<'a> Part<'a> {
     /// In source order.
     pub fn children(self) -> Vec<Part<'a>> {
-        fn both<'a>(exprs: impl IntoIterator<Item = &'a Expr>, stmts: &'a [Stmt]) -> Vec<Part<'a>> {
-            exprs.into_iter().map(Part::Expr).chain(stmts.iter().map(Part::Stmt)).collect()
-        }
-        match self {
-            Part::Expr(Expr { kind: ExprKind::Unknown(unknown), .. }) => both([], &unknown.parts),
-            Part::Expr(expr) => both(expr.operands(), &[]),
+        let mut all = Vec::new();
+        self.push_children(&mut all);
+        all
+    }
+
+    fn push_children(self, into: &mut Vec<Part<'a>>) {
+        let mut push = |expr: &'a Expr| into.push(Part::Expr(expr));
+        let below: &[Stmt] = match self {
+            Part::Expr(Expr { kind: ExprKind::Unknown(unknown), .. }) => &unknown.parts,
+            Part::Expr(expr) => return operands!(&expr.kind, push),
             Part::Stmt(stmt) => match &stmt.kind {
-                StmtKind::Empty | StmtKind::Continue | StmtKind::Break | StmtKind::Goto(_) => Vec::new(),
-                StmtKind::Declarations(all) => both([], all),
-                StmtKind::Declare { sizes, initialiser, .. } => both(sizes.iter().chain(initialiser), &[]),
-                StmtKind::DeclareType { sizes } => both(sizes, &[]),
-                StmtKind::Expr(first) | StmtKind::Assume(first) | StmtKind::If { cond: first, .. } | StmtKind::Switch { value: first, .. } => {
-                    both([first], stmt.bodies())
+                StmtKind::Empty | StmtKind::Continue | StmtKind::Break | StmtKind::Goto(_) => return,
+                StmtKind::Declarations(all) => all,
+                StmtKind::Declare { sizes, initialiser, .. } => return sizes.iter().chain(initialiser).for_each(push),
+                StmtKind::DeclareType { sizes } => return sizes.iter().for_each(push),
+                StmtKind::Return(value) => return value.iter().for_each(push),
+                StmtKind::Loop(it) => return into.extend(it.start.iter().map(Part::Stmt).chain(it.repeated())),
+                StmtKind::Expr(first)
+                | StmtKind::Assume(first)
+                | StmtKind::If { cond: first, .. }
+                | StmtKind::Switch { value: first, .. } => {
+                    push(first);
+                    stmt.bodies()
                 }
-                StmtKind::Loop(it) => it.start.iter().map(Part::Stmt).chain(it.repeated()).collect(),
                 StmtKind::Block(_)
                 | StmtKind::Steps(_)
                 | StmtKind::Once(_)
                 | StmtKind::Labelled(..)
-                | StmtKind::Unknown(_) => both([], stmt.bodies()),
-                StmtKind::Return(value) => both(value, &[]),
+                | StmtKind::Unknown(_) => stmt.bodies(),
             },
-        }
+        };
+        into.extend(below.iter().map(Part::Stmt));
     }
 
     /// This node and all below it, in source order.
     pub fn all(self) -> impl Iterator<Item = Part<'a>> {
-        let mut stack = vec![self];
+        let (mut first, mut stack) = (Some(self), Vec::new());
         std::iter::from_fn(move || {
-            let part = stack.pop()?;
-            stack.extend(part.children().into_iter().rev());
+            let (part, before) = (first.take().or_else(|| stack.pop())?, stack.len());
+            part.push_children(&mut stack);
+            stack[before..].reverse();
             Some(part)
         })
     }
@@ -476,12 +485,18 @@ impl Expr {
         self.part().all()
     }
 
-    pub fn operands(&self) -> Vec<&Expr> {
-        operands!(&self.kind)
+    pub fn operands<'a>(&'a self) -> Vec<&'a Expr> {
+        let mut all = Vec::new();
+        let mut push = |operand: &'a Expr| all.push(operand);
+        operands!(&self.kind, push);
+        all
     }
 
-    pub fn operands_mut(&mut self) -> Vec<&mut Expr> {
-        operands!(&mut self.kind)
+    pub fn operands_mut<'a>(&'a mut self) -> Vec<&'a mut Expr> {
+        let mut all = Vec::new();
+        let mut push = |operand: &'a mut Expr| all.push(operand);
+        operands!(&mut self.kind, push);
+        all
     }
 
     pub fn number(&self) -> Option<Type> {

@@ -43,6 +43,9 @@ impl<'a> Reader<'a> {
         if is_special_value(&callee.name()) {
             return literal(cursor, Construct::Other);
         }
+        if callee.ty().spelling().ends_with("__attribute__((noreturn))") {
+            return Err(Construct::Failure(callee.name()));
+        }
         let (given, parameters) = (cursor.arguments(), callee.ty().parameters());
         let mut given = given.as_slice();
         let object = match (named, given.split_first()) {

@@ -167,7 +167,7 @@ impl<'a> Reader<'a> {
             (CXCursor_StmtExpr, _) => return Err(Construct::StatementExpression),
             (CXCursor_CompoundLiteralExpr, _) => return Err(Construct::CompoundLiteral),
             (CXCursor_GenericSelectionExpr, _) => return Err(Construct::Generic),
-            (CXCursor_CXXThrowExpr, _) => return Err(Construct::Throw),
+            (CXCursor_CXXThrowExpr, _) => return Err(Construct::Failure("throw".to_owned())),
             (CXCursor_CXXNewExpr | CXCursor_CXXDeleteExpr, _) => return Err(Construct::Allocation),
             _ => return Err(Construct::Other),
         })

@@ -134,6 +134,12 @@ impl Reader<'_> {
             ("empty", []) => count.clone().compare(Compare::Eq, count.literal(0.0)),
             // These name the object twice.
             _ if object.has_effects() => return None,
+            ("at", [index]) if !index.has_effects() => {
+                let failure = Unknown { construct: Construct::Failure("throw".to_owned()), parts: Vec::new() };
+                let [passes, fails] = [ExprKind::Int(0), ExprKind::Unknown(failure)].map(|kind| index.with(Ty::Void, kind));
+                let test = index.clone().compare(Compare::Lt, count).select(passes, fails);
+                elements.at(index.with(index.ty.clone(), ExprKind::Comma(Box::new(test), Box::new(index.clone()))))
+            }
             ("back", []) => elements.at(count.clone().binary(Binary::Sub, count.literal(1.0))),
             ("end" | "cend", []) => first.binary(Binary::Add, count),
             _ => return None,

@@ -79,7 +79,7 @@ impl Walker<'_> {
             return Err(Refusal::new(at, Cause::WrappingPointer(self.program.quote(expr))));
         }
         let (id, element) = match address.array {
-            Symbol::Members(id, element) => (id, element),
+            Symbol::Members(id, _, element) => (id, element),
             Symbol::Variable(id) => (id, self.whole_variable(at, id)?.1),
             _ => return Err(self.unsupported(expr)),
         };
@@ -93,7 +93,7 @@ impl Walker<'_> {
     pub(super) fn whole_variable(&mut self, at: usize, id: VariableId) -> Reading<(Address, Type)> {
         match self.variable(id).element {
             Element::Number(element) => {
-                self.note_shape(at, id, 1).map(|()| (Address::whole(Symbol::Variable(id)), element))
+                self.note_shape(at, id).map(|()| (Address::whole(Symbol::Variable(id)), element))
             }
             Element::Pointer => self.fault(at, id, VariableFault::Rows),
             Element::Struct { .. } | Element::Other => {
@@ -115,7 +115,7 @@ impl Walker<'_> {
         };
         let (base, points_to) = match address.array {
             _ if address.depends_on_data() => return self.fault(at, id, VariableFault::PointsByData),
-            Symbol::Members(base, element) => (self.variable(base), Element::Number(element)),
+            Symbol::Members(base, _, element) => (self.variable(base), Element::Number(element)),
             array => array
                 .variable()
                 .map_or((variable, Element::Other), |base| (self.variable(base), self.variable(base).element)),
@@ -235,15 +235,10 @@ impl Walker<'_> {
         if !is_whole || !is_stored || self.site.declares(id) || struct_bytes % bytes != 0 || offset % bytes != 0 {
             return Err(unplaced());
         }
-        if let Some((known, _)) =
-            self.out.records.insert(id, (element, field.spelling.clone())).filter(|(it, _)| *it != element)
-        {
-            return Err(Refusal::new(
-                at,
-                Cause::MixedMembers { array: program.text(id).to_owned(), types: [known, element] },
-            ));
-        }
-        self.note_shape(at, id, struct_bytes / bytes)?;
-        Ok(address.member(Symbol::Members(id, element), struct_bytes / bytes, offset / bytes))
+        let types = self.out.records.entry(id).or_default();
+        let others = types.iter().position(|(known, _)| *known == element).unwrap_or(types.len());
+        types.extend((others == types.len()).then(|| (element, field.spelling.clone())));
+        self.note_shape(at, id)?;
+        Ok(address.member(Symbol::Members(id, others, element), struct_bytes / bytes, offset / bytes))
     }
 }

@@ -8,18 +8,14 @@ use crate::front::syntax::{Extent, VariableId};
 use crate::poly::Affine;
 
 impl Walker<'_> {
-    /// Notes the extents of a variable each of whose elements is `scale` elements of the model.
-    pub(super) fn note_shape(&mut self, at: usize, id: VariableId, scale: i64) -> Reading<()> {
+    pub(super) fn note_shape(&mut self, at: usize, id: VariableId) -> Reading<()> {
         let variable = self.variable(id);
         if variable.is_volatile {
             return self.fault(at, id, VariableFault::Volatile);
         }
         if !self.out.shapes.contains_key(&id) {
             let extents = (0..variable.extents.len()).map(|dimension| self.extent(at, id, dimension));
-            let mut extents: Vec<_> = extents.collect::<Reading<_>>()?;
-            if let Some(Some(last)) = extents.last_mut() {
-                *last = last.clone() * scale;
-            }
+            let extents = extents.collect::<Reading<_>>()?;
             self.out.shapes.insert(id, extents);
         }
         Ok(())

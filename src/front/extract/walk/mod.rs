@@ -84,13 +84,26 @@ struct Walker<'a> {
 /// Whether the region is static control.
 pub fn check(site: &Site) -> Reading<()> {
     let checked = poly::budget("reading the region", || {
-        Ok(site.loop_pragmas().and_then(|_| first_walk(site)).and_then(|(normal, _)| normal.unwritable.map_or(Ok(()), Err)))
+        Ok(site.loop_pragmas().and_then(|_| writable_walk(site)).and_then(|(normal, _)| normal.unwritable.map_or(Ok(()), Err)))
     });
     checked.unwrap_or_else(|error| Err(Refusal::new(site.range.start, Cause::Failed(error))))
 }
 
 /// The normal form that has a model, and a first draft of that.
 pub fn first_walk(site: &Site) -> Reading<(Normal, Draft)> {
+    writable_walk(site).or_else(|refusal| {
+        if !matches!(*refusal.cause.innermost(), Cause::LoadedPointer(_) | Cause::PointerValue(_) | Cause::UnplacedPointer(_) | Cause::Variable(..)) {
+            return Err(refusal);
+        }
+        let normal = normalize(site, Pointers::Words);
+        match walk(site, &normal, &Findings::default()) {
+            Ok(draft) => Ok((Normal { unwritable: Some(refusal), ..normal }, draft)),
+            Err(_) => Err(refusal),
+        }
+    })
+}
+
+fn writable_walk(site: &Site) -> Reading<(Normal, Draft)> {
     let (variables, normal) = (&site.program.variables, normalize(site, Pointers::Followed));
     match walk(site, &normal, &Findings::default()) {
         Ok(draft) => Ok((normal, draft)),

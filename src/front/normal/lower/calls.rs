@@ -6,17 +6,17 @@ use super::expressions::is_divisible;
 use super::{Frame, Lowering};
 use crate::base::limits::NESTING;
 use crate::front::normal::jumps::Skipping;
-use crate::front::normal::library::{classification, library_name};
+use crate::front::normal::library::{classification, library_name, pure_function};
 use crate::front::refusal::{Cause, Refusal, VariableFault};
 use crate::front::syntax::*;
 use crate::model::Binary;
 use crate::poly::Compare;
 
 /// How many expressions may be put in line for one region, and how deeply calls may nest.
-const WORK: usize = 20_000;
+const WORK: usize = 6000;
 const FRAMES: usize = 12;
 /// The largest function that is put in line, in nodes.
-const LARGEST: usize = 1500;
+const LARGEST: usize = 3000;
 /// Up to this many elements, `memcpy` and `memset` are assignments, and above it a loop.
 const UNROLLED: i128 = 8;
 
@@ -177,6 +177,7 @@ impl Lowering<'_> {
             && self.frames.iter().all(|frame| frame.function != id)
             && (self.work < WORK && self.frames.len() < FRAMES && self.depth < NESTING)
             && function.parts().nth(LARGEST).is_none()
+            && !self.is_hopeless
     }
 
     pub(super) fn call(&mut self, here: Expr, name: &str, function: Option<FunctionId>, arguments: &[Expr], out: &mut Vec<Stmt>) -> Expr {
@@ -190,7 +191,12 @@ impl Lowering<'_> {
         let known = builtin.and_then(|builtin| classification(builtin, &call, &arguments)).map(|it| it.converted(&call.ty));
         match known.or_else(|| function.is_none().then(|| self.fill(library_name(name), &arguments, out)).flatten()) {
             Some(value) => value,
-            None if function.is_none() => self.of_aggregates(call, out),
+            None if function.is_none() => {
+                let value = self.of_aggregates(call, out);
+                let is_known = self.program.unknown_functions.contains(name) || pure_function(&value).is_some();
+                self.is_hopeless |= value.part().called().is_some() && !is_known;
+                value
+            }
             None => call,
         }
     }

@@ -38,6 +38,8 @@ pub struct Lowering<'a> {
     hoisted: BTreeSet<VariableId>,
     /// The present statement's text names something that has been replaced.
     is_altered: bool,
+    /// There will be no model, since a call that is not understood has been met. Putting more in line gains nothing.
+    is_hopeless: bool,
     /// How many expressions have been put in line, and how deep the present one lies.
     work: usize,
     depth: usize,
@@ -56,6 +58,7 @@ impl<'a> Lowering<'a> {
             pinned: BTreeSet::new(),
             hoisted: site.hoisted().into_iter().flat_map(Stmt::declarations).filter_map(Stmt::declared).collect(),
             is_altered: false,
+            is_hopeless: false,
             work: 0,
             depth: 0,
             replaced: BTreeSet::new(),
@@ -211,8 +214,20 @@ impl<'a> Lowering<'a> {
                         out.extend(arms.get(usize::from(holds == 0)).map(|arm| self.statement(arm)));
                     }
                     None => {
-                        let arms = arms.iter().map(|arm| self.statement(arm)).collect();
-                        out.push(Stmt::invented(&range, StmtKind::If { cond, arms }));
+                        let lowered = |arm: &Stmt| {
+                            let (was_hopeless, arm) = (self.is_hopeless, self.statement(arm));
+                            self.is_hopeless &= was_hopeless || !fails(&arm);
+                            arm
+                        };
+                        let mut arms: Vec<Stmt> = arms.iter().map(lowered).collect();
+                        // That no assertion fails is tested in advance, and the source's loops run if one would.
+                        let Some(failing) = arms.iter().position(fails) else {
+                            return out.push(Stmt::invented(&range, StmtKind::If { cond, arms }));
+                        };
+                        arms.remove(failing);
+                        let holds = if failing == 0 { cond.unary(crate::model::Unary::Not) } else { cond };
+                        out.push(Stmt::invented(&range, StmtKind::Assume(holds)));
+                        out.extend(arms);
                     }
                 }
             }
@@ -267,6 +282,16 @@ impl<'a> Lowering<'a> {
         self.pinned.extend(self.program.variables.keys().skip(mark.0));
         counted
     }
+}
+
+/// It surely ends in something that does not return.
+fn fails(stmt: &Stmt) -> bool {
+    let all = stmt.flattened();
+    let is_straight = |it: &&Stmt| matches!(it.kind, StmtKind::Expr(_) | StmtKind::Declare { .. });
+    let is_failure = |it: &&Stmt| {
+        matches!(&it.kind, StmtKind::Expr(Expr { kind: ExprKind::Unknown(Unknown { construct: Construct::Failure(_), .. }), .. }))
+    };
+    all.iter().take_while(|it| is_straight(it)).any(is_failure)
 }
 
 /// The statement with its `++` and `--` on variables as statements of their own, before it and after it.

@@ -44,14 +44,14 @@ pub fn shared_element(
 }
 
 /// Judges single pairs of instances. It never contradicts the verdict: under a legal schedule nothing is broken.
-pub struct Referee<'a> {
+pub struct PairCheck<'a> {
     scene: &'a Scene<'a>,
     judgement: Rc<crate::legality::Judgement>,
 }
 
-impl<'a> Referee<'a> {
-    pub fn new(scene: &'a Scene<'a>) -> Referee<'a> {
-        Referee { scene, judgement: scene.state.judgement() }
+impl<'a> PairCheck<'a> {
+    pub fn new(scene: &'a Scene<'a>) -> PairCheck<'a> {
+        PairCheck { scene, judgement: scene.state.judgement() }
     }
 
     pub fn has_objections(&self) -> bool {

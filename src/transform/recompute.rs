@@ -1,0 +1,177 @@
+//! `recompute`: each read of an array or scalar computes the value again, so that it waits for no write.
+
+use std::rc::Rc;
+
+use super::Step;
+use crate::base::diag::{Diagnostic, Result, bail};
+use crate::legality::Analysis;
+use crate::model::{Access, AccessKind, Action, Body, Expr, ExprKind, Scop, Subscript, Type};
+use crate::poly::{Affine, Cond, Map, Set, Var, last_writes};
+use crate::script::suggest;
+
+/// Through how many statements a value is followed back, and how many reads it may come to.
+const DEPTH: usize = 8;
+const READS: usize = 256;
+
+/// Where some instances of a read get their value from.
+struct Producer {
+    statement: usize,
+    /// Which instances, and the producer's iterators for them.
+    cond: Cond,
+    args: Vec<Affine>,
+}
+
+/// An instance of one statement, in terms of the iterators of the one that is being rewritten.
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    statement: usize,
+    args: &'a [Affine],
+    /// The instances of the rewritten statement that come here.
+    domain: &'a Set,
+    depth: usize,
+}
+
+struct Rewriter<'a> {
+    scop: &'a Scop,
+    times: &'a [Map],
+    array: usize,
+    accesses: Vec<Access>,
+}
+
+impl Step {
+    pub(super) fn recompute(&mut self, name: &str) -> Result<()> {
+        let input = self.plan.scop().clone();
+        let Some(array) = input.arrays.iter().position(|array| array.name == name) else {
+            let names: Vec<String> = input.arrays.iter().map(|array| array.name.clone()).collect();
+            return Err(Diagnostic::new(format!("there is no array or scalar `{name}`")).note(suggest(name, "names", &names)));
+        };
+        if input.original.leaves.len() != input.statements.len() || input.statements.iter().any(|it| it.body == Body::Opaque) {
+            bail!("that needs each statement in one piece, and with its body");
+        }
+        let (mut scop, times, mut readers) = (Scop::clone(&input), input.original.flat_maps(), Vec::new());
+        for (at, statement) in scop.statements.iter_mut().enumerate() {
+            if !statement.accesses.iter().any(|it| it.array == array && it.kind == AccessKind::Read) {
+                continue;
+            }
+            let args: Vec<Affine> = (0..statement.iterators.len()).map(|at| Var::Iter(at).into()).collect();
+            let mut rewriter = Rewriter { scop: &input, times: &times, array, accesses: Vec::new() };
+            let place = Place { statement: at, args: &args, domain: &input.statements[at].domain, depth: 0 };
+            statement.body = Body::Actions(rewriter.actions(statement.body.actions(), place)?);
+            statement.accesses = rewriter.accesses;
+            readers.push(format!("S{at}"));
+        }
+        if readers.is_empty() || !input.is_written(array) {
+            bail!("the region does not both write and read {name}");
+        }
+        self.notes.push(format!("{name} is computed again where {} read it", readers.join(", ")));
+        self.plan.analysis = Analysis::new(Rc::new(scop));
+        Ok(())
+    }
+}
+
+impl Rewriter<'_> {
+    fn actions(&mut self, actions: &[Action], at: Place) -> Result<Vec<Action>> {
+        let action = |action: &Action| {
+            let expr = self.expr(action.expr(), at)?;
+            Ok(match action {
+                Action::Assign { target, .. } => Action::Assign { target: self.access(*target, at)?, value: expr },
+                Action::If { then, otherwise, .. } => {
+                    Action::If { cond: expr, then: self.actions(then, at)?, otherwise: self.actions(otherwise, at)? }
+                }
+            })
+        };
+        actions.iter().map(action).collect()
+    }
+
+    fn expr(&mut self, expr: &Expr, at: Place) -> Result<Expr> {
+        let mut own = expr.clone();
+        match &mut own.kind {
+            ExprKind::Index(value) => *value = value.at(at.args),
+            ExprKind::Holds(cond) => *cond = cond.at(at.args),
+            ExprKind::Load(access) => return self.load(*access, expr.ty, at),
+            _ => {}
+        }
+        for operand in own.operands_mut() {
+            *operand = self.expr(operand, at)?;
+        }
+        Ok(own)
+    }
+
+    /// Makes an access of the statement at `at` one of the rewritten statement's.
+    fn access(&mut self, position: usize, at: Place) -> Result<usize> {
+        let own = &self.scop.statements[at.statement].accesses[position];
+        let subscript = |subscript: &Subscript| match subscript {
+            Subscript::Affine(value) => Ok(Subscript::Affine(value.at(at.args))),
+            Subscript::Data(value) => self.expr(value, at).map(Subscript::Data),
+        };
+        let subscripts = own.subscripts.iter().map(subscript).collect::<Result<Vec<_>>>()?;
+        let relation = at.domain.map_to(at.args).set_tuple_name(crate::poly::Dim::Out, &crate::model::statement_name(at.statement));
+        let is_whole = at.depth == 0 && self.scop.statements[at.statement].domain.is_subset(at.domain)?;
+        let (relation, certain) = (relation.apply_range(&own.relation).ok()?, own.certain && is_whole);
+        if self.accesses.len() == READS {
+            bail!("that makes more than {READS} accesses in one statement, which is the limit");
+        }
+        let guard = own.guard.as_ref().map(|guard| guard.at(at.args));
+        self.accesses.push(Access { subscripts, relation, certain, guard, ..own.clone() });
+        Ok(self.accesses.len() - 1)
+    }
+
+    fn load(&mut self, position: usize, ty: Type, at: Place) -> Result<Expr> {
+        let own = &self.scop.statements[at.statement].accesses[position];
+        // What the producer read may have been overwritten since, so that is computed again too.
+        let is_replaced = if at.depth == 0 { own.array == self.array } else { self.scop.is_written(own.array) };
+        if !is_replaced {
+            return Ok(Expr::new(ty, ExprKind::Load(self.access(position, at)?)));
+        }
+        if at.depth == DEPTH {
+            bail!("`{}` is computed from its own earlier values", own.text);
+        }
+        let (mut rest, mut arms) = (at.domain.intersect_params(&self.scop.context), Vec::new());
+        for Producer { statement, cond, args } in self.producers(at.statement, own)? {
+            let (cond, args) = (cond.at(at.args), args.iter().map(|arg| arg.at(at.args)).collect::<Vec<_>>());
+            let [Action::Assign { value, .. }] = self.scop.statements[statement].body.actions() else {
+                bail!("S{statement}, which writes `{}`, is more than one assignment", own.text);
+            };
+            if !rest.such_that(&cond).is_empty()? {
+                let place = Place { statement, args: &args, domain: &at.domain.such_that(&cond), depth: at.depth + 1 };
+                arms.push((cond.clone(), self.expr(value, place)?));
+                rest = rest.such_that(&cond.negated());
+            }
+        }
+        let last = match (rest.is_empty()?, arms.pop()) {
+            (true, Some((_, value))) => value,
+            (false, _) if at.depth > 0 => bail!("it is computed from `{}`, which is overwritten later", own.text),
+            (_, last) => {
+                arms.extend(last);
+                let unfed = at.domain.such_that(&Cond::all(arms.iter().map(|(cond, _)| cond.negated())));
+                Expr::new(ty, ExprKind::Load(self.access(position, Place { domain: &unfed, ..at })?))
+            }
+        };
+        let chosen = |otherwise: Expr, (cond, then): (Cond, Expr)| {
+            let cond = Expr::new(Type::INT, ExprKind::Holds(cond));
+            Expr::new(ty, ExprKind::Select(Box::new(cond), Box::new(then), Box::new(otherwise)))
+        };
+        Ok(arms.into_iter().rev().fold(last, chosen))
+    }
+
+    fn producers(&self, statement: usize, read: &Access) -> Result<Vec<Producer>> {
+        let (scop, is_write) = (self.scop, |it: &&Access| it.array == read.array && it.kind == AccessKind::Write);
+        let reader = &scop.statements[statement];
+        if reader.accesses.iter().any(|it| is_write(&it)) && reader.body.actions().len() > 1 {
+            bail!("S{statement} both writes and reads `{}`", read.text);
+        }
+        if let Some(write) = scop.accesses().filter(is_write).find(|it| !it.certain).or(read.affine_subscripts().is_none().then_some(read)) {
+            bail!("data decides whether or where `{}` is touched", write.text);
+        }
+        let within = |access: &Access| access.relation.intersect_params(&scop.context);
+        let writes: Vec<Map> = scop.accesses().filter(is_write).map(within).collect();
+        let producer = |flow: Map| {
+            let back = flow.align_params(&scop.context).reverse();
+            let statement = scop.statement_of(&back.range())?;
+            let args = (0..scop.statements[statement].iterators.len()).map(|at| back.output(at).expression());
+            let cond = back.domain().coalesce().condition(&reader.domain.intersect_params(&scop.context))?;
+            Ok(Producer { statement, cond, args: args.collect::<Result<_>>()? })
+        };
+        last_writes(&[within(read)], &writes, self.times)?.into_iter().map(producer).collect()
+    }
+}
