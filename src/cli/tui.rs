@@ -7,10 +7,12 @@ use crate::tui::{self, Colours, Settings, Start};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A C, JSCOP or OpenScop file, or the name of a built-in kernel
+    /// A file, the name of a built-in kernel, or a project: a folder or a compile_commands.json
     input: Option<String>,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    listing: super::report::Listing,
     #[command(flatten)]
     looks: Looks,
 }
@@ -40,8 +42,16 @@ fn start(start: Start, input: Input, allow_illegal: bool, Looks { theme, colours
     tui::run(Settings { start, input, allow_illegal, theme, colours, ascii }).map(|()| Answer::Yes)
 }
 
-pub fn run(Args { input, options, looks }: Args) -> Result<Answer> {
+pub fn run(Args { input, options, listing, looks }: Args) -> Result<Answer> {
     let scripts = options.scripts()?;
+    if let Some(name) = input.as_deref().filter(|name| listing.is_given() || crate::front::project::is_project(name)) {
+        if !scripts.commands().is_empty() {
+            bail!("a script is for one region, not for a list of loops");
+        }
+        let settings = crate::survey::Settings { fixes: crate::review::Fixes::Skipped, ..listing.settings()? };
+        let project = Start::Project(Box::new((options.project(name)?, settings)));
+        return start(project, Input::default(), options.allow_illegal, looks);
+    }
     let opened = scripts.input(options.input(input.as_deref().unwrap_or_default())?);
     let first = match &input {
         Some(_) => Start::Input(scripts.commands(), scripts.comments),

@@ -116,12 +116,7 @@ impl Session {
             let given = self.input.params.iter().rev().find(|(name, _)| *name == param.name);
             given.map(|(_, value)| *value).or(param.default).unwrap_or(FALLBACK_SIZE)
         };
-        let (params, given) = (&self.opened.scop.params, |name: &String| self.input.params.iter().any(|it| it.0 == *name));
-        let mut sizes = self.opened.scop.consistent(params.iter().map(value).collect());
-        for (size, param) in sizes.iter_mut().zip(params).filter(|(_, param)| given(&param.name)) {
-            *size = value(param);
-        }
-        sizes
+        self.opened.scop.consistent(self.opened.scop.params.iter().map(value).collect())
     }
 
     /// The state after `script`. Prefixes that were seen lately are not computed again.

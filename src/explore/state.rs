@@ -6,7 +6,7 @@ use std::rc::Rc;
 use crate::base::diag::{Diagnostic, Result, Severity};
 use crate::codegen::{self, Ast, Listing, NestCache};
 use crate::deps::Dependence;
-use crate::legality::{self, Judgement, Lanes, LoopFacts, Verdict};
+use crate::legality::{self, Judgement,  LoopFacts, Verdict};
 use crate::model::{Schedule, Scop};
 use crate::poly::budget;
 use crate::script::{Command, FastMath};
@@ -153,12 +153,6 @@ impl State {
             budget("studying the loops", || legality::facts(&self.plan().analysis, self.schedule())).map(Rc::new)
         };
         self.facts.get_or_init(compute).clone()
-    }
-
-    /// How wide the loop `id` can be vectorized under `fastmath`, and what forbids more.
-    pub fn lanes(&self, id: usize, fastmath: FastMath) -> Result<Lanes> {
-        self.dependences()?;
-        budget("studying the loops", || legality::lanes(&self.plan().analysis, self.schedule(), id, fastmath))
     }
 
     pub fn ast(&self) -> Result<Rc<Ast>> {

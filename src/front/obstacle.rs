@@ -86,7 +86,8 @@ impl Exits<'_> {
     /// Where the loop computes or loads something that `part` depends on, beyond counting.
     fn computed_in(&self, part: Part, seen: &mut BTreeSet<VariableId>) -> Option<usize> {
         let is_varying = |expr: &&Expr| {
-            (expr.is_element() || matches!(expr.kind, ExprKind::Member { variable: None, .. })) && !self.invariants.holds(expr)
+            let is_load = expr.is_element() || matches!(expr.kind, ExprKind::Member { variable: None, .. });
+            (is_load || expr.number().is_some_and(crate::model::Type::is_float)) && !self.invariants.holds(expr)
         };
         if let Some(load) = part.all().filter_map(Part::expr).find(is_varying) {
             return Some(load.range.start);

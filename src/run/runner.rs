@@ -98,7 +98,12 @@ impl Runner {
 
     /// Builds C that defines the entry.
     pub fn compiled(&mut self, compiler: &Path, source: &[u8], flags: &[String]) -> Result<Library> {
-        let (file, path) = (self.new_file("c"), self.new_file("so"));
+        self.compiled_as("c", compiler, source, flags)
+    }
+
+    /// The extension tells the compiler the language.
+    pub fn compiled_as(&mut self, extension: &str, compiler: &Path, source: &[u8], flags: &[String]) -> Result<Library> {
+        let (file, path) = (self.new_file(extension), self.new_file("so"));
         files::write(&file, source)?;
         let mut build = Command::new(compiler);
         // Whatever else the file defines, and what that needs from other files, is dropped.

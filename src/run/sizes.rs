@@ -50,6 +50,14 @@ fn nearest(allowed: &Set, wanted: &[i64], first: &[usize]) -> Result<Option<Vec<
     Ok(Some(found))
 }
 
+/// The same among the points at which each parameter with a formula has the value of that.
+fn real_nearest(scop: &Scop, allowed: &Set, wanted: &[i64], first: &[usize]) -> Result<Option<Vec<i64>>> {
+    let computed: Vec<usize> = (0..wanted.len()).filter(|&at| scop.params[at].formula.is_some()).collect();
+    let Some(free) = nearest(allowed, &scop.consistent(wanted.to_vec()), first)? else { return Ok(None) };
+    let real = scop.consistent(free);
+    Ok(nearest(allowed, &real, &[&computed, first].concat())?.filter(|found| *found == scop.consistent(found.clone())))
+}
+
 pub fn describe(scop: &Scop, sizes: &[i64]) -> String {
     let values = scop.params.iter().zip(sizes).map(|(param, value)| format!("{}={value}", param.name));
     if sizes.is_empty() { "the source's fixed sizes".to_owned() } else { values.collect::<Vec<_>>().join(", ") }
@@ -57,7 +65,7 @@ pub fn describe(scop: &Scop, sizes: &[i64]) -> String {
 
 /// `wanted`, with the parameters that the user did not give moved into the context if need be.
 pub fn allowed(scop: &Scop, wanted: &[i64], given: &[usize]) -> Result<Vec<i64>> {
-    match budget("choosing sizes", || nearest(&scop.context, wanted, given))? {
+    match budget("choosing sizes", || real_nearest(scop, &scop.context, wanted, given))? {
         Some(sizes) if given.iter().all(|&at| sizes[at] == wanted[at]) => Ok(sizes),
         _ => bail!("the region is not valid at {}: it assumes {}", describe(scop, wanted), scop.context.text()?),
     }
@@ -107,7 +115,7 @@ impl Chooser<'_> {
         if !self.given.is_empty() {
             let mut sizes = spread(largest + 3);
             self.given.iter().for_each(|&at| sizes[at] = self.usual[at]);
-            trials.push(allowed(self.scop, &sizes, &self.given)?);
+            trials.push(allowed(self.scop, &self.scop.consistent(sizes), &self.given)?);
         }
         let mut seen = BTreeSet::new();
         trials.retain(|sizes| seen.insert(sizes.clone()));
@@ -123,8 +131,8 @@ impl Chooser<'_> {
     /// Sizes in `allowed` near `wanted`, with all but the largest halved first until the work is small.
     fn affordable(&self, allowed: &Set, mut wanted: Vec<i64>) -> Result<Option<Vec<i64>>> {
         loop {
-            let Some(sizes) = budget("choosing sizes", || nearest(allowed, &wanted, &[]))? else { return Ok(None) };
-            let mut order: Vec<usize> = (0..wanted.len()).filter(|&at| wanted[at] > 4).collect();
+            let Some(sizes) = budget("choosing sizes", || real_nearest(self.scop, allowed, &wanted, &[]))? else { return Ok(None) };
+            let mut order: Vec<usize> = (0..wanted.len()).filter(|&at| wanted[at] > 4 && self.scop.params[at].formula.is_none()).collect();
             order.sort_by_key(|&at| -wanted[at]);
             match order.get(1).or(order.first()) {
                 Some(&at) if !self.is_cheap(&sizes) => wanted[at] /= 2,

@@ -125,8 +125,12 @@ pub struct Build<'a> {
 
 impl Build<'_> {
     fn library(&self, runner: &mut Runner, text: &[u8], more: &[String]) -> Result<Library> {
-        let flags = [&self.region.flags[..], &self.flags, &self.compiler.own_flags, more].concat();
-        runner.compiled(&self.compiler.path, text, &flags)
+        let is_cpp = self.region.program.is_cpp;
+        // A language among the build's flags must not hold for the object file after them.
+        let own = ["-xnone"].into_iter().chain(["-fno-access-control", "-lstdc++"].into_iter().filter(|_| is_cpp));
+        let own: Vec<String> = own.map(String::from).collect();
+        let flags = [&self.region.flags[..], &self.flags, &self.compiler.own_flags, &own, more].concat();
+        runner.compiled_as(if is_cpp { "cpp" } else { "c" }, &self.compiler.path, text, &flags)
     }
 
     pub fn source(&self, runner: &mut Runner) -> Result<Library> {

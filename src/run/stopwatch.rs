@@ -111,11 +111,12 @@ impl<'a> Stopwatch<'a> {
 
     /// The source, and the same file with a schedule, at -O3 for the host and with the freedom of its fastmath.
     pub fn both(&mut self, ast: &Ast, setting: &Setting) -> Result<[Program; 2]> {
-        let Some(region) = self.session.opened().region().filter(|_| !synthetic::is_opaque(&self.scop)) else {
+        let region = self.session.opened().region().filter(|_| !synthetic::is_opaque(&self.scop));
+        let Some((region, Ok(host))) = region.map(|region| (region, Host::new(region, setting.reach))) else {
             let original = Ast { fastmath: ast.fastmath, ..source::original_order(self.session, &self.scop)? };
             return Ok([self.generated(&original, true)?, self.generated(ast, setting.llvm_vectorizers)?]);
         };
-        let (host, flags) = (Host::new(region, setting.reach), setting.compiler.fast_flags(ast.fastmath));
+        let flags = setting.compiler.fast_flags(ast.fastmath);
         let build = Build { region, host, compiler: setting.compiler, flags };
         let source = build.source(&mut self.runner)?;
         let scheduled = build.scheduled(&mut self.runner, ast, setting.back_end, setting.llvm_vectorizers)?;
@@ -129,6 +130,7 @@ impl<'a> Stopwatch<'a> {
         };
         let (compiler, host) =
             (&source::Toolset::default().compiler()?, Host::new(region, Reach::Sized(&self.setup.params)));
+        let host = host.map_err(|why| crate::base::diag::Diagnostic::new(format!("the region's own text cannot be run: {why}")))?;
         let flags = [compiler.fast_flags(fastmath), vec!["-mllvm".to_owned(), "-polly".to_owned()]].concat();
         Ok(Program { library: Build { region, host, compiler, flags }.source(&mut self.runner)?, exact: false })
     }

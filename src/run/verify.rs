@@ -101,18 +101,21 @@ pub fn verify(
     progress(Progress { done: 0, total: 1, doing: "compiling".to_owned() });
     let opaque = synthetic::is_opaque(state.scop());
     // An import may have moved an opaque body's accesses, and only the order can be checked.
-    let scop = if opaque { state.scop() } else { &session.opened().scop };
+    let compiler = &options.toolset.compiler()?;
+    let reach = if compiler.can_zero_locals() { Reach::Function } else { Reach::Region };
+    let host = session.opened().region().filter(|_| !opaque).map(|region| (region, Host::new(region, reach)));
+    // Without the source's loops to fall back on, only the sizes that the script assumes can run.
+    let is_narrowed = !state.scop().tested.is_empty() && matches!(host, Some((_, Err(_))));
+    let scop = if opaque || is_narrowed { state.scop() } else { &session.opened().scop };
     let (ast, original) = (state.ast()?, source::original_order(session, scop)?);
     let chooser = Chooser { scop, original: &original, usual: session.sizes(), given: source::given_params(session) };
     let all_sizes = chooser.awkward(state.schedule(), &ast)?;
 
     let mut runner = Runner::start(&[("OMP_NUM_THREADS", "3"), ("OMP_WAIT_POLICY", "passive")])?;
-    let region = session.opened().region().filter(|_| !opaque);
+    
     let mut plans: Vec<Plan> = all_sizes.into_iter().map(|sizes| Plan { sizes, overlap: None }).collect();
-    let (reference, generated, returned, described) = match region {
-        Some(region) => {
-            let compiler = &options.toolset.compiler()?;
-            let host = Host::new(region, if compiler.can_zero_locals() { Reach::Function } else { Reach::Region });
+    let (reference, generated, returned, described) = match host {
+        Some((region, Ok(host))) => {
             let build = Build { region, host, compiler, flags: compiler.strict_flags() };
             let (reference, generated) =
                 (build.source(&mut runner)?, build.scheduled(&mut runner, &ast, options.toolset.back_end, true)?);
@@ -122,11 +125,14 @@ pub fn verify(
         None if options.toolset.back_end == BackEnd::C && session.opened().region().is_none() => {
             bail!("{} has no C source to put the loops in", session.opened().name)
         }
-        None => {
-            let how = if opaque {
-                "with a synthetic body that hashes each statement's reads into its writes"
-            } else {
-                "through the same code generator"
+        Some((_, Err(why))) if options.toolset.back_end == BackEnd::C => {
+            bail!("the region's own text cannot be run by itself, since {why}; --back-end ir can compare its two orders")
+        }
+        unhosted => {
+            let how = match unhosted {
+                _ if opaque => "with a synthetic body that hashes each statement's reads into its writes".to_owned(),
+                Some((_, Err(why))) => format!("through the same code generator; the source's text cannot be run, since {why}"),
+                _ => "through the same code generator".to_owned(),
             };
             let reference = runner.generated(&synthetic::with_hash_bodies(&original), false)?;
             (

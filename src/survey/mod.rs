@@ -13,5 +13,6 @@ pub use pool::{Settings, run};
 pub use print::{Outcome, table};
 pub use profile::Profile;
 pub use reach::Reach;
-pub use rows::{Filter, Row, Survey};
+pub use crate::front::project::Project;
+pub use rows::{Failure, Filter, Row, Survey};
 pub use steps::serve;

@@ -200,7 +200,7 @@ impl Pool {
             (Step::Remarks, Ok(Answer::Remarks(remarks))) => self.survey.add_remarks(unit, remarks),
             (Step::Verdict(at), Ok(Answer::Verdict(judged))) => {
                 let row = self.survey.add_verdict(unit, at, judged).filter(|row| self.settings.filter.accepts(row));
-                if self.settings.fixes == Fixes::Searched && row.is_some_and(|row| row.has_model()) {
+                if self.settings.fixes == Fixes::Searched && row.is_some_and(|row| row.can_be_opened()) {
                     self.queue(unit, Step::Fix(at));
                 }
             }

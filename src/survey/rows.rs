@@ -140,7 +140,7 @@ impl Row {
         Ok(self.region.as_ref().map_or_else(|| Input { line: Some(self.line), ..input.clone() }, |id| input.at(id)))
     }
 
-    pub fn has_model(&self) -> bool {
+    pub fn can_be_opened(&self) -> bool {
         self.region.is_some()
     }
 }

@@ -55,6 +55,7 @@ pub struct Settings {
 
 pub enum Start {
     Picker,
+    Project(Box<(crate::survey::Project, crate::survey::Settings)>),
     Input(Vec<Command>, crate::script::Comments),
     /// The lesson with this name, or the list of them.
     Learn(Option<String>),
@@ -113,6 +114,10 @@ fn begin(settings: Settings, events: mpsc::Sender<Event>) -> Result<App> {
         Start::Input(script, comments) => {
             app.open(Opening { script, comments, ..Opening::new(settings.input, OpeningKind::Argument) })
         }
+        Start::Project(project) => {
+            state::project::survey(project.0, project.1, app.events.clone());
+            app.show_project_list();
+        }
         Start::Learn(None) => app.choose_lesson()?,
         Start::Learn(Some(name)) => {
             let mut lessons = lessons::homework(&name, folders::config().as_deref())?;
@@ -154,6 +159,7 @@ fn interact(app: &mut App, events: &Receiver<Event>) -> io::Result<Ending> {
                     turns.push(turn);
                 }
                 Event::Worker(heard) => app.hear(heard),
+                Event::Surveyed(listing) => app.take_listing(listing),
                 Event::Answered => {}
                 Event::FileChanged => app.reload_at = Some(Instant::now() + SAVE_TIME),
                 Event::Signal(SIGTSTP) => screen.suspend(false)?,

@@ -96,11 +96,9 @@ pub fn declared(headers: &str, flags: &[String]) -> Result<Declared> {
     let mut declared = Declared::default();
     for cursor in unit.root().children() {
         match cursor.kind() {
-            CXCursor_FunctionDecl => drop(declared.functions.insert(cursor.name())),
-            CXCursor_MacroDefinition if cursor.takes_arguments() => drop(declared.functions.insert(cursor.name())),
-            CXCursor_MacroDefinition | CXCursor_TypedefDecl | CXCursor_VarDecl => {
-                drop(declared.others.insert(cursor.name()))
-            }
+            CXCursor_FunctionDecl => declared.functions.extend([cursor.name()]),
+            CXCursor_MacroDefinition if cursor.takes_arguments() => declared.functions.extend([cursor.name()]),
+            CXCursor_MacroDefinition | CXCursor_TypedefDecl | CXCursor_VarDecl => declared.others.extend([cursor.name()]),
             CXCursor_EnumDecl => declared.others.extend(cursor.children().into_iter().map(Cursor::name)),
             _ => {}
         }

@@ -45,7 +45,9 @@ pub fn build(site: &Site) -> Result<Model> {
         let is_unread = |&&id: &&VariableId| !is_read(id) && (site.declares(id) && !draft.hoisted.contains(&id) || !site.is_read_later(id));
         findings.unread.extend(normal.replaced.iter().filter(is_unread));
         findings.flat.extend(needless_products(&draft));
-        if !draft.params.is_sorted() || count(&findings) > before {
+        // A variable may have been loaded as data before it turned out to be a parameter.
+        let is_settled = draft.params.is_sorted() && draft.accesses().all(|it| !draft.params.contains(&it.array));
+        if draft.params != findings.params && !is_settled || count(&findings) > before {
             findings.params = draft.params;
             findings.params.sort();
             continue;

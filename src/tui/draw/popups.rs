@@ -142,7 +142,7 @@ pub fn picker_list(areas: &Areas) -> Rect {
 fn picker(buffer: &mut Buffer, app: &App, picker: &Picker) {
     let (theme, area) = (&app.theme, picker_area(&app.areas));
     fade(buffer, app, app.areas.body);
-    let mut title = vec![heading(app, picker.title)];
+    let mut title = vec![heading(app, &picker.title)];
     title.extend((!picker.filter.is_empty()).then(|| tinted(format!(" › {}", picker.filter), theme.text)));
     let list = open(buffer, app, area, title);
     let (items, rows) = (picker.matching(), picker.rows(list.height.into()));
@@ -162,7 +162,7 @@ fn picker(buffer: &mut Buffer, app: &App, picker: &Picker) {
             &items[index].about,
         );
     }
-    if items.is_empty() {
+    if items.is_empty() && !(picker.is_project && picker.filter.is_empty()) {
         put(buffer, padded(list), &[tinted("Nothing listed matches. Enter opens a file by its path.", theme.dim)], 0);
     }
     let first = rows.iter().flatten().next().copied().unwrap_or(0);

@@ -71,6 +71,7 @@ impl App {
             Action::Copy => self.copy(),
             Action::Edit => self.edit()?,
             Action::Open => self.mode = Mode::Picker(Picker::of_inputs()),
+            Action::Regions if self.project.is_some() => self.show_project_list(),
             Action::Regions => self.start(Job::Regions)?,
             Action::NextTheme => self.next_theme()?,
             Action::Help => self.mode = Mode::Page(Page::help(verbs::help())),

@@ -111,7 +111,10 @@ impl App {
         };
         self.report(result);
         if self.document.region.is_none() && self.opening.is_none() && matches!(self.mode, Mode::Panes) {
-            self.mode = Mode::Picker(Picker::of_inputs());
+            match self.project {
+                Some(_) => self.show_project_list(),
+                None => self.mode = Mode::Picker(Picker::of_inputs()),
+            }
         }
     }
 
@@ -210,6 +213,7 @@ impl App {
     }
 
     fn choose(&mut self) -> Result<()> {
+        self.remember_project_list();
         let Mode::Picker(picker) = &self.mode else { return Ok(()) };
         match picker.choice() {
             Some(Choice::Input(name)) => self.open_named(&name),

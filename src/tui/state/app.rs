@@ -94,6 +94,7 @@ pub struct App {
     pub allow_illegal: bool,
     pub document: Document,
     pub homework: Homework,
+    pub project: Option<super::project::ProjectList>,
     /// The study that was last looked at.
     pub topic: Topic,
     pub opening: Option<Opening>,
@@ -121,6 +122,7 @@ impl App {
             arrangement: Arrangement::new(),
             areas: Areas::default(),
             dragging: None,
+            project: None,
             mode: Mode::Panes,
             notice: None,
             effects: Vec::new(),

@@ -15,6 +15,7 @@ pub mod notice;
 pub mod opening;
 pub mod page;
 pub mod picker;
+pub mod project;
 pub mod prompt;
 pub mod recovery;
 pub mod refresh;

@@ -54,7 +54,9 @@ impl App {
             }
             OpeningKind::Chosen | OpeningKind::OtherSizes => self.notice = Some(Notice::from(&error)),
         }
-        if self.document.region.is_none() {
+        if self.project.is_some() && self.document.region.is_none() {
+            self.show_project_list();
+        } else if self.document.region.is_none() {
             self.mode = Mode::Picker(Picker::of_inputs());
         }
     }

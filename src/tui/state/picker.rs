@@ -8,7 +8,7 @@ use crate::base::input::{Input, Listed};
 use crate::base::kernels;
 use crate::lessons::Lesson;
 
-const EXTENSIONS: [&str; 4] = ["c", "jscop", "scop", "openscop"];
+const EXTENSIONS: [&str; 7] = ["c", "cc", "cpp", "cxx", "jscop", "scop", "openscop"];
 
 #[derive(Clone)]
 pub enum Choice {
@@ -19,6 +19,7 @@ pub enum Choice {
     Lesson(Arc<Lesson>),
 }
 
+#[derive(Clone)]
 pub struct Item {
     pub group: &'static str,
     pub name: String,
@@ -27,7 +28,9 @@ pub struct Item {
 }
 
 pub struct Picker {
-    pub title: &'static str,
+    pub title: String,
+    /// It lists a project's loops, and grows.
+    pub is_project: bool,
     items: Vec<Item>,
     pub filter: String,
     /// Counts in [`Picker::matching`].
@@ -35,8 +38,8 @@ pub struct Picker {
 }
 
 impl Picker {
-    fn new(title: &'static str, items: Vec<Item>) -> Picker {
-        Picker { title, items, filter: String::new(), cursor: 0 }
+    pub fn new(title: &str, items: Vec<Item>) -> Picker {
+        Picker { title: title.to_owned(), is_project: false, items, filter: String::new(), cursor: 0 }
     }
 
     pub fn of_inputs() -> Picker {
@@ -83,12 +86,13 @@ impl Picker {
         Picker { cursor, ..Picker::new("This file", regions.into_iter().chain(others).map(item).collect()) }
     }
 
-    /// Names that start with the filter come first, then names that hold it, then descriptions.
+    /// Names that start with the filter come first, then names that hold it, then all that hold each of its words.
     pub fn matching(&self) -> Vec<&Item> {
         let filter = self.filter.to_lowercase();
         let rank = |item: &Item| {
             let (name, about) = (item.name.to_lowercase(), item.about.to_lowercase());
-            [name.starts_with(&filter), name.contains(&filter), about.contains(&filter)].iter().position(|&found| found)
+            let has_words = filter.split_whitespace().all(|word| name.contains(word) || about.contains(word));
+            [name.starts_with(&filter), name.contains(&filter), has_words].iter().position(|&found| found)
         };
         let mut items: Vec<&Item> = self.items.iter().filter(|item| rank(item).is_some()).collect();
         items.sort_by_key(|item| rank(item));

@@ -19,6 +19,7 @@ pub enum Event {
     /// No more input is read until the sender is dropped, so that an editor can have the terminal meanwhile.
     Input(Vec<terminal::Event>, Sender<()>),
     Worker(Heard),
+    Surveyed(crate::base::diag::Result<crate::tui::state::project::Listing>),
     FileChanged,
     /// An answer has come from no worker: the error that none could be started.
     Answered,

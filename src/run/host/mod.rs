@@ -3,6 +3,8 @@
 //! The model says only where inputs go and how large they are. Signature, qualifiers, macros, types and statements
 //! are the file's, so a mistake of the reader's is on one side of a comparison only.
 
+mod stage;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
@@ -13,7 +15,7 @@ use crate::front::Region;
 use crate::front::extract::draft::Symbol;
 use crate::front::site::Site;
 use crate::front::source::Edit;
-use crate::front::syntax::{Element, ExprKind, Extent, Home, Part, Program, Stmt, StmtKind, Ty, VariableId};
+use crate::front::syntax::{Element, ExprKind, Extent, Home, Origin, Part, Program, Stmt, StmtKind, Ty, VariableId};
 use crate::model::{Storage, Type};
 use crate::poly::{Affine, Syntax, Var};
 
@@ -59,10 +61,13 @@ pub struct Host<'a> {
     /// The structs that inputs are members of, and the pointers to them.
     holders: BTreeSet<VariableId>,
     is_whole: bool,
+    /// The region runs in a new function.
+    is_staged: bool,
 }
 
 impl<'a> Host<'a> {
-    pub fn new(region: &'a Region, reach: Reach<'a>) -> Host<'a> {
+    /// Or why the region's own text cannot be run.
+    pub fn new(region: &'a Region, reach: Reach<'a>) -> Result<Host<'a>, String> {
         let (program, model) = (&*region.program, &region.model);
         let mut inputs: BTreeMap<VariableId, Slots> = BTreeMap::new();
         for (at, id) in model.draft.params.iter().enumerate().filter_map(|(at, symbol)| Some((at, symbol.origin()?))) {
@@ -77,9 +82,15 @@ impl<'a> Host<'a> {
                 .for_each(|id| inputs.entry(id).or_default().array = Some((at, model.scop.params.len() + at)));
         }
         let holders = inputs.keys().flat_map(|&id| program.parents(id)).collect();
-        let mut host = Host { region, program, site: region.site(), reach, inputs, holders, is_whole: false };
-        host.is_whole = reach == Reach::Function && host.can_run_whole();
-        host
+        let mut host = Host { region, program, site: region.site(), reach, inputs, holders, is_whole: false, is_staged: false };
+        let is_invented = |&id: &VariableId| !matches!(program.variables[id].origin, Origin::Source);
+        let is_callees = |&id: &VariableId| program.variables[id].member.is_some() && !host.site.named().contains(&id);
+        host.is_staged = program.is_cpp || host.needed().iter().any(|id| is_invented(id) || is_callees(id));
+        if host.is_staged {
+            host.holders = host.needed().into_iter().filter(|id| !host.inputs.contains_key(id)).collect();
+        }
+        host.is_whole = reach == Reach::Function && !host.is_staged && host.can_run_whole();
+        host.obstacle().map_or(Ok(host), Err)
     }
 
     /// The type of the function's result, if that is an output. Its slot follows those of the arrays.
@@ -135,6 +146,9 @@ impl<'a> Host<'a> {
         let is_alias = self.region.model.draft.aliases.iter().any(|alias| alias.pointer == id);
         let is_given = is_input || self.holders.contains(&id);
         match variable.home {
+            _ if variable.text.is_some() || variable.name == crate::front::syntax::THIS || matches!(variable.origin, Origin::Offset(_)) => false,
+            Home::Global if self.is_staged => is_given && variable.is_const && (variable.is_pointer || self.gives_size(id)),
+            Home::Parameter | Home::Register if self.is_staged => true,
             _ if is_alias
                 || has_lost_length
                 || variable.is_sized_by_use()
@@ -167,7 +181,10 @@ impl<'a> Host<'a> {
                 format!("*({} *)scopex_slots[{slot}]", variable.number()?.c_name())
             }
             (_, Some((_, slot)), _) => format!("scopex_slots[{slot}]"),
-            _ if !self.holders.contains(&id) => return None,
+            _ if self.is_staged && (variable.is_pointer || self.holders.contains(&id) && variable.ty.record().is_none()) => {
+                self.spare_value(id)
+            }
+            _ if !self.holders.contains(&id) || self.is_staged => return None,
             _ if variable.is_scalar() => format!("*({} *)scopex_struct{}", self.struct_type(id), id.0),
             _ => format!("(void *)scopex_struct{}", id.0),
         })
@@ -230,14 +247,18 @@ impl<'a> Host<'a> {
         let lengths: Vec<String> = variable.extents.iter().enumerate().map(length).collect();
         let value = self.value(id).or(variable.constant.map(|value| format!("{}UL", value as u64)));
         match (value, lengths.split_first()) {
-            (value, None) if variable.constant.is_some() => {
-                format!("const {ty} {name} = {};\n", value.unwrap_or_default())
+            (None, None) if self.program.is_cpp && variable.ty.record().is_some() => {
+                format!("{ty} &{name} = *({ty} *)SCOPEX_BLOCK;\n")
             }
-            (value, None) => format!("{ty} {name} = {};\n", value.unwrap_or("{0}".to_owned())),
+            (value, None) if variable.constant.is_some() => {
+                format!("const {ty} {name} = ({ty}){};\n", value.unwrap_or_default())
+            }
+            (Some(value), None) if variable.number().is_some() => format!("{ty} {name} = ({ty}){value};\n"),
+            (value, None) => format!("{ty} {name} = {};\n", value.unwrap_or(if self.program.is_cpp { "{}" } else { "{0}" }.to_owned())),
             (None, Some(_)) if !variable.is_pointer => format!("{ty} {name}{};\n", lengths.concat()),
             (Some(value), _) if measured.contains(&id) && !variable.is_pointer => {
                 format!(
-                    "{ty} (*scopex_whole{0}){1} = {value};\n#define {name} (*scopex_whole{0})\n",
+                    "{ty} (*scopex_whole{0}){1} = (__typeof__(scopex_whole{0})){value};\n#define {name} (*scopex_whole{0})\n",
                     id.0,
                     lengths.concat()
                 )
@@ -245,7 +266,9 @@ impl<'a> Host<'a> {
             // An array is an object of its own, which nothing else in the region can be part of.
             (value, Some((_, rows))) => {
                 let alone = if variable.is_restrict || !variable.is_pointer { "__restrict" } else { "" };
-                format!("{ty} (*{alone} {name}){} = {};\n", rows.concat(), value.unwrap_or("0".to_owned()))
+                let pointee = if variable.number().is_some() || !ty.contains('(') { ty } else { format!("__typeof__({ty})") };
+                let (rows, value) = (rows.concat(), value.unwrap_or("0".to_owned()));
+                format!("{pointee} (*{alone} {name}){rows} = ({pointee} (*){rows}){value};\n")
             }
         }
     }
@@ -256,7 +279,9 @@ impl<'a> Host<'a> {
         let (site, program, variables) = (&self.site, self.program, &self.program.variables);
         let is_size = |part: &Part| part.expr().is_some_and(|expr| matches!(expr.kind, ExprKind::Size(..)));
         let measured = site.parts().filter(is_size).flat_map(Part::names).copied().collect();
-        let named = site.named().into_iter().chain(self.inputs.keys().copied()).map(|id| self.root(id));
+        let lambdas = site.parts().filter_map(Part::callee).map(|id| &program.functions[id]).filter(|it| it.captures.is_some());
+        let captured = lambdas.flat_map(|it| it.body.part().named()).filter(|&id| variables[id].is_captured);
+        let named = site.named().into_iter().chain(self.needed()).chain(captured).map(|id| self.root(id));
         let mut wanted: BTreeSet<VariableId> =
             named.filter(|&id| !site.declares(id) && self.is_declared_anew(id)).collect();
         let mut parts: Vec<(usize, Vec<u8>)> = Vec::new();
@@ -265,7 +290,11 @@ impl<'a> Host<'a> {
             let is_own_text =
                 |it: &Stmt| it.part().named().all(|id| variables[id].constant.is_some() && !wanted.contains(&id));
             let types = stmt.declarations().iter().filter(|it| matches!(it.kind, StmtKind::DeclareType { .. }));
-            if stmt.declarations().iter().all(|it| is_constant(it) && is_own_text(it)) {
+            let is_called_lambda = |it: &Stmt| {
+                let holds = |id: crate::front::syntax::FunctionId| stmt.range.contains(&program.functions[id].body.range.start);
+                it.declared().is_some() && site.parts().filter_map(Part::callee).any(holds)
+            };
+            if stmt.declarations().iter().all(|it| is_constant(it) && is_own_text(it) || is_called_lambda(it)) {
                 wanted.retain(|&id| !stmt.range.contains(&variables[id].at));
                 parts.push((stmt.range.start, program.source().bytes[stmt.range.clone()].to_vec()));
             } else if let Some(end) =
@@ -408,6 +437,17 @@ impl<'a> Host<'a> {
             .filter(|it| it.start.is_some() && it.name != site.function.name && !called.contains(&*it.name));
         let bodies = idle.map(|it| &it.body.range).filter(|body| !program.borders_on_macro(body));
         let mut edits: Vec<Edit> = bodies.map(|body| emptied(body.start + 1..body.end - 1)).collect();
+        let name = source.name.replace(['"', '\\', '\n', '\r'], "_");
+        let macros: String = MACROS.iter().map(|(name, rest)| format!("#define {name}{rest}\n")).collect();
+        let structs: String = self.holders.iter().map(|id| format!("static char *scopex_struct{};\n", id.0)).collect();
+        let top = format!(
+            "static void **scopex_slots;\nstatic const long *scopex_bytes;\nstatic long {APART}, {RAN};\n{structs}{SUPPORT}{macros}#line 1 \"{name}\"\n"
+        );
+        if self.is_staged {
+            // In C++ a function without its body may be no function at all.
+            edits.retain(|_| !program.is_cpp);
+            return [top.as_bytes(), &self.staged_file(rewrite, edits)].concat();
+        }
         let (declarations, blocks) = if self.is_whole { Default::default() } else { self.declarations() };
         let line = |at: usize| format!("\n#line {}\n", source.line(at));
         let (mut before, mut after) =
@@ -421,12 +461,6 @@ impl<'a> Host<'a> {
             .text
             .splice(..0, format!("\n{}{}{}", self.outputs(), "}".repeat(blocks), line(site.range.end)).into_bytes());
         edits.extend([before, after].into_iter().chain(rewrite.into_iter().flatten()));
-        let structs: String = self.holders.iter().map(|id| format!("static char *scopex_struct{};\n", id.0)).collect();
-        let name = source.name.replace(['"', '\\', '\n', '\r'], "_");
-        let macros: String = MACROS.iter().map(|(name, rest)| format!("#define {name}{rest}\n")).collect();
-        let top = format!(
-            "static void **scopex_slots;\nstatic const long *scopex_bytes;\nstatic long {APART}, {RAN};\n{structs}{SUPPORT}{macros}#line 1 \"{name}\"\n"
-        );
         let start = if source.is_bare() { 0 } else { source.start() };
         [top.as_bytes(), &source.edited(&(start..source.bytes.len()), edits), self.entries().as_bytes()].concat()
     }
