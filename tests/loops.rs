@@ -14,7 +14,8 @@ const KNOWN_TO_BE_BLOCKED: [&str; 2] = ["argmax_a", "indexed_store_a"];
 
 fn output(folder: &Path, files: &[&str]) -> Result<String, String> {
     let compiler = if files[0].ends_with(".cpp") { "g++" } else { "gcc" };
-    let built = Run::of(Command::new(compiler).current_dir(folder).args(["-O1", "-ffp-contract=off"]).args(files).arg("-lm"));
+    let built =
+        Run::of(Command::new(compiler).current_dir(folder).args(["-O1", "-ffp-contract=off"]).args(files).arg("-lm"));
     if built.status != Some(0) {
         return Err(built.stderr);
     }
@@ -29,7 +30,11 @@ fn check(file: &Path) -> Result<(), String> {
     fs::write(folder.join(&source), &text).unwrap();
     let scopex = |command: &[&str], script: &str| {
         let run = scopex_in(folder, &[command, &[&source, "--function", "kernel", "-e", script]].concat());
-        if run.status == Some(0) { Ok(run.stdout) } else { Err(format!("{command:?} {script}: {}{}", run.stdout, run.stderr)) }
+        if run.status == Some(0) {
+            Ok(run.stdout)
+        } else {
+            Err(format!("{command:?} {script}: {}{}", run.stdout, run.stderr))
+        }
     };
     let report: serde_json::Value = serde_json::from_str(&scopex(&["report", "--json"], "")?).unwrap();
     let innermost = report["loops"].as_array().unwrap().last().ok_or("no loop")?;
@@ -63,7 +68,8 @@ fn check_all(folder: &Path) {
     let fault = |file: &PathBuf| check(file).err().map(|fault| format!("{}: {fault}", file.display()));
     let faults: Vec<String> = std::thread::scope(|scope| {
         let halves = files.chunks(files.len().div_ceil(2));
-        let threads: Vec<_> = halves.map(|some| scope.spawn(|| some.iter().filter_map(fault).collect::<Vec<_>>())).collect();
+        let threads: Vec<_> =
+            halves.map(|some| scope.spawn(|| some.iter().filter_map(fault).collect::<Vec<_>>())).collect();
         threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
     });
     assert!(faults.is_empty(), "{}", faults.join("\n\n"));
@@ -76,5 +82,5 @@ fn our_own_loops_keep_their_meaning() {
 
 #[test]
 fn the_shared_loops_keep_their_meaning() {
-    common::shared("inputs/review").iter().for_each(|folder| check_all(folder));
+    common::shared("review").iter().for_each(|folder| check_all(folder));
 }

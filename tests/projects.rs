@@ -169,7 +169,7 @@ void calls(int n, float *a) { for (int i = 0; i < n; i++) log_it(a[i]); }
 void stops(int n, float *a) { for (int i = 0; i < n; i++) { if (a[i] < 0) break; a[i] = 1; } }
 void device(int n, volatile int *a) { for (int i = 0; i < n; i++) a[i] = 0; }
 void image(int w, int h, float *a) { for (int i = 1; i < w * h; i++) a[i] += a[i - 1]; }
-void tied(int n, int k, float *a) { for (int i = 0; i < n; i++) a[i + 1] = i < n * k ? a[i] : a[i + 1] * a[n * k]; }
+void tied(int n, int k, float *a) { for (int i = 0; i < n; i++) if (i > n * (k * k + 1)) a[i + 1] = a[i]; }
 void plain(int n, int *a) { for (int i = 0; i < n; i++) a[i]++; }
 ";
 

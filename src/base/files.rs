@@ -85,8 +85,8 @@ pub fn protect<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>)
 /// Writes all of `bytes` or leaves the file as it was.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let written = destination(path).and_then(|destination| match destination {
-        // SAFETY: the descriptor is only duplicated, which fails if it is not open.
         Destination::Descriptor(number) => {
+            // SAFETY: the descriptor is only duplicated, which fails if it is not open.
             File::from(unsafe { BorrowedFd::borrow_raw(number) }.try_clone_to_owned()?).write_all(bytes)
         }
         // Devices and pipes cannot be replaced.

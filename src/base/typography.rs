@@ -1,7 +1,7 @@
 //! The characters that slides and papers print in place of operators, and plurals.
 
 const PLAIN: [(&str, &str); 10] = [
-    ("−‐‑‒–—﹣－", "-"),
+    ("−‐‑‒–—―﹣－", "-"),
     ("×·⋅∗✕", "*"),
     ("≤⩽", "<="),
     ("≥⩾", ">="),

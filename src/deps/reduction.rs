@@ -118,7 +118,10 @@ fn updates(statement: &Statement) -> Vec<(Reduction, Vec<usize>)> {
 
 /// Every value of `from` is one of `to`.
 fn is_widening(from: Type, to: Type) -> bool {
-    from.is_float() == to.is_float() && from.bytes() < to.bytes() && (to.is_signed() || !from.is_signed()) && from != Type::Bool
+    from.is_float() == to.is_float()
+        && from.bytes() < to.bytes()
+        && (to.is_signed() || !from.is_signed())
+        && from != Type::Bool
 }
 
 /// Without conversions that keep the value.
@@ -169,8 +172,12 @@ impl Matcher<'_> {
 
     fn update(&self, value: &Expr) -> Option<Reduction> {
         match &value.kind {
-            ExprKind::Select(cond, a, b) if self.is_element(unwidened(b)) && self.reads(cond) => self.replacement(cond, a, true),
-            ExprKind::Select(cond, a, b) if self.is_element(unwidened(a)) && self.reads(cond) => self.replacement(cond, b, false),
+            ExprKind::Select(cond, a, b) if self.is_element(unwidened(b)) && self.reads(cond) => {
+                self.replacement(cond, a, true)
+            }
+            ExprKind::Select(cond, a, b) if self.is_element(unwidened(a)) && self.reads(cond) => {
+                self.replacement(cond, b, false)
+            }
             ExprKind::Call(name, args) if args.len() == 2 => {
                 let once = |a: &Expr, b: &Expr| self.is_element(a) && !self.reads(b);
                 let operation = match name.as_str() {

@@ -1,7 +1,6 @@
 //! From a file's access relations to accesses with subscripts, and to the sizes of arrays.
 
 use super::bodies::Reference;
-use super::described::from_instances;
 use crate::base::diag::{Result, bail};
 use crate::model::{Access, AccessKind, Array, Expr, ExprKind, Scop, Subscript, Type};
 use crate::poly::{Affine, Compare, Cond, Dim, Map, Set, Var};
@@ -161,4 +160,13 @@ pub fn within_rows(scop: &Scop, declared: &dyn Fn(usize) -> bool) -> Result<Opti
         runs |= !statement.domain.intersect_params(&context).is_empty()?;
     }
     Ok((runs && !scop.context.is_subset(&context)?).then_some(context))
+}
+
+/// Makes `map` start from the instances of `domain`.
+pub fn from_instances(map: &Map, domain: &Set) -> Result<Map> {
+    let mut map = map.set_tuple_name(Dim::In, &domain.tuple_name()?.unwrap_or_default());
+    for at in 0..domain.dim(Dim::Out)? {
+        map = map.set_dim_name(Dim::In, at, &domain.dim_name(Dim::Out, at)?.unwrap_or_default());
+    }
+    map.ok()
 }

@@ -2,9 +2,10 @@
 
 use std::rc::Rc;
 
-use super::accesses::{self, Declared};
+use super::accesses::{self, Declared, from_instances};
 use super::bodies::{Macros, Printer, Scope, read_affine, read_body};
-use super::extras::Extras;
+use super::extras::{Extras, KEY};
+use super::names::{identifier, identifiers};
 use super::order::{holds_as_is, plain};
 use crate::base::diag::{Diagnostic, Result, Span, bail};
 use crate::base::limits;
@@ -89,40 +90,11 @@ impl Source<'_> {
     }
 }
 
-/// `name`, changed as little as makes it an identifier that is not `taken`.
-pub fn identifier(name: &str, taken: &dyn Fn(&str) -> bool) -> String {
-    let mut name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    if name.chars().next().is_none_or(|first| first.is_ascii_digit()) {
-        name.insert(0, '_');
-    }
-    while taken(&name) {
-        name.push('_');
-    }
-    name
-}
-
-/// Distinct identifiers for `names`.
-pub fn identifiers<'a>(names: impl IntoIterator<Item = &'a String>, taken: &dyn Fn(&str) -> bool) -> Vec<String> {
-    names.into_iter().fold(Vec::new(), |mut chosen: Vec<String>, name| {
-        chosen.push(identifier(name, &|name| taken(name) || chosen.iter().any(|other| other == name)));
-        chosen
-    })
-}
-
 pub fn within(count: usize, limit: usize, what: &str) -> Result<()> {
     if count > limit {
         bail!("{count} {what} are more than the limit of {limit}");
     }
     Ok(())
-}
-
-/// Makes `map` start from the instances of `domain`.
-pub fn from_instances(map: &Map, domain: &Set) -> Result<Map> {
-    let mut map = map.set_tuple_name(Dim::In, &domain.tuple_name()?.unwrap_or_default());
-    for at in 0..domain.dim(Dim::Out)? {
-        map = map.set_dim_name(Dim::In, at, &domain.dim_name(Dim::Out, at)?.unwrap_or_default());
-    }
-    map.ok()
 }
 
 impl Variable {
@@ -160,6 +132,41 @@ impl Entry {
 }
 
 impl Description {
+    /// Adds the types, names and bodies that were `recorded` to what the file itself says.
+    /// Records that do not fit the file are left out with a note, since other tools may edit it.
+    pub fn attach(&mut self, recorded: serde_json::Result<Extras>) {
+        let depths = self.entries.iter().map(|entry| entry.iterators.len());
+        let recorded = recorded.map_err(|error| Diagnostic::new(error.to_string()));
+        match recorded.and_then(|extras| extras.check(depths).map(|()| extras)) {
+            Ok(extras) => self.adopt(extras),
+            Err(cause) => self.notes.push(format!("the `{KEY}` records are ignored: {}", cause.message)),
+        }
+    }
+
+    fn adopt(&mut self, extras: Extras) {
+        self.function = identifier(&extras.function, &|_| false);
+        for param in &mut self.params {
+            if let Some(record) = extras.parameters.iter().find(|record| record.name == param.name) {
+                (param.ty, param.default) = (Type::from_c_name(&record.r#type).unwrap_or(param.ty), record.default);
+            }
+        }
+        for variable in &mut self.variables {
+            if let Some(record) = extras.arrays.iter().find(|record| record.name == variable.name) {
+                variable.element = Type::from_c_name(&record.r#type);
+                variable.sizes = Some(record.sizes.clone());
+                variable.storage = if record.temporary { Storage::Temporary } else { Storage::External };
+                variable.live_out = record.live_out && !record.temporary;
+            }
+        }
+        for (entry, record) in self.entries.iter_mut().zip(&extras.statements) {
+            if entry.body.is_none() {
+                entry.iterators.clone_from(&record.iterators);
+                entry.body.clone_from(&record.body);
+            }
+        }
+        self.extras = Some(extras);
+    }
+
     pub fn is_pollys(&self) -> bool {
         self.entries.iter().all(|entry| entry.name.starts_with("Stmt"))
     }
@@ -199,6 +206,7 @@ impl Description {
             final_counters: Vec::new(),
             entry_values: Vec::new(),
             tested: Vec::new(),
+            unmodelled: Vec::new(),
             departure: None,
             serial_only: None,
             assumptions: vec!["arrays with different names do not overlap".to_owned()],

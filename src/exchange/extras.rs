@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::bodies::{Macros, Printer, Scope, read_affine, read_body};
-use super::described::{Description, identifier, identifiers};
+use super::names::{identifier, identifiers};
 use super::order::{Lanes, same_schedule, strip_mined};
 use crate::base::diag::{Result, bail};
 use crate::base::limits;
@@ -21,40 +21,40 @@ const ISL_KEYWORDS: &str =
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Extras {
     version: u32,
-    function: String,
+    pub function: String,
     pub script: Vec<String>,
-    parameters: Vec<ParamRecord>,
-    arrays: Vec<ArrayRecord>,
-    statements: Vec<StatementRecord>,
+    pub parameters: Vec<ParamRecord>,
+    pub arrays: Vec<ArrayRecord>,
+    pub statements: Vec<StatementRecord>,
     /// The loop tree, before any loop was strip-mined for export. Both lists are in textual order.
     loops: Vec<LoopRecord>,
     leaves: Vec<LeafRecord>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct ParamRecord {
-    name: String,
-    r#type: String,
-    default: Option<i64>,
+pub struct ParamRecord {
+    pub name: String,
+    pub r#type: String,
+    pub default: Option<i64>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct ArrayRecord {
-    name: String,
-    r#type: String,
-    sizes: Vec<String>,
-    temporary: bool,
-    live_out: bool,
+pub struct ArrayRecord {
+    pub name: String,
+    pub r#type: String,
+    pub sizes: Vec<String>,
+    pub temporary: bool,
+    pub live_out: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct StatementRecord {
-    iterators: Vec<String>,
+pub struct StatementRecord {
+    pub iterators: Vec<String>,
     /// The source's text and the body, for a format that has no place for them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    text: Option<String>,
+    pub text: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    body: Option<String>,
+    pub body: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -225,24 +225,11 @@ impl Extras {
         })
     }
 
-    /// Adds the types, names and bodies that were `recorded` to what the file itself says.
-    /// Records that do not fit the file are left out with a note, since other tools may edit it.
-    pub fn attach(recorded: serde_json::Result<Extras>, description: &mut Description) {
-        let fitting = recorded.map_err(|error| error.to_string()).and_then(|extras| match extras.check(description) {
-            Ok(()) => Ok(extras),
-            Err(error) => Err(error.message),
-        });
-        match fitting {
-            Ok(extras) => extras.apply(description),
-            Err(cause) => description.notes.push(format!("the `{KEY}` records are ignored: {cause}")),
-        }
-    }
-
-    fn check(&self, description: &Description) -> Result<()> {
+    /// Whether the records are for a file with statements of these depths.
+    pub fn check(&self, depths: impl Iterator<Item = usize>) -> Result<()> {
         if self.version != VERSION {
             bail!("they are of version {}, and this scopex reads version {VERSION}", self.version);
         }
-        let depths = description.entries.iter().map(|entry| entry.iterators.len());
         if !depths.eq(self.statements.iter().map(|record| record.iterators.len())) {
             bail!("they are for other statements than the file has");
         }
@@ -251,30 +238,6 @@ impl Extras {
             bail!("they name an unknown type");
         }
         Ok(())
-    }
-
-    fn apply(self, description: &mut Description) {
-        description.function = identifier(&self.function, &|_| false);
-        for param in &mut description.params {
-            if let Some(record) = self.parameters.iter().find(|record| record.name == param.name) {
-                (param.ty, param.default) = (Type::from_c_name(&record.r#type).unwrap_or(param.ty), record.default);
-            }
-        }
-        for variable in &mut description.variables {
-            if let Some(record) = self.arrays.iter().find(|record| record.name == variable.name) {
-                variable.element = Type::from_c_name(&record.r#type);
-                variable.sizes = Some(record.sizes.clone());
-                variable.storage = if record.temporary { Storage::Temporary } else { Storage::External };
-                variable.live_out = record.live_out && !record.temporary;
-            }
-        }
-        for (entry, record) in description.entries.iter_mut().zip(&self.statements) {
-            if entry.body.is_none() {
-                entry.iterators.clone_from(&record.iterators);
-                entry.body.clone_from(&record.body);
-            }
-        }
-        description.extras = Some(self);
     }
 
     pub fn text_of(&self, statement: usize) -> Option<&str> {

@@ -3,9 +3,11 @@
 use std::rc::Rc;
 
 use super::accesses::Declared;
+use super::accesses::from_instances;
 use super::counters::{falling, in_one_piece, offsets, ranks};
-use super::described::{Description, Entry, Source, from_instances, identifier, retitle, timed};
+use super::described::{Description, Entry, Source, retitle, timed};
 use super::extras::Spelled;
+use super::names::identifier;
 use super::order::{holds_as_is, plain};
 use super::{Imported, Opened, Origin};
 use crate::base::diag::{Diagnostic, Result, bail};

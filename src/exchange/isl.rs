@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::described::{Description, Entry, Source, TIMES, identifier, within};
+use super::described::{Description, Entry, Source, TIMES, within};
+use super::names::identifier;
 use crate::base::diag::{Diagnostic, Result, Span};
 use crate::base::{limits, typography};
 use crate::model::{Param, Type};

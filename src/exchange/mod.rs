@@ -8,6 +8,7 @@ mod extras;
 pub mod import;
 mod isl;
 pub mod jscop;
+mod names;
 mod openscop;
 pub mod order;
 #[cfg(test)]
@@ -180,9 +181,9 @@ pub fn open_region(file: &front::File, input: &Input) -> Result<Opened> {
         notes: std::mem::take(&mut region.notes),
         id: region.id.clone(),
         headers: file.headers(),
+        no_code: region.model.is_endless.then(|| "one of its loops never ends".to_owned()),
         origin: Origin::C(Box::new(region)),
         start: None,
-        no_code: None,
         links: None,
         script: None,
         via_polly: false,
@@ -319,8 +320,9 @@ fn import_text(opened: &Opened, scop: &Scop, source: Source) -> Result<Imported>
 
 /// `scop` is the opened region, with the statements and storage that `schedule` needs.
 pub fn write_jscop(opened: &Opened, scop: &Scop, schedule: &Schedule, script: &[Command]) -> Result<Written> {
-    let changes_storage =
-        |command: &Command| matches!(command, Command::Import(_) | Command::Transpose(_) | Command::Preload { .. } | Command::Recompute(_));
+    let changes_storage = |command: &Command| {
+        matches!(command, Command::Import(_) | Command::Transpose(_) | Command::Preload { .. } | Command::Recompute(_))
+    };
     // Polly would reject a schedule that needs expanded scalars, so its files never get those.
     let scop = if opened.is_pollys() && !script.iter().any(changes_storage) { &opened.scop } else { scop };
     budget("writing JSCOP", || jscop::write(opened, scop, schedule, &opened.whole_script(script)))

@@ -45,6 +45,9 @@ impl Session {
     pub fn artefact(&self, state: &State, what: What, options: &llvm::Options) -> Result<Artefact> {
         let opened = self.opened();
         let is_code = matches!(what, What::C | What::Caller | What::Ir | What::Asm | What::Obj);
+        if let (What::Caller | What::Asm | What::Obj, Some(first)) = (what, state.scop().unmodelled.first()) {
+            bail!("S{} is opaque, so only `emit c` can give code that runs: {}", first.statement, first.why);
+        }
         let threaded = if is_code { self.with_the_sources_threads(state) } else { Ok(None) };
         let state = threaded.as_ref().ok().and_then(Option::as_deref).unwrap_or(state);
         let optimised = llvm::Options { level: llvm::Level::O3, ..options.clone() };

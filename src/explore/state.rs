@@ -6,7 +6,7 @@ use std::rc::Rc;
 use crate::base::diag::{Diagnostic, Result, Severity};
 use crate::codegen::{self, Ast, Listing, NestCache};
 use crate::deps::Dependence;
-use crate::legality::{self, Judgement,  LoopFacts, Verdict};
+use crate::legality::{self, Judgement, LoopFacts, Verdict};
 use crate::model::{Schedule, Scop};
 use crate::poly::budget;
 use crate::script::{Command, FastMath};

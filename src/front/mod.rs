@@ -20,8 +20,8 @@ mod target;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use self::extract::Model;
 use self::clang::Language;
+use self::extract::{Leniency, Model};
 use self::premises::Premises;
 use self::refusal::{Cause, Refusal};
 pub use self::refusal::{Obstacle, Unmodelled};
@@ -144,12 +144,22 @@ impl File {
         region.unwritable().map_or(Ok(region), Err)
     }
 
-    fn region(&self, regions::Choice { site, id, mut notes }: regions::Choice, input: &Input, purpose: Purpose) -> Result<Region> {
+    fn region(
+        &self,
+        regions::Choice { site, id, mut notes }: regions::Choice,
+        input: &Input,
+        purpose: Purpose,
+    ) -> Result<Region> {
         if site.function.is_pattern {
             return Err(Refusal::new(site.range.start, Cause::Pattern).placed(self.source()));
         }
+        let leniency = match (purpose, &id) {
+            (Purpose::Review, _) => Leniency::NoCode,
+            (_, RegionId::Source { alone: true, .. }) => Leniency::OpaqueStatements,
+            _ => Leniency::None,
+        };
         let (mut model, premises) = poly::budget("reading the region", || {
-            let mut model = extract::build(&site)?;
+            let mut model = extract::build(&site, leniency)?;
             let mut premises = Premises::of(&site, &model)?;
             if purpose == Purpose::Rewrite {
                 extract::suggest_sizes(&mut model, &site)?;
@@ -164,6 +174,12 @@ impl File {
         let unknown = called.into_iter().filter(|name| self.program.unknown_functions.contains(*name));
         notes.extend(unknown.map(|name| {
             format!("`{name}` is not known, and is taken to be pure; a stand-in runs for the statements that call it")
+        }));
+        notes.extend(model.scop.unmodelled.iter().map(|it| {
+            format!(
+                "S{} is opaque, keeps its order, and is taken to touch all that it can reach: {}",
+                it.statement, it.why
+            )
         }));
         let folder = Path::new(&self.program.source().name).parent().filter(|folder| folder.is_dir());
         let beside = ["-iquote".to_owned(), folder.unwrap_or(Path::new(".")).display().to_string()];
@@ -188,8 +204,10 @@ fn symbol(site: &Site, input: &Input) -> String {
     // In C++ so may this one.
     let place = if site.program.is_cpp { site.range.start.to_string() } else { String::new() };
     let digest = files::digest([name, &source.bytes, input.defines.join("\n").as_bytes(), place.as_bytes()].concat());
-    let ending = if site.function.is_static || site.program.is_cpp { format!("_{}", &digest[..8]) } else { String::new() };
-    let plain = format!("scopex_{}{ending}", source::words(site.function.name.as_bytes()).collect::<Vec<_>>().join("_"));
+    let ending =
+        if site.function.is_static || site.program.is_cpp { format!("_{}", &digest[..8]) } else { String::new() };
+    let plain =
+        format!("scopex_{}{ending}", source::words(site.function.name.as_bytes()).collect::<Vec<_>>().join("_"));
     let numbered = (2..).map(|number| format!("{plain}_{number}"));
     let is_free = |name: &String| !site.program.names.contains(name) && name != "scopex_entry";
     std::iter::once(plain.clone()).chain(numbered).find(is_free).unwrap_or(plain)

@@ -44,7 +44,7 @@ pub enum Cause {
     WrappingPointer(String),
     UnplacedMember(String),
     MemberType(String),
-    
+
     Initialiser,
     LateType,
     TooLarge,
@@ -167,15 +167,17 @@ impl Cause {
                 "`{keyword}` is not static control: it leaves a loop or skips code, which no domain describes"
             )),
             Cause::Control(what) => plain(format!("{what} is not static control")),
-            
+
             Cause::SideEffect(code) => {
                 plain(format!("{code} has a side effect inside an expression")).note("give it a statement of its own")
             }
             Cause::Type(name) => plain(format!("the type `{name}` is not supported"))
                 .note("values can be integers of up to 64 bits, `float` or `double`"),
             Cause::PointerValue(code) => plain(format!("{code} uses a pointer as a value")),
-            Cause::Call(name) => plain(format!("the call to `{name}` may have side effects, so it is not static control"))
-                .note("a region may call the pure functions of <math.h>, and functions whose bodies are visible"),
+            Cause::Call(name) => {
+                plain(format!("the call to `{name}` may have side effects, so it is not static control"))
+                    .note("a region may call the pure functions of <math.h>, and functions whose bodies are visible")
+            }
             Cause::NotAffine(code, why) => plain(not_affine(code, *why)),
             Cause::InBound(cond, cause) => cause.diagnostic().context(format!("the loop bound {cond} is not affine")),
             Cause::InCounter(name, cause) => {
@@ -183,12 +185,16 @@ impl Cause {
             }
             Cause::Wraps(code, ty) => plain(format!("{code} can wrap around as `{}`", ty.c_name())),
             Cause::Unmet(code) => plain(format!("the loop can be modelled only where {code}, which is never so")),
-            Cause::Instance => plain("an argument of this template has no spelling, so no code can be written for just that instance"),
+            Cause::Instance => {
+                plain("an argument of this template has no spelling, so no code can be written for just that instance")
+            }
             Cause::Pattern => plain("this template has no instance in the file, so its types are not known"),
             Cause::Loop(fault) => plain(of_loop(fault)),
             Cause::Variable(name, fault) => of_variable(name, fault),
             Cause::UnplacedPointer(code) => plain(format!("it cannot be told which array {code} points into")),
-            Cause::LoadedPointer(code) => plain(format!("{code} is another pointer in each trip, and may point anywhere")),
+            Cause::LoadedPointer(code) => {
+                plain(format!("{code} is another pointer in each trip, and may point anywhere"))
+            }
             Cause::WrappingPointer(code) => {
                 plain(format!("the pointer in {code} is computed with a product that can wrap around"))
             }
@@ -196,7 +202,8 @@ impl Cause {
                 plain(format!("{code} is in a struct that changes or is no element of an array")).note(COPY_IT)
             }
             Cause::MemberType(code) => {
-                plain(format!("{code} is neither a number nor a row of numbers, and its struct is one of many")).note(COPY_IT)
+                plain(format!("{code} is neither a number nor a row of numbers, and its struct is one of many"))
+                    .note(COPY_IT)
             }
             Cause::Initialiser => plain(format!(
                 "an array in a region can be initialised only by a plain list of up to {} values",

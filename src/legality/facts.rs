@@ -293,7 +293,9 @@ impl LaneTrial {
         let mut dependences: Vec<&Dependence> = expansion.dependences.iter().collect();
         dependences.retain(|dependence| !reordered.iter().any(|it| it.covers(dependence)));
         dependences.sort_by_key(|it| [it.source, it.sink].iter().any(|id| !id.of(&expansion.scop).certain));
-        for dependence in dependences.into_iter().filter(|it| seen.insert((it.key(leaves), it.source.access <= it.sink.access))) {
+        for dependence in
+            dependences.into_iter().filter(|it| seen.insert((it.key(leaves), it.source.access <= it.sink.access)))
+        {
             for (a, b, pairs) in dependence.between(leaves)? {
                 if !site.leaves.contains(&a) || !site.leaves.contains(&b) {
                     continue;
@@ -307,7 +309,11 @@ impl LaneTrial {
     }
 
     /// The pairs that `width` lanes break, and their distance in the loop.
-    fn broken(&mut self, Crossing { dependence, ends: (a, b), pairs }: &Crossing, width: u32) -> Result<Option<(Pairs, Affine)>> {
+    fn broken(
+        &mut self,
+        Crossing { dependence, ends: (a, b), pairs }: &Crossing,
+        width: u32,
+    ) -> Result<Option<(Pairs, Affine)>> {
         let depth = self.site.depth;
         self.schedule.leaves[*a].loops[depth].mode = Mode::Vector(width);
         let leaves = (&self.schedule.leaves[*a], &self.schedule.leaves[*b]);
@@ -343,7 +349,8 @@ pub fn lanes(analysis: &Analysis, schedule: &Schedule, id: usize, fastmath: Fast
         {
             let nearest = broken.range(&distance)?.0.unwrap_or(1);
             widest = ((nearest - 1) / trial.steps[&id] + 1).clamp(1, i64::from(widest - 1)) as u32;
-            blocker = broken.such_that(&distance.compare(Compare::Eq, nearest))?.map(|pairs| (crossing.dependence, pairs));
+            blocker =
+                broken.such_that(&distance.compare(Compare::Eq, nearest))?.map(|pairs| (crossing.dependence, pairs));
         }
     }
     let blocker = blocker.map(|(dependence, pairs)| Witness::of(&analysis.scop, dependence, &pairs)).transpose()?;

@@ -25,12 +25,21 @@ pub struct Scop {
     pub entry_values: Vec<(usize, Affine)>,
     /// What the model takes for granted, one sentence each.
     pub assumptions: Vec<String>,
+    pub unmodelled: Vec<Unmodelled>,
     /// What the script has added to the context. Code in the region's place must test it.
     pub tested: Vec<Cond>,
     /// How imported accesses have changed what is computed. With this, no schedule is legal.
     pub departure: Option<String>,
     /// Why no loop may run on threads, whatever the dependences are.
     pub serial_only: Option<String>,
+}
+
+/// A statement of a source file that is opaque because the reader could not model it.
+#[derive(Clone, Debug)]
+pub struct Unmodelled {
+    pub statement: usize,
+    pub calls: bool,
+    pub why: String,
 }
 
 /// An integer that is fixed while the region runs.

@@ -230,9 +230,8 @@ fn arrows(check: &PairCheck, wanted: Arrows, links: &[Link], cursor: Option<usiz
     };
     let mut arrows: Vec<Arrow> = links.iter().filter_map(of_link).collect();
     if wanted == Arrows::All || (wanted == Arrows::Cursor && check.has_objections()) {
-        arrows.extend(
-            between_neighbours(check, spots).into_iter().filter(|arrow| arrow.broken || wanted == Arrows::All),
-        );
+        arrows
+            .extend(between_neighbours(check, spots).into_iter().filter(|arrow| arrow.broken || wanted == Arrows::All));
     }
     let mut joined = HashSet::new();
     arrows.retain(|arrow| joined.insert((arrow.from, arrow.to)));

@@ -86,8 +86,12 @@ fn attempt(request: &Request, mut build: Build) -> Result<Result<Prepared>> {
         files.iter_mut().filter(|known| known.name == file.name).for_each(|known| *known = file.clone());
         notes.extend(written.lost.into_iter().filter(|sentence| !notes.contains(sentence)).collect::<Vec<_>>());
     }
-    let changes_storage =
-        |command: &&Command| matches!(command, Command::Pack { .. } | Command::Transpose(_) | Command::Preload { .. } | Command::Recompute(_));
+    let changes_storage = |command: &&Command| {
+        matches!(
+            command,
+            Command::Pack { .. } | Command::Transpose(_) | Command::Preload { .. } | Command::Recompute(_)
+        )
+    };
     notes.extend(
         request
             .script

@@ -1,6 +1,5 @@
 //! Steps that free a loop and change no order: computing a carried value again, and testing a distance at run time.
 
-
 use crate::base::diag::Result;
 use crate::deps::DependenceKind;
 use crate::legality;
@@ -20,7 +19,8 @@ pub fn free(plan: &Plan, site: &Site, width: Option<u32>) -> Option<(Vec<Command
     let id = plan.schedule.at(site).id;
     loop {
         plan.analysis.dependences().ok()?;
-        let lanes = budget("studying the loop", || legality::lanes(&plan.analysis, &plan.schedule, id, FastMath::ALL)).ok()?;
+        let lanes =
+            budget("studying the loop", || legality::lanes(&plan.analysis, &plan.schedule, id, FastMath::ALL)).ok()?;
         let Some(blocker) = lanes.blocker.filter(|_| lanes.widest == 1) else {
             return (!commands.is_empty()).then_some((commands, plan));
         };

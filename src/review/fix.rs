@@ -184,7 +184,8 @@ impl<'a> Search<'a> {
             return itself;
         }
         let enabled = || {
-            let (commands, plan) = enabling::free(&plan, site, None).or_else(|| enabling::free(&plan, site, Some(2)))?;
+            let (commands, plan) =
+                enabling::free(&plan, site, None).or_else(|| enabling::free(&plan, site, Some(2)))?;
             self.finish(&[start.clone(), commands].concat(), &plan, &self.free_loops(&plan, site), wanted)
         };
         let itself = itself.or_else(|| enabled().filter(|fix| fix.left.is_empty()));

@@ -26,8 +26,16 @@ pub fn assess(plan: &Plan, id: usize) -> Result<Assessment> {
         budget("studying the loops", || assess_within_budget(plan, id))
     };
     let (own, site) = (as_it_is(plan)?, &plan.schedule.sites()[id]);
+    let inside = super::statements_in(&plan.schedule, site);
+    if let Some(opaque) = plan.scop().unmodelled.iter().find(|it| inside.contains(&it.statement)) {
+        let (verdict, cause) =
+            if opaque.calls { (Verdict::Blocked, Some(Cause::Call)) } else { (Verdict::LeftOut, None) };
+        return Ok(Assessment { verdict, cause, reason: opaque.why.clone(), widest: None, blocker: None, ..own });
+    }
     let is_worth_trying = own.verdict == Verdict::Blocked && plan.schedule.is_innermost(site);
-    let Some((commands, freed)) = is_worth_trying.then(|| enabling::free(plan, site, Some(2))).flatten() else { return Ok(own) };
+    let Some((commands, freed)) = is_worth_trying.then(|| enabling::free(plan, site, Some(2))).flatten() else {
+        return Ok(own);
+    };
     let how = |command: &Command| match command {
         Command::Assume(cond) => format!("a test at run time can see that {cond}"),
         Command::Recompute(name) => format!("`{name}` can be computed again from what the trip before read"),
@@ -104,8 +112,6 @@ fn needs_frozen_values(witness: &Witness, scop: &Scop, schedule: &Schedule, site
     others(&runs).is_subset(&others(&runs.subtract(&witness.occurs)))
 }
 
-
-
 impl Assessment {
     /// Of a source loop that leaves none in the model.
     pub fn of_no_loop() -> Assessment {
@@ -116,14 +122,14 @@ impl Assessment {
             reason,
             widest: None,
             stays_scalar: None,
-        is_enabled: false,
+            is_enabled: false,
             blocker: None,
         }
     }
 
     /// Adds what is seen in `in_lanes`, the region with loop `id` vectorized.
     pub fn add_generated(&mut self, id: usize, in_lanes: &Built) {
-        if self.verdict == Verdict::Blocked || self.is_enabled {
+        if self.verdict >= Verdict::Blocked || self.is_enabled {
             return;
         }
         in_lanes.judgement.notes_on_scalars().iter().for_each(|note| self.reason += &format!("; {note}"));

@@ -1,24 +1,7 @@
 //! Seeded inputs, and the comparison of outputs.
 
-use serde::{Deserialize, Serialize};
-
-use super::protocol::{Buffer, Census};
+use super::protocol::{Buffer, Census, Style};
 use crate::model::Type;
-
-/// A kind of input. No one kind suits every kernel, so they are tried in turn on the source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Style {
-    /// Both signs, and every bit of the mantissa.
-    Signed,
-    /// A few values, so that zeros and ties occur.
-    Coarse,
-    /// Above zero, with a heavy diagonal in each matrix: roots and solvers stay finite.
-    Dominant,
-    /// Above zero and so small that long recurrences do not blow up.
-    Small,
-    /// Close to one, for long products.
-    NearOne,
-}
 
 impl Style {
     /// Those that keep rounding errors small, best first.

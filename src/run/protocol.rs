@@ -4,8 +4,22 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::data::Style;
 use crate::model::Type;
+
+/// A kind of input. No one kind suits every kernel, so they are tried in turn on the source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Style {
+    /// Both signs, and every bit of the mantissa.
+    Signed,
+    /// A few values, so that zeros and ties occur.
+    Coarse,
+    /// Above zero, with a heavy diagonal in each matrix: roots and solvers stay finite.
+    Dominant,
+    /// Above zero and so small that long recurrences do not blow up.
+    Small,
+    /// Close to one, for long products.
+    NearOne,
+}
 
 /// A library may define these beside its entry. They are called before and after it, and are not timed.
 ///

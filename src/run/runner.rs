@@ -102,7 +102,13 @@ impl Runner {
     }
 
     /// The extension tells the compiler the language.
-    pub fn compiled_as(&mut self, extension: &str, compiler: &Path, source: &[u8], flags: &[String]) -> Result<Library> {
+    pub fn compiled_as(
+        &mut self,
+        extension: &str,
+        compiler: &Path,
+        source: &[u8],
+        flags: &[String],
+    ) -> Result<Library> {
         let (file, path) = (self.new_file(extension), self.new_file("so"));
         files::write(&file, source)?;
         let mut build = Command::new(compiler);

@@ -131,8 +131,11 @@ impl Chooser<'_> {
     /// Sizes in `allowed` near `wanted`, with all but the largest halved first until the work is small.
     fn affordable(&self, allowed: &Set, mut wanted: Vec<i64>) -> Result<Option<Vec<i64>>> {
         loop {
-            let Some(sizes) = budget("choosing sizes", || real_nearest(self.scop, allowed, &wanted, &[]))? else { return Ok(None) };
-            let mut order: Vec<usize> = (0..wanted.len()).filter(|&at| wanted[at] > 4 && self.scop.params[at].formula.is_none()).collect();
+            let Some(sizes) = budget("choosing sizes", || real_nearest(self.scop, allowed, &wanted, &[]))? else {
+                return Ok(None);
+            };
+            let mut order: Vec<usize> =
+                (0..wanted.len()).filter(|&at| wanted[at] > 4 && self.scop.params[at].formula.is_none()).collect();
             order.sort_by_key(|&at| -wanted[at]);
             match order.get(1).or(order.first()) {
                 Some(&at) if !self.is_cheap(&sizes) => wanted[at] /= 2,

@@ -3,10 +3,9 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use super::data::Style;
 use super::host::{Host, Reach};
 use super::layout::Layout;
-use super::protocol::{Census, Ending, Finished, Job, Library, Outputs, Placement, Setup};
+use super::protocol::{Census, Ending, Finished, Job, Library, Outputs, Placement, Setup, Style};
 use super::runner::{Runner, entry};
 use super::source::{BackEnd, Build, Compiler};
 use super::{sizes, source, synthetic, work};
@@ -130,7 +129,8 @@ impl<'a> Stopwatch<'a> {
         };
         let (compiler, host) =
             (&source::Toolset::default().compiler()?, Host::new(region, Reach::Sized(&self.setup.params)));
-        let host = host.map_err(|why| crate::base::diag::Diagnostic::new(format!("the region's own text cannot be run: {why}")))?;
+        let host = host
+            .map_err(|why| crate::base::diag::Diagnostic::new(format!("the region's own text cannot be run: {why}")))?;
         let flags = [compiler.fast_flags(fastmath), vec!["-mllvm".to_owned(), "-polly".to_owned()]].concat();
         Ok(Program { library: Build { region, host, compiler, flags }.source(&mut self.runner)?, exact: false })
     }

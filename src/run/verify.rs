@@ -4,10 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::data::Style;
 use super::host::{Host, Reach};
 use super::layout::{self, Layout};
-use super::protocol::{Census, Ending, Finished, Job, Library, Outputs, Placement, Setup};
+use super::protocol::{Census, Ending, Finished, Job, Library, Outputs, Placement, Setup, Style};
 use super::runner::Runner;
 use super::sizes::{self, Chooser};
 use super::source::{BackEnd, Build, Toolset};
@@ -112,7 +111,7 @@ pub fn verify(
     let all_sizes = chooser.awkward(state.schedule(), &ast)?;
 
     let mut runner = Runner::start(&[("OMP_NUM_THREADS", "3"), ("OMP_WAIT_POLICY", "passive")])?;
-    
+
     let mut plans: Vec<Plan> = all_sizes.into_iter().map(|sizes| Plan { sizes, overlap: None }).collect();
     let (reference, generated, returned, described) = match host {
         Some((region, Ok(host))) => {
@@ -126,12 +125,16 @@ pub fn verify(
             bail!("{} has no C source to put the loops in", session.opened().name)
         }
         Some((_, Err(why))) if options.toolset.back_end == BackEnd::C => {
-            bail!("the region's own text cannot be run by itself, since {why}; --back-end ir can compare its two orders")
+            bail!(
+                "the region's own text cannot be run by itself, since {why}; --back-end ir can compare its two orders"
+            )
         }
         unhosted => {
             let how = match unhosted {
                 _ if opaque => "with a synthetic body that hashes each statement's reads into its writes".to_owned(),
-                Some((_, Err(why))) => format!("through the same code generator; the source's text cannot be run, since {why}"),
+                Some((_, Err(why))) => {
+                    format!("through the same code generator; the source's text cannot be run, since {why}")
+                }
                 _ => "through the same code generator".to_owned(),
             };
             let reference = runner.generated(&synthetic::with_hash_bodies(&original), false)?;
@@ -250,8 +253,8 @@ impl Comparison<'_> {
                 "The schedule never ran: in every trial, a test sent the program to the source's loops.".to_owned(),
             );
         }
-        if let Some(last) = skipped.last() {
-            result.notes.push(format!("{} more trials were left out, such as with {last}.", skipped.len()));
+        if let Some(first) = skipped.first() {
+            result.notes.push(format!("{} more trials were left out, such as with {first}.", skipped.len()));
         }
         if not_finite > 0 {
             result.notes.push(format!("{not_finite} more values are NaN or infinite on both sides, and prove little."));

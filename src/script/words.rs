@@ -57,13 +57,9 @@ pub fn closers(open: char) -> Option<&'static str> {
 pub fn plain(text: &str) -> String {
     let mut typed = String::new();
     for c in text.chars() {
-        match c {
-            '−' | '‐'..='―' | '﹣' | '－' => typed.push('-'),
-            '×' | '·' | '⋅' | '∗' | '✕' => typed.push('*'),
-            '→' | '↦' => typed += "->",
-            '≤' => typed += "<=",
-            '≥' => typed += ">=",
-            _ => typed.push(c),
+        match crate::base::typography::typed(c) {
+            Some(plain) => typed += plain,
+            None => typed.push(c),
         }
     }
     typed

@@ -9,10 +9,10 @@ mod reach;
 mod rows;
 mod steps;
 
+pub use crate::front::project::Project;
 pub use pool::{Settings, run};
 pub use print::{Outcome, table};
 pub use profile::Profile;
 pub use reach::Reach;
-pub use crate::front::project::Project;
 pub use rows::{Failure, Filter, Row, Survey};
 pub use steps::serve;

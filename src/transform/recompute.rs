@@ -43,9 +43,13 @@ impl Step {
         let input = self.plan.scop().clone();
         let Some(array) = input.arrays.iter().position(|array| array.name == name) else {
             let names: Vec<String> = input.arrays.iter().map(|array| array.name.clone()).collect();
-            return Err(Diagnostic::new(format!("there is no array or scalar `{name}`")).note(suggest(name, "names", &names)));
+            return Err(
+                Diagnostic::new(format!("there is no array or scalar `{name}`")).note(suggest(name, "names", &names))
+            );
         };
-        if input.original.leaves.len() != input.statements.len() || input.statements.iter().any(|it| it.body == Body::Opaque) {
+        if input.original.leaves.len() != input.statements.len()
+            || input.statements.iter().any(|it| it.body == Body::Opaque)
+        {
             bail!("that needs each statement in one piece, and with its body");
         }
         let (mut scop, times, mut readers) = (Scop::clone(&input), input.original.flat_maps(), Vec::new());
@@ -105,7 +109,10 @@ impl Rewriter<'_> {
             Subscript::Data(value) => self.expr(value, at).map(Subscript::Data),
         };
         let subscripts = own.subscripts.iter().map(subscript).collect::<Result<Vec<_>>>()?;
-        let relation = at.domain.map_to(at.args).set_tuple_name(crate::poly::Dim::Out, &crate::model::statement_name(at.statement));
+        let relation = at
+            .domain
+            .map_to(at.args)
+            .set_tuple_name(crate::poly::Dim::Out, &crate::model::statement_name(at.statement));
         let is_whole = at.depth == 0 && self.scop.statements[at.statement].domain.is_subset(at.domain)?;
         let (relation, certain) = (relation.apply_range(&own.relation).ok()?, own.certain && is_whole);
         if self.accesses.len() == READS {
@@ -160,7 +167,12 @@ impl Rewriter<'_> {
         if reader.accesses.iter().any(|it| is_write(&it)) && reader.body.actions().len() > 1 {
             bail!("S{statement} both writes and reads `{}`", read.text);
         }
-        if let Some(write) = scop.accesses().filter(is_write).find(|it| !it.certain).or(read.affine_subscripts().is_none().then_some(read)) {
+        if let Some(write) = scop
+            .accesses()
+            .filter(is_write)
+            .find(|it| !it.certain)
+            .or(read.affine_subscripts().is_none().then_some(read))
+        {
             bail!("data decides whether or where `{}` is touched", write.text);
         }
         let within = |access: &Access| access.relation.intersect_params(&scop.context);

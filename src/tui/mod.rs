@@ -7,6 +7,7 @@ mod draw;
 mod input;
 mod keys;
 mod layout;
+mod listing;
 mod picture;
 mod probe;
 mod state;
@@ -115,7 +116,8 @@ fn begin(settings: Settings, events: mpsc::Sender<Event>) -> Result<App> {
             app.open(Opening { script, comments, ..Opening::new(settings.input, OpeningKind::Argument) })
         }
         Start::Project(project) => {
-            state::project::survey(project.0, project.1, app.events.clone());
+            let events = app.events.clone();
+            listing::survey(project.0, project.1, move |listing| events.send(Event::Surveyed(listing)).is_ok());
             app.show_project_list();
         }
         Start::Learn(None) => app.choose_lesson()?,

@@ -49,7 +49,7 @@ pub enum Task {
     Verdicts,
     Ast,
     Compile(Target),
-    Picture(Request),
+    Picture(Box<Request>),
     Facts,
     /// These two offer only the scripts that the lesson allows.
     Repair(Option<Arc<Lesson>>),

@@ -65,5 +65,5 @@ pub fn shared(folder: &str) -> Option<PathBuf> {
 /// Says that the running test is skipped. The test harness would swallow `eprintln!`.
 pub fn skip(reason: &str) {
     let test = std::thread::current().name().unwrap_or_default().to_owned();
-    writeln!(std::io::stderr(), "skipped in {test}: {reason}").unwrap();
+    std::io::stderr().write_all(format!("skipped in {test}: {reason}\n").as_bytes()).unwrap();
 }

@@ -283,7 +283,8 @@ impl<'a> Writer<'a> {
             true => self.addressing(object.variable, format!("(unsigned long){name}")),
             false => format!("(unsigned long){name}"),
         };
-        let shift = self.region.model.shifts.get(&id).map(|shift| format!(" + sizeof *{name} * {}", self.scope.operand(shift)));
+        let shift =
+            self.region.model.shifts.get(&id).map(|shift| format!(" + sizeof *{name} * {}", self.scope.operand(shift)));
         let start = start + &shift.unwrap_or_default();
         let lengths = array.dims.iter().skip(1).flatten().filter(|_| array.linearised);
         let scale: String = lengths.map(|length| format!(" * {}", self.scope.operand(length))).collect();

@@ -43,16 +43,20 @@ impl<'a> Names<'a> {
         let loops = draft.statements.iter().flat_map(|statement| &statement.scope.loops);
         let counters: BTreeSet<VariableId> = loops.map(|counter| counter.variable).collect();
         let is_outer = |id: &VariableId| (!site.declares(*id) || draft.hoisted.contains(id)) && !counters.contains(id);
-        let outer = site.named().union(&draft.named).copied().filter(is_outer).map(|id| program.variables[id].name.as_str()).collect();
+        let outer = site
+            .named()
+            .union(&draft.named)
+            .copied()
+            .filter(is_outer)
+            .map(|id| program.variables[id].name.as_str())
+            .collect();
         let invented = scop.params.iter().map(|param| param.name.clone());
         let mut names = Names { region, scop, arrays: Vec::new(), outer, given: RefCell::new(invented.collect()) };
         let external = scop.arrays.iter().filter(|array| array.storage == Storage::External);
         names.given.get_mut().extend(external.map(|array| array.name.clone()));
         for (id, array) in scop.arrays.iter().enumerate() {
             let name = match names.variable(id).map(|id| (id, &program.variables[id])) {
-                Some((id, variable)) if variable.text.is_some() && !variable.is_pointer => {
-                    program.text(id).to_owned()
-                }
+                Some((id, variable)) if variable.text.is_some() && !variable.is_pointer => program.text(id).to_owned(),
                 _ if array.storage == Storage::External => array.name.clone(),
                 Some((id, variable)) if !site.declares(id) => variable.name.clone(),
                 Some((_, own)) if own.name == array.name && !names.hides(&own.name) => array.name.clone(),

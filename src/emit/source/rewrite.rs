@@ -86,7 +86,7 @@ pub fn rewrite(region: &Region, ast: &Ast, replacement: Replacement, purpose: Pu
     for (name, rest) in macros.chain(checks::MACROS.iter().filter(|_| used.contains(checks::MACROS[0].0))) {
         prelude += &format!("#ifndef {name}\n#define {name}{rest}\n#endif\n");
     }
-    if region.program.is_cpp && used.contains("_Bool") || prelude.contains("_Bool") && region.program.is_cpp {
+    if region.program.is_cpp && (used.contains("_Bool") || prelude.contains("_Bool")) {
         prelude.insert_str(0, "#ifndef _Bool\n#define _Bool bool\n#endif\n");
     }
     let insert = |at: usize, text: String| {
@@ -172,8 +172,11 @@ fn call(names: &Names, writer: &mut Writer, prelude: &mut String) -> Vec<Line> {
         values.push(value);
     }
     let linkage = if names.region.program.is_cpp { "extern \"C\" " } else { "" };
-    *prelude +=
-        &format!("{linkage}void {}({});\n", scop.symbol, if types.is_empty() { "void".to_owned() } else { types.join(", ") });
+    *prelude += &format!(
+        "{linkage}void {}({});\n",
+        scop.symbol,
+        if types.is_empty() { "void".to_owned() } else { types.join(", ") }
+    );
     let declared = "extern int omp_get_max_threads(void); ";
     let keeps = match names.region.program.is_cpp {
         true => {
@@ -256,7 +259,8 @@ fn assemble(site: &Site, names: &Names, checks: Checks, generated: Vec<Line>, gu
         // Else the compiler would warn of what only the source's loops used.
         let variables =
             site.named().into_iter().filter(|&id| !site.declares(id) && program.variables[id].text.is_none());
-        let functions = site.parts().filter(|part| part.callee().is_some() && !program.is_cpp).filter_map(|part| part.called());
+        let functions =
+            site.parts().filter(|part| part.callee().is_some() && !program.is_cpp).filter_map(|part| part.called());
         let named: BTreeSet<&str> = variables.map(|id| program.text(id)).chain(functions).collect();
         let is_counter = |name: &str| {
             names
@@ -271,7 +275,12 @@ fn assemble(site: &Site, names: &Names, checks: Checks, generated: Vec<Line>, gu
         let is_idle = |name: &&str| {
             !used.contains(*name) || is_counter(name) && !print(&body, "", "").contains(&format!("({name} = "))
         };
-        let idle: Vec<Line> = named.into_iter().filter(is_idle).filter(|name| *name != crate::front::syntax::THIS).map(|name| code(format!("(void){name};"))).collect();
+        let idle: Vec<Line> = named
+            .into_iter()
+            .filter(is_idle)
+            .filter(|name| *name != crate::front::syntax::THIS)
+            .map(|name| code(format!("(void){name};")))
+            .collect();
         body.splice(..0, idle);
     }
     let own = |text: &[u8]| {

@@ -8,8 +8,9 @@ use super::json::{self, Node};
 use crate::base::diag::Result;
 use crate::base::limits;
 use crate::exchange::accesses::Declared;
-use crate::exchange::described::{ACCESSES, Description, Entry, RANK, Source, TIMES, Variable, identifier, within};
-use crate::exchange::extras::{self, Extras};
+use crate::exchange::described::{ACCESSES, Description, Entry, RANK, Source, TIMES, Variable, within};
+use crate::exchange::extras;
+use crate::exchange::names::identifier;
 use crate::model::{AccessKind, Param, Type};
 use crate::poly::{Dim, Map, Set};
 
@@ -30,7 +31,7 @@ pub fn describe(source: Source) -> Result<(Value, Description)> {
         description.incomplete = Some("the file has no statement".to_owned());
     }
     if let Some(recorded) = value.get(extras::KEY) {
-        Extras::attach(serde_json::from_value(recorded.clone()), &mut description);
+        description.attach(serde_json::from_value(recorded.clone()));
     }
     Ok((value, description))
 }

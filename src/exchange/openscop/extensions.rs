@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::parse::Cursor;
+use super::cursor::Cursor;
 use super::relation::{Block, Extension, Statement, find};
 use crate::base::diag::{Result, Span};
 use crate::base::limits;

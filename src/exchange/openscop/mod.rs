@@ -1,5 +1,6 @@
 //! OpenScop: constraint matrices, with extensions for names, bodies and loops.
 
+mod cursor;
 mod extensions;
 mod parse;
 mod print;

@@ -8,9 +8,11 @@ use super::extensions::{self, PARALLEL, VECTOR, array_names, body_of, first_word
 use super::relation::{Block, Relation, RelationKind, Statement, find, numbered};
 use crate::base::diag::Result;
 use crate::exchange::accesses::Declared;
+use crate::exchange::accesses::from_instances;
 use crate::exchange::bodies::{Macros, variables_in};
-use crate::exchange::described::{Description, Entry, Source, Variable, from_instances, identifier, identifiers};
-use crate::exchange::extras::{self, Extras};
+use crate::exchange::described::{Description, Entry, Source, Variable};
+use crate::exchange::extras;
+use crate::exchange::names::{identifier, identifiers};
 use crate::exchange::order::holds_as_is;
 use crate::legality::Analysis;
 use crate::model::{AccessKind, Mode, Param, Schedule, Scop, Type, statement_name};
@@ -47,7 +49,7 @@ pub fn describe(block: &Block, source: Source, macros: &Macros) -> Result<(Descr
         notes,
     };
     if let Some(recorded) = find(&block.extensions, extras::KEY) {
-        Extras::attach(serde_json::from_str(&recorded.content), &mut description);
+        description.attach(serde_json::from_str(&recorded.content));
     }
     if description.extras.is_none() && !ids.is_empty() {
         description.notes.push("OpenScop has no types or sizes: elements are taken as double, and arrays are as large as their accesses need".to_owned());

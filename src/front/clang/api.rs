@@ -374,7 +374,9 @@ impl<'a> Cursor<'a> {
     pub fn is_from_macro(self) -> bool {
         let (unit, extent) = (self.unit, call!(self.unit, getCursorExtent(self.raw)));
         let (first, last) = (call!(unit, getRangeStart(extent)), call!(unit, getRangeEnd(extent)));
-        let is_moved = |at| unit.locate(unit.library.getSpellingLocation, at) != unit.locate(unit.library.getExpansionLocation, at);
+        let is_moved = |at| {
+            unit.locate(unit.library.getSpellingLocation, at) != unit.locate(unit.library.getExpansionLocation, at)
+        };
         is_moved(first) || is_moved(last)
     }
 

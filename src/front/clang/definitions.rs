@@ -28,7 +28,10 @@ pub fn is_function(cursor: &Cursor) -> bool {
 }
 
 fn is_method(cursor: &Cursor) -> bool {
-    matches!(cursor.kind(), CXCursor_CXXMethod | CXCursor_Constructor | CXCursor_Destructor | CXCursor_ConversionFunction)
+    matches!(
+        cursor.kind(),
+        CXCursor_CXXMethod | CXCursor_Constructor | CXCursor_Destructor | CXCursor_ConversionFunction
+    )
 }
 
 pub fn has_object(function: Cursor) -> bool {
@@ -71,7 +74,11 @@ impl<'a> Definition<'a> {
 
     pub fn lambda(&self, cursor: Cursor<'a>) -> Definition<'a> {
         let is_generic = |it: &Cursor| it.kind() == CXCursor_ParmDecl && it.ty().spelling().contains("auto");
-        Definition { cursor, owner: self.owner, is_pattern: self.is_pattern || cursor.children().iter().any(is_generic) }
+        Definition {
+            cursor,
+            owner: self.owner,
+            is_pattern: self.is_pattern || cursor.children().iter().any(is_generic),
+        }
     }
 
     pub fn captures(&self) -> Option<Captures> {

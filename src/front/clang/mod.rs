@@ -32,7 +32,12 @@ pub fn read(source: Source, flags: &[String]) -> Result<Program> {
 }
 
 /// The file, then each of its headers that has a loop and is `wanted`, as if the header were the file.
-pub fn read_all(source: Source, language: Language, flags: &[String], wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<Program>> {
+pub fn read_all(
+    source: Source,
+    language: Language,
+    flags: &[String],
+    wanted: &dyn Fn(&Path) -> bool,
+) -> Result<Vec<Program>> {
     if let Some(at) = too_deep_to_parse(source.code()) {
         return Err(Refusal::new(at, Cause::Unknown(Construct::TooDeep)).placed(&source));
     }
@@ -60,7 +65,9 @@ pub fn read_all(source: Source, language: Language, flags: &[String], wanted: &d
         let (own, file, mut program) = (own.collect(), files[0].0, outline(&outermost, files));
         (program.is_cpp, program.is_header) = (is_cpp, at > 0);
         let lifts = ["-Ofast", "-ffast-math", "-fcx-limited-range", "-ffinite-math-only"];
-        let last = flags.iter().rfind(|flag| lifts.contains(&flag.as_str()) || flag.starts_with("-fno-f") || flag.starts_with("-fno-cx"));
+        let last = flags
+            .iter()
+            .rfind(|flag| lifts.contains(&flag.as_str()) || flag.starts_with("-fno-f") || flag.starts_with("-fno-cx"));
         program.has_plain_complex_products = last.is_some_and(|flag| !flag.starts_with("-fno-"));
         finished(Reader::read(&types, file, program, own))
     };
@@ -74,7 +81,13 @@ fn finished(mut program: Program) -> Program {
         function.start = function.start.filter(|_| texts.insert(function.body.range.clone()));
     }
     program.pragmas = pragmas::find(&program);
-    program.names.extend(program.variables.keys().filter(|&id| program.variables[id].text.is_none()).map(|id| program.variables[id].name.clone()));
+    program.names.extend(
+        program
+            .variables
+            .keys()
+            .filter(|&id| program.variables[id].text.is_none())
+            .map(|id| program.variables[id].name.clone()),
+    );
     note_pragmas(&mut program);
     note_writes(&mut program);
     constant::fold_variables(&mut program);
@@ -98,7 +111,9 @@ pub fn declared(headers: &str, flags: &[String]) -> Result<Declared> {
         match cursor.kind() {
             CXCursor_FunctionDecl => declared.functions.extend([cursor.name()]),
             CXCursor_MacroDefinition if cursor.takes_arguments() => declared.functions.extend([cursor.name()]),
-            CXCursor_MacroDefinition | CXCursor_TypedefDecl | CXCursor_VarDecl => declared.others.extend([cursor.name()]),
+            CXCursor_MacroDefinition | CXCursor_TypedefDecl | CXCursor_VarDecl => {
+                declared.others.extend([cursor.name()])
+            }
             CXCursor_EnumDecl => declared.others.extend(cursor.children().into_iter().map(Cursor::name)),
             _ => {}
         }

@@ -134,8 +134,8 @@ impl<'a> TypeReader<'a> {
         let fields: Option<Vec<_>> = is_plain.then(|| ty.fields().into_iter().map(field).collect()).flatten();
         let nested: Vec<&Record> = fields.iter().flatten().filter_map(|(_, ty)| innermost(ty).record()).collect();
         let has_initialiser = |field: &Cursor| field.text().0.iter().any(|byte| b"={".contains(byte));
-        let has_constructed_members = nested.iter().any(|it| it.is_constructed)
-            || written(CXCursor_FieldDecl).any(has_initialiser);
+        let has_constructed_members =
+            nested.iter().any(|it| it.is_constructed) || written(CXCursor_FieldDecl).any(has_initialiser);
         let is_copied_whole = nested.iter().all(|it| it.fields.is_some() && !it.has_own_copy);
         Record {
             spelling,
@@ -165,7 +165,9 @@ impl<'a> TypeReader<'a> {
                 name: field.name(),
                 owner: owner.ty().plain().spelling(),
                 form: match () {
-                    () if ty.is_reference() => FieldForm::Private(format!("__typeof__({}) *", ty.referred().spelling())),
+                    () if ty.is_reference() => {
+                        FieldForm::Private(format!("__typeof__({}) *", ty.referred().spelling()))
+                    }
                     () if field.is_public() => FieldForm::Public,
                     () => FieldForm::Private(ty.spelling()),
                 },

@@ -29,12 +29,27 @@ pub struct Model {
     pub shifts: BTreeMap<usize, Affine>,
     /// Why no code can take the region's place, although it has a model.
     pub unwritable: Option<Refusal>,
+    /// One of its loops never ends.
+    pub is_endless: bool,
+}
+
+/// What may be given up so that a region has a model.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Leniency {
+    None,
+    OpaqueStatements,
+    NoCode,
 }
 
 /// Walks the region again until a walk finds out nothing that would have changed it.
-pub fn build(site: &Site) -> Result<Model> {
+pub fn build(site: &Site, leniency: Leniency) -> Result<Model> {
     let source = site.program.source();
-    let (normal, first) = walk::first_walk(site).map_err(|refusal| refusal.placed(source))?;
+    let (normal, first) = match leniency {
+        Leniency::None => walk::writable_walk(site),
+        Leniency::OpaqueStatements => walk::lenient_walk(site),
+        Leniency::NoCode => walk::walk_to_review(site),
+    }
+    .map_err(|refusal| refusal.placed(source))?;
     let (mut findings, mut first) = (Findings::default(), Some(first));
     loop {
         let draft = first.take().map_or_else(|| walk::walk(site, &normal, &findings), Ok);
@@ -42,7 +57,9 @@ pub fn build(site: &Site) -> Result<Model> {
         let count = |it: &Findings| it.stored.len() + it.rowless.len() + it.flat.len() + it.unread.len();
         let before = count(&findings);
         let is_read = |id| draft.accesses().any(|it| it.array == Symbol::Variable(id) && it.kind == AccessKind::Read);
-        let is_unread = |&&id: &&VariableId| !is_read(id) && (site.declares(id) && !draft.hoisted.contains(&id) || !site.is_read_later(id));
+        let is_unread = |&&id: &&VariableId| {
+            !is_read(id) && (site.declares(id) && !draft.hoisted.contains(&id) || !site.is_read_later(id))
+        };
         findings.unread.extend(normal.replaced.iter().filter(is_unread));
         findings.flat.extend(needless_products(&draft));
         // A variable may have been loaded as data before it turned out to be a parameter.
@@ -60,7 +77,9 @@ pub fn build(site: &Site) -> Result<Model> {
             let has_product = flat_subscript(access).is_some_and(|it| it.has_fixed_product());
             match has_product && !findings.flat.contains(&access.array) {
                 true => drop(findings.flat.insert(access.array)),
-                false => findings.rowless.extend((!access.fits.is_empty() && count(&findings) == before).then_some(access.array)),
+                false => findings
+                    .rowless
+                    .extend((!access.fits.is_empty() && count(&findings) == before).then_some(access.array)),
             }
         }
         for guard in &draft.guards {
@@ -68,7 +87,7 @@ pub fn build(site: &Site) -> Result<Model> {
         }
         if count(&findings) == before {
             let unwritable = pragmas.err().or(normal.unwritable);
-            return Ok(Model { draft, unwritable, ..model });
+            return Ok(Model { draft, unwritable, is_endless: normal.is_endless, ..model });
         }
         findings.params = draft.params;
     }
@@ -113,8 +132,6 @@ fn unique(name: String, taken: &BTreeSet<String>) -> String {
     std::iter::once(name.clone()).chain(numbered).find(|name| !taken.contains(name)).unwrap_or(name)
 }
 
-
-
 struct Builder<'a> {
     site: &'a Site<'a>,
     source: &'a Source,
@@ -143,7 +160,7 @@ impl<'a> Builder<'a> {
     /// It is passed to the generated code, and not merely scratch space of the region.
     fn is_external(&self, symbol: Symbol) -> bool {
         let Some(id) = symbol.variable() else { return false };
-        
+
         let is_scratch = || {
             self.site.program.variables[id].is_scalar() && !self.site.reads_first(id) && !self.site.is_read_later(id)
         };
@@ -240,10 +257,19 @@ impl<'a> Builder<'a> {
             statements,
             assumptions: Vec::new(),
             tested: Vec::new(),
+            unmodelled: self.draft.unmodelled.clone(),
             departure: None,
             serial_only: None,
         };
-        Ok(Model { scop, draft: Draft::default(), arrays: self.symbols, claims, shifts, unwritable: None })
+        Ok(Model {
+            scop,
+            draft: Draft::default(),
+            arrays: self.symbols,
+            claims,
+            shifts,
+            unwritable: None,
+            is_endless: false,
+        })
     }
 
     /// Still without its accesses.

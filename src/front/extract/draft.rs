@@ -8,7 +8,7 @@ use super::polynomial::Polynomial;
 use crate::front::site::Alias;
 use crate::front::site::directives::LoopPragma;
 use crate::front::syntax::{Program, VariableId};
-use crate::model::{AccessKind, Body, Expr, Formula, Type};
+use crate::model::{AccessKind, Body, Expr, Formula, Type, Unmodelled};
 use crate::poly::{Affine, Compare, Cond, Rounding, Set, Var};
 
 /// What a parameter or an array stands for.
@@ -158,6 +158,7 @@ pub struct Draft {
     pub inductions: BTreeSet<VariableId>,
     /// The values on entry that were used of integers that the region changes.
     pub entries: BTreeMap<VariableId, Affine>,
+    pub unmodelled: Vec<Unmodelled>,
     /// For each parameter that is computed from others: how, and that as C.
     pub formulas: BTreeMap<Symbol, (Formula, String)>,
     /// The variables that its statements name once they are normalized, and those that its frozen values name.

@@ -144,7 +144,11 @@ impl Planner<'_> {
         let (rows, columns): (Vec<_>, Vec<_>) = split.into_iter().unzip();
         let Some(mut layout) = self.delinearise(&rows, levels - 1)? else { return Ok(None) };
         layout.dims.push(Some(length));
-        layout.subscripts.iter_mut().zip(columns).for_each(|(all, column)| all.push(Subscript::Affine(column + shift.clone().unwrap_or_default())));
+        layout
+            .subscripts
+            .iter_mut()
+            .zip(columns)
+            .for_each(|(all, column)| all.push(Subscript::Affine(column + shift.clone().unwrap_or_default())));
         layout.shift = shift;
         layout.assumptions.extend(assumptions);
         Ok(Some(layout))

@@ -8,6 +8,6 @@ mod polynomial;
 mod sizes;
 mod walk;
 
-pub use build::{Model, build};
+pub use build::{Leniency, Model, build};
 pub use sizes::suggest_sizes;
 pub use walk::check;

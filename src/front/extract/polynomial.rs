@@ -107,7 +107,9 @@ impl Polynomial {
 
     /// The terms that are products of parameters and nothing else.
     pub fn fixed_products(&self) -> Polynomial {
-        Polynomial::of(self.0.clone().into_iter().filter(|(factors, _)| factors.len() > 1 && !factors.iter().any(iterates)))
+        Polynomial::of(
+            self.0.clone().into_iter().filter(|(factors, _)| factors.len() > 1 && !factors.iter().any(iterates)),
+        )
     }
 
     /// Some term multiplies two parameters.

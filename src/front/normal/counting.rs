@@ -20,16 +20,23 @@ fn writes(of: &Loop, id: VariableId) -> usize {
 }
 
 fn is_fixed(of: &Loop, expr: &Expr) -> bool {
-    expr.part().named().all(|id| writes(of, id) == 0) && expr.all().filter_map(Part::expr).all(|it| it.target().is_none())
+    expr.part().named().all(|id| writes(of, id) == 0)
+        && expr.all().filter_map(Part::expr).all(|it| it.target().is_none())
 }
 
 /// What each trip adds to an integer or a pointer, or takes from it, if it does nothing else to it.
 pub fn drift(of: &Loop, id: VariableId) -> Option<(Binary, Expr)> {
-    let sure = of.body.flattened().into_iter().filter_map(|it| if let StmtKind::Expr(expr) = &it.kind { Some(expr) } else { None });
+    let sure = of
+        .body
+        .flattened()
+        .into_iter()
+        .filter_map(|it| if let StmtKind::Expr(expr) = &it.kind { Some(expr) } else { None });
     let step = sure.chain(of.step.iter().flat_map(Expr::comma_parts)).find(|it| it.written() == Some(id))?;
     let (how, by) = step.update().or_else(|| match &step.operands().get(1)?.bare().kind {
         ExprKind::Binary(how, own, by) if own.bare().variable() == Some(id) => Some((*how, Expr::clone(by))),
-        ExprKind::Binary(Binary::Add, by, own) if own.bare().variable() == Some(id) => Some((Binary::Add, Expr::clone(by))),
+        ExprKind::Binary(Binary::Add, by, own) if own.bare().variable() == Some(id) => {
+            Some((Binary::Add, Expr::clone(by)))
+        }
         _ => None,
     })?;
     let counts = step.ty.is_address() || step.integer().is_some_and(|ty| ty != Type::Bool);
@@ -66,9 +73,12 @@ impl Counting<'_> {
             before.extend(it.start.take().into_iter().chain(test.iter().filter(|_| !is_do).cloned()));
             let steps = it.step.take();
             let steps = steps.iter().flat_map(Expr::comma_parts).map(|step| step.clone().into_invented());
-            it.body = Stmt::block(&it.body.range, it.body.statements().iter().cloned().chain(steps).chain(test).collect());
+            it.body =
+                Stmt::block(&it.body.range, it.body.statements().iter().cloned().chain(steps).chain(test).collect());
         }
-        while let Some(exit) = it.body.statements().first().and_then(exit_test).filter(|exit| !is_do && self.is_counted(&it, exit)) {
+        while let Some(exit) =
+            it.body.statements().first().and_then(exit_test).filter(|exit| !is_do && self.is_counted(&it, exit))
+        {
             let goes_on = exit.clone().unary(Unary::Not);
             let cond = it.cond.take().filter(|cond| constant::value(self.program, cond).is_none_or(|holds| holds == 0));
             it.cond = Some(cond.into_iter().chain([goes_on.clone()]).reduce(Expr::and).unwrap_or(goes_on));
@@ -83,9 +93,12 @@ impl Counting<'_> {
 
     /// Counters and what the loop does not change decide it.
     fn is_counted(&self, of: &Loop, cond: &Expr) -> bool {
-        let is_load = |expr: &Expr| expr.is_element() || matches!(expr.kind, ExprKind::Member { .. }) && !is_fixed(of, expr.operands()[0]);
+        let is_load = |expr: &Expr| {
+            expr.is_element() || matches!(expr.kind, ExprKind::Member { .. }) && !is_fixed(of, expr.operands()[0])
+        };
         let is_data = |expr: &Expr| (is_load(expr) || expr.number().is_some_and(Type::is_float)) && !is_fixed(of, expr);
-        !cond.all().filter_map(Part::expr).any(is_data) && cond.part().named().all(|id| writes(of, id) == 0 || drift(of, id).is_some())
+        !cond.all().filter_map(Part::expr).any(is_data)
+            && cond.part().named().all(|id| writes(of, id) == 0 || drift(of, id).is_some())
     }
 
     /// The loop with a counter of its trips, if its condition names variables that each move steadily.
@@ -101,21 +114,29 @@ impl Counting<'_> {
         let (mut out, mut starts) = (Vec::new(), Vec::new());
         for (id, drift) in drifts {
             let own = cond.all().filter_map(Part::expr).find(|it| it.variable() == Some(id))?;
-            let start = program.temporary(&format!("{}_first", program.variables[id].name), &own.with(own.ty.decayed(), ExprKind::Int(0)));
+            let start = program.temporary(
+                &format!("{}_first", program.variables[id].name),
+                &own.with(own.ty.decayed(), ExprKind::Int(0)),
+            );
             out.push(Stmt::declaration(start.variable()?, own.clone()));
             starts.push((id, start, drift));
         }
-        let at_first = |expr: &Expr| replaced(expr, &|_, id| starts.iter().find(|it| it.0 == id).map(|it| it.1.clone()));
+        let at_first =
+            |expr: &Expr| replaced(expr, &|_, id| starts.iter().find(|it| it.0 == id).map(|it| it.1.clone()));
         let in_trip = |own: &Expr, id: VariableId| {
             let (_, start, (how, by)) = starts.iter().find(|it| it.0 == id)?;
             let by = trip.long(constant::wrap(constant::value(program, by)?, Type::LONG) as i64);
             let moved = start.clone().binary(*how, trip.clone().binary(Binary::Mul, by));
-            Some(own.number().map_or(moved.clone(), |ty| Expr { ty: Ty::Number(constant::promoted(ty)), ..moved }.converted(&own.ty)))
+            Some(own.number().map_or(moved.clone(), |ty| {
+                Expr { ty: Ty::Number(constant::promoted(ty)), ..moved }.converted(&own.ty)
+            }))
         };
         let mut bounds = Vec::new();
         for part in conjuncts(cond) {
             bounds.push(match starts.iter().find(|(id, _, (_, by))| !is_constant(by) && part.part().mentions(*id)) {
-                Some((id, _, drift)) => trip.clone().compare(Compare::Lt, self.trips(of, part, *id, drift, &at_first, &mut out)?),
+                Some((id, _, drift)) => {
+                    trip.clone().compare(Compare::Lt, self.trips(of, part, *id, drift, &at_first, &mut out)?)
+                }
                 None => replaced(part, &in_trip),
             });
         }
@@ -165,7 +186,8 @@ impl Counting<'_> {
         }
         let long = |expr: Expr| if expr.ty.is_address() { expr } else { expr.converted(&Ty::LONG) };
         let (from, to, by) = (long(at_first(own)), long(Expr::clone(bound)), long(by.clone()));
-        let gap = Expr { ty: Ty::LONG, ..if rises { to.binary(Binary::Sub, from) } else { from.binary(Binary::Sub, to) } };
+        let gap =
+            Expr { ty: Ty::LONG, ..if rises { to.binary(Binary::Sub, from) } else { from.binary(Binary::Sub, to) } };
         let mut assume = |cond| out.push(Stmt::invented(self.range, StmtKind::Assume(cond)));
         assume(by.clone().compare(Compare::Ge, by.long(1)));
         if *relation == Compare::Ne {
@@ -177,7 +199,11 @@ impl Counting<'_> {
         for ty in [self.program.variables[id].integer(), own.integer()].into_iter().flatten().filter(wraps) {
             let (least, greatest) = constant::range(ty);
             let past = long(Expr::clone(bound)).binary(*how, by.clone());
-            let (how, end) = if rises { (Compare::Le, greatest.min(1 << 39)) } else { (Compare::Ge, least - i128::from(!is_closed)) };
+            let (how, end) = if rises {
+                (Compare::Le, greatest.min(1 << 39))
+            } else {
+                (Compare::Ge, least - i128::from(!is_closed))
+            };
             assume(past.compare(how, by.long(end as i64)));
         }
         let rounded = gap.binary(Binary::Add, by.clone()).binary(Binary::Sub, by.long(i64::from(!is_closed)));
@@ -188,24 +214,34 @@ impl Counting<'_> {
     fn searched(&mut self, of: &Loop) -> Option<Vec<Stmt>> {
         let (program, shape) = (self.program, shape(self.program, of, 0).ok()?);
         let ([only], [], Some(step)) = (shape.body, &shape.after[..], shape.step) else { return None };
-        let rises = drift(of, shape.counter).is_some_and(|(how, by)| how == Binary::Add && constant::value(program, &by) > Some(0));
+        let rises = drift(of, shape.counter)
+            .is_some_and(|(how, by)| how == Binary::Add && constant::value(program, &by) > Some(0));
         let (test, own) = (exit_test(only).filter(|_| rises)?, step.operands()[0]);
-        let (place, found) = (program.temporary(&program.variables[shape.counter].name, own), program.temporary("found", &own.long(0)));
+        let (place, found) =
+            (program.temporary(&program.variables[shape.counter].name, own), program.temporary("found", &own.long(0)));
         let moved = |expr: &Expr| replaced(expr, &|_, id| (id == shape.counter).then(|| place.clone()));
         let mut body = Vec::new();
         for expr in test.all().filter_map(Part::expr) {
             match &expr.kind {
                 ExprKind::Subscript { base, index } => {
-                    let length = base.ty.target()?.lengths[0].filter(|_| base.root().is_some_and(|id| !program.variables[id].is_pointer))?;
+                    let length = base.ty.target()?.lengths[0]
+                        .filter(|_| base.root().is_some_and(|id| !program.variables[id].is_pointer))?;
                     let index = moved(index).converted(&Ty::LONG);
-                    let is_inside = index.clone().compare(Compare::Ge, own.long(0)).and(index.compare(Compare::Lt, own.long(length)));
+                    let is_inside = index
+                        .clone()
+                        .compare(Compare::Ge, own.long(0))
+                        .and(index.compare(Compare::Lt, own.long(length)));
                     body.push(Stmt::invented(self.range, StmtKind::Assume(is_inside)));
                 }
                 // What may fail or overflow must not be computed past the match.
                 ExprKind::Binary(..) | ExprKind::Unary(Unary::Neg, _) | ExprKind::Cast(_) | ExprKind::Convert(_)
                     if expr.integer().is_some()
-                        && (matches!(expr.kind, ExprKind::Binary(..) | ExprKind::Unary(..)) || expr.operands()[0].integer().is_none())
-                        && expr.all().filter_map(Part::expr).any(Expr::is_element) => return None,
+                        && (matches!(expr.kind, ExprKind::Binary(..) | ExprKind::Unary(..))
+                            || expr.operands()[0].integer().is_none())
+                        && expr.all().filter_map(Part::expr).any(Expr::is_element) =>
+                {
+                    return None;
+                }
                 ExprKind::Dereference(_) | ExprKind::Member { .. } | ExprKind::Call { .. } => return None,
                 ExprKind::Binary(Binary::Div | Binary::Rem, ..) => return None,
                 _ => {}
@@ -213,9 +249,20 @@ impl Counting<'_> {
         }
         let (none, here) = (own.long(i64::MAX), place.clone().converted(&Ty::LONG));
         let least = here.clone().compare(Compare::Lt, found.clone()).select(here, found.clone());
-        body.push(Stmt { range: only.range.clone(), wording: Wording::Altered, ..Stmt::branch(moved(test), vec![found.clone().set_to(least)], Vec::new()) });
-        let it = Loop { form: LoopForm::For, start: None, cond: Some(moved(shape.cond)), step: Some(moved(step)), body: Stmt::block(self.range, body) };
-        let last = found.clone().compare(Compare::Eq, none.clone()).select(place.clone(), found.clone().converted(&own.ty));
+        body.push(Stmt {
+            range: only.range.clone(),
+            wording: Wording::Altered,
+            ..Stmt::branch(moved(test), vec![found.clone().set_to(least)], Vec::new())
+        });
+        let it = Loop {
+            form: LoopForm::For,
+            start: None,
+            cond: Some(moved(shape.cond)),
+            step: Some(moved(step)),
+            body: Stmt::block(self.range, body),
+        };
+        let last =
+            found.clone().compare(Compare::Eq, none.clone()).select(place.clone(), found.clone().converted(&own.ty));
         self.replaced.insert(shape.counter);
         Some(vec![
             place.set_to(own.clone()),

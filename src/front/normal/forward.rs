@@ -61,9 +61,13 @@ fn loads<'e>(expr: &'e Expr, into: &mut Vec<&'e Expr>) {
 
 fn may_be_same(load: &Expr, store: &Expr) -> bool {
     match (&load.kind, &store.kind) {
-        _ if !is_indirect(load) || !is_indirect(store) => load.variable().is_some() && load.variable() == store.variable(),
+        _ if !is_indirect(load) || !is_indirect(store) => {
+            load.variable().is_some() && load.variable() == store.variable()
+        }
         _ if load.ty.is_address() != store.ty.is_address() => false,
-        (ExprKind::Member { field: a, .. }, ExprKind::Member { field: b, .. }) => a.owner != b.owner || a.name == b.name,
+        (ExprKind::Member { field: a, .. }, ExprKind::Member { field: b, .. }) => {
+            a.owner != b.owner || a.name == b.name
+        }
         _ => true,
     }
 }
@@ -104,8 +108,10 @@ impl Forwarding<'_> {
             let next = users.iter().copied().filter(|&step| step > at).find(defines);
             let is_confined = before.get(&id) == in_all.get(&id) && defines(&users[0]) && named[users[0]][&id] == 1;
             let last = next.unwrap_or(users[users.len() - 1]);
-            let uses = named[at + 1..=last].iter().filter_map(|it| it.get(&id)).sum::<usize>() - usize::from(next.is_some());
-            if (next.is_some() || is_confined) && self.may_move(id, value, &steps[at + 1..=last], uses, next.is_some()) {
+            let uses =
+                named[at + 1..=last].iter().filter_map(|it| it.get(&id)).sum::<usize>() - usize::from(next.is_some());
+            if (next.is_some() || is_confined) && self.may_move(id, value, &steps[at + 1..=last], uses, next.is_some())
+            {
                 let value = value.clone();
                 for step in users.into_iter().filter(|step| (at + 1..=last).contains(step)) {
                     steps[step].edit(&mut |expr| self.substitute(expr, id, &value));
@@ -146,19 +152,24 @@ impl Forwarding<'_> {
         let parts = || after.iter().flat_map(Stmt::all);
         let writes = parts().filter(|part| part.written() == Some(id)).count();
         let is_taken = |expr: &Expr| matches!(&expr.kind, ExprKind::AddressOf(it) if it.variable() == Some(id));
-        let acts = |part: Part| part.unknown().is_some() || part.expr().is_some_and(|it| part.called().is_some() && pure_function(it).is_none());
+        let acts = |part: Part| {
+            part.unknown().is_some()
+                || part.expr().is_some_and(|it| part.called().is_some() && pure_function(it).is_none())
+        };
         let is_volatile = own.is_volatile || value.part().named().any(|id| self.program.variables[id].is_volatile);
         if writes > usize::from(is_redefined)
             || own.ty.is_aggregate()
             || own.attributes.any
             || is_volatile
             || value.all().any(acts)
-            || parts().any(|part| part.unknown().is_some_and(|_| part.mentions(id)) || part.expr().is_some_and(is_taken))
+            || parts()
+                .any(|part| part.unknown().is_some_and(|_| part.mentions(id)) || part.expr().is_some_and(is_taken))
         {
             return false;
         }
-        
-        let reads = |stmt: &Stmt| definition(stmt).filter(|it| it.0 == id).map_or(stmt.part(), |it| it.1.part()).mentions(id);
+
+        let reads =
+            |stmt: &Stmt| definition(stmt).filter(|it| it.0 == id).map_or(stmt.part(), |it| it.1.part()).mentions(id);
         let last = after.iter().rposition(reads);
         // A call that may set `errno` must still be made.
         let is_fallible = value.all().filter_map(Part::expr).filter_map(pure_function).any(may_fail);
@@ -183,7 +194,8 @@ impl Forwarding<'_> {
             return true;
         }
         let kept = usize::from(expr.written() == Some(id));
-        let changed = expr.operands_mut().into_iter().skip(kept).fold(false, |any, it| self.substitute(it, id, value) | any);
+        let changed =
+            expr.operands_mut().into_iter().skip(kept).fold(false, |any, it| self.substitute(it, id, value) | any);
         if changed {
             *expr = self.program.simplified(expr.clone());
         }

@@ -35,9 +35,10 @@ fn is_load(expr: &Expr) -> bool {
 
 impl<'a> Invariants<'a> {
     pub fn of(site: &'a Site<'a>, statements: &[Stmt]) -> Invariants<'a> {
-        let (mut written, mut definitions, mut stores, mut views) = (BTreeSet::new(), BTreeMap::new(), Vec::new(), BTreeSet::new());
+        let (mut written, mut definitions, mut stores, mut views) =
+            (BTreeSet::new(), BTreeMap::new(), Vec::new(), BTreeSet::new());
         let is_temporary = |id: VariableId| site.program.variables[id].is_temporary();
-        
+
         for part in statements.iter().flat_map(Stmt::all) {
             let value = match part {
                 Part::Stmt(Stmt { kind: StmtKind::Declare { initialiser, .. }, .. }) => initialiser.as_ref(),
@@ -47,7 +48,9 @@ impl<'a> Invariants<'a> {
                 _ => None,
             };
             match (part.written().map(|id| (id, written.insert(id))), value) {
-                (Some((id, true)), Some(value)) if !site.program.variables[id].ty.is_aggregate() => drop(definitions.insert(id, value.clone())),
+                (Some((id, true)), Some(value)) if !site.program.variables[id].ty.is_aggregate() => {
+                    drop(definitions.insert(id, value.clone()))
+                }
                 (Some((id, _)), _) => drop(definitions.remove(&id)),
                 (None, _) => stores.extend(part.expr().and_then(Expr::target).cloned()),
             }
@@ -92,7 +95,8 @@ impl<'a> Invariants<'a> {
             let is_read = is_load(&closed) && !matches!(expr.kind, ExprKind::AddressOf(_));
             *slot = if is_read { self.as_variable(None, &closed) } else { closed };
         }
-        let is_stored = |store: &Expr| store.ty == expr.ty && store.root() == expr.root() && field(store) == field(expr);
+        let is_stored =
+            |store: &Expr| store.ty == expr.ty && store.root() == expr.root() && field(store) == field(expr);
         let is_gated = |operand: &&Expr| operand.part().named().any(|id| program.gates(id).next().is_some());
         let (is_call_pure, skips_a_load) = (pure_function(expr).is_some(), own.operands().iter().skip(1).any(is_gated));
         match &mut own.kind {
@@ -113,18 +117,23 @@ impl<'a> Invariants<'a> {
         }
         let is_plain = !matches!(own.ty, Ty::Other(_) | Ty::Void) && own.ty.target().is_none_or(|it| !it.is_volatile);
         let own = program.simplified(own);
-        let is_changed = own.variable().is_some_and(|id| self.written.contains(&id)) || is_load(expr) && self.stores.iter().any(is_stored);
+        let is_changed = own.variable().is_some_and(|id| self.written.contains(&id))
+            || is_load(expr) && self.stores.iter().any(is_stored);
         (is_plain && !is_changed).then_some(own)
     }
 
     /// Makes variables of the pointers that are loaded or cast, and of the tests of pointers.
     pub fn freeze_pointers(&self, statements: &mut [Stmt]) {
-        let hoisted: Vec<_> = self.site.hoisted().into_iter().flat_map(Stmt::declarations).filter_map(Stmt::declared).collect();
+        let hoisted: Vec<_> =
+            self.site.hoisted().into_iter().flat_map(Stmt::declarations).filter_map(Stmt::declared).collect();
         // With another name for a struct, its members would not be variables.
         let alias = |(&id, value): (&VariableId, &Expr)| {
             let own = &self.site.program.variables[id];
-            let is_to_struct = own.is_pointer && matches!(own.element, Element::Struct { .. }) && !hoisted.contains(&id);
-            let value = self.closed(value, &mut 0).filter(|it| is_to_struct && it.ty.target().zip(own.ty.target()).is_some_and(|(a, b)| a.is_like(b)))?;
+            let is_to_struct =
+                own.is_pointer && matches!(own.element, Element::Struct { .. }) && !hoisted.contains(&id);
+            let value = self
+                .closed(value, &mut 0)
+                .filter(|it| is_to_struct && it.ty.target().zip(own.ty.target()).is_some_and(|(a, b)| a.is_like(b)))?;
             Some((id, value))
         };
         let aliases: BTreeMap<VariableId, Expr> = self.definitions.iter().filter_map(alias).collect();
@@ -136,7 +145,8 @@ impl<'a> Invariants<'a> {
     /// Says whether the statement's text no longer fits.
     fn freeze_in(&self, stmt: &mut Stmt, aliases: &BTreeMap<VariableId, Expr>) -> bool {
         let sets = |stmt: &Stmt| if let StmtKind::Expr(expr) = &stmt.kind { expr.written() } else { stmt.declared() };
-        if stmt.all().any(|part| part.names().iter().copied().chain(part.written()).any(|id| aliases.contains_key(&id))) {
+        if stmt.all().any(|part| part.names().iter().copied().chain(part.written()).any(|id| aliases.contains_key(&id)))
+        {
             stmt.alter();
         }
         if sets(stmt).is_some_and(|id| aliases.contains_key(&id)) {
@@ -178,13 +188,18 @@ impl<'a> Invariants<'a> {
             _ if !expr.ty.is_pointer() => false,
             // Two views of the same bytes would never pass the test of overlap.
             ExprKind::Cast(operand) => {
-                operand.ty.is_address() && operand.root().is_some_and(|root| self.views.iter().filter(|it| it.0 == root).count() < 2)
+                operand.ty.is_address()
+                    && operand.root().is_some_and(|root| self.views.iter().filter(|it| it.0 == root).count() < 2)
             }
-            ExprKind::Variable(_) | ExprKind::Member { variable: Some(_), .. } => expr.ty.target().is_some_and(|it| it.is_iterator),
+            ExprKind::Variable(_) | ExprKind::Member { variable: Some(_), .. } => {
+                expr.ty.target().is_some_and(|it| it.is_iterator)
+            }
             kind => is_load(expr) || matches!(kind, ExprKind::Select { .. }),
         };
         let stays = |id| !self.written.contains(&id);
-        if let Some(closed) = (is_wanted && expr.variable().is_none_or(stays)).then(|| self.closed(expr, &mut 0)).flatten() {
+        if let Some(closed) =
+            (is_wanted && expr.variable().is_none_or(stays)).then(|| self.closed(expr, &mut 0)).flatten()
+        {
             let tested = closed.operands().into_iter().find_map(Expr::root).filter(|_| closed.number().is_some());
             let stem = tested.map(|id| format!("{}_test", self.site.program.variables[id].name));
             *expr = Expr { range: expr.range.clone(), ..self.as_variable(stem.as_deref(), &closed) };

@@ -36,7 +36,8 @@ impl Skipping<'_> {
     }
 
     pub fn among(&self, mut all: Vec<Stmt>) -> Vec<Stmt> {
-        let Some(at) = all.iter().position(|it| self.may_jump(it)).filter(|&at| !all[at..].iter().any(has_label)) else {
+        let Some(at) = all.iter().position(|it| self.may_jump(it)).filter(|&at| !all[at..].iter().any(has_label))
+        else {
             return all;
         };
         let (rest, mut stmt) = (all.split_off(at + 1), all.remove(at));

@@ -29,12 +29,17 @@ pub fn scatter_arrays(program: &Program, statements: &mut [Stmt], declared: &dyn
         let id = base.variable().filter(|&id| declared(id) && expr.number().is_some())?;
         let (own, index) = (&program.variables[id], constant::value(program, index)?);
         let is_inside = matches!(own.extents[..], [Extent::Fixed(length)] if (0..length.into()).contains(&index));
-        (is_inside && !own.is_pointer && own.is_automatic() && !own.is_volatile && !own.attributes.any).then_some((id, index))
+        (is_inside && !own.is_pointer && own.is_automatic() && !own.is_volatile && !own.attributes.any)
+            .then_some((id, index))
     };
     let mut others: BTreeMap<VariableId, isize> = BTreeMap::new();
     for part in statements.iter().flat_map(Stmt::all) {
         let initialised = part.stmt().filter(|it| matches!(it.kind, StmtKind::Declare { initialiser: Some(_), .. }));
-        part.names().iter().copied().chain(initialised.and_then(Stmt::declared)).for_each(|id| *others.entry(id).or_default() += 1);
+        part.names()
+            .iter()
+            .copied()
+            .chain(initialised.and_then(Stmt::declared))
+            .for_each(|id| *others.entry(id).or_default() += 1);
         part.expr().and_then(element).into_iter().for_each(|(id, _)| *others.entry(id).or_default() -= 1);
     }
     fn replace(expr: &mut Expr, scalar: &mut dyn FnMut(&Expr) -> Option<Expr>) -> bool {

@@ -30,6 +30,10 @@ pub struct Normal {
     pub replaced: BTreeSet<VariableId>,
     /// Why code in the region's place could not do the same.
     pub unwritable: Option<Refusal>,
+    /// A loop that never ends has been given a bound.
+    pub is_endless: bool,
+    /// A statement that cannot be modelled may be opaque.
+    pub is_lenient: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

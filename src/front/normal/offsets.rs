@@ -16,8 +16,12 @@ struct Moving<'a> {
 /// The pointer that a statement or an expression sets, and to what, if not to itself moved.
 fn setting(part: Part<'_>) -> Option<(VariableId, &Expr)> {
     match part {
-        Part::Stmt(Stmt { kind: StmtKind::Declare { variable, initialiser: Some(value), .. }, .. }) => Some((*variable, value)),
-        Part::Expr(Expr { kind: ExprKind::Assign { how: None, target, value }, .. }) => Some((target.variable()?, value)),
+        Part::Stmt(Stmt { kind: StmtKind::Declare { variable, initialiser: Some(value), .. }, .. }) => {
+            Some((*variable, value))
+        }
+        Part::Expr(Expr { kind: ExprKind::Assign { how: None, target, value }, .. }) => {
+            Some((target.variable()?, value))
+        }
         _ => None,
     }
 }
@@ -44,11 +48,17 @@ pub fn introduce(site: &Site, statements: &mut [Stmt]) -> Vec<VariableId> {
             }
             (None, None) => None,
         };
-        let Some(split) = split.filter(|(base, _)| base.ty.target().zip(own.ty.target()).is_some_and(|(a, b)| a.is_like(b))) else { continue };
+        let Some(split) =
+            split.filter(|(base, _)| base.ty.target().zip(own.ty.target()).is_some_and(|(a, b)| a.is_like(b)))
+        else {
+            continue;
+        };
         let text = program.spelled_operand(&split.0);
         moving.split.insert(id, split);
         let mut values = parts.iter().filter_map(|part| setting(*part)).filter(|it| it.0 == id);
-        if !values.all(|(_, value)| moving.base_of(value).is_some_and(|(base, _)| program.spelled_operand(&base) == text)) {
+        if !values
+            .all(|(_, value)| moving.base_of(value).is_some_and(|(base, _)| program.spelled_operand(&base) == text))
+        {
             moving.split.remove(&id);
         }
     }
@@ -64,13 +74,17 @@ impl Moving<'_> {
             Some((base, offset.binary(how, self.rewritten(by).converted(&Ty::LONG))))
         };
         match &pointer.kind {
-            _ if pointer.variable().is_some_and(|id| self.split.contains_key(&id)) => self.split.get(&pointer.variable()?).cloned(),
+            _ if pointer.variable().is_some_and(|id| self.split.contains_key(&id)) => {
+                self.split.get(&pointer.variable()?).cloned()
+            }
             ExprKind::Binary(how, a, b) if a.ty.is_address() => moved(a, *how, b),
             ExprKind::Binary(how, a, b) => moved(b, *how, a),
             ExprKind::AddressOf(element) if matches!(element.kind, ExprKind::Subscript { .. }) => {
                 moved(element.operands()[0], Binary::Add, element.operands()[1])
             }
-            _ => pointer.part().named().all(|id| !self.written.contains(&id)).then(|| (pointer.clone(), pointer.long(0))),
+            _ => {
+                pointer.part().named().all(|id| !self.written.contains(&id)).then(|| (pointer.clone(), pointer.long(0)))
+            }
         }
     }
 
@@ -113,7 +127,9 @@ impl Moving<'_> {
             });
         }
         match (&expr.kind, &expr.operands()[..]) {
-            (ExprKind::Compare(..) | ExprKind::Binary(Binary::Sub, ..), [a, b]) if a.ty.is_address() && b.ty.is_address() && !b.is_null() => {
+            (ExprKind::Compare(..) | ExprKind::Binary(Binary::Sub, ..), [a, b])
+                if a.ty.is_address() && b.ty.is_address() && !b.is_null() =>
+            {
                 let ((first, mut from), (second, to)) = (self.base_of(a)?, self.base_of(b)?);
                 if self.program.spelled_operand(&first) != self.program.spelled_operand(&second) {
                     from = from.binary(Binary::Add, Expr { ty: Ty::LONG, ..first.binary(Binary::Sub, second) });

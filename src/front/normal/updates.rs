@@ -23,11 +23,14 @@ pub fn simplify(site: &Site, stmt: &mut Stmt) -> bool {
 fn simpler(site: &Site, expr: &Expr) -> Option<StmtKind> {
     let (ExprKind::Assign { how: None, target, value }, Some(id)) = (&expr.kind, expr.written()) else { return None };
     let is_itself = |it: &Expr| {
-        let keeps = |ty: Type| expr.number().is_some_and(|own| own.is_float() == ty.is_float() && own.bytes() <= ty.bytes());
+        let keeps =
+            |ty: Type| expr.number().is_some_and(|own| own.is_float() == ty.is_float() && own.bytes() <= ty.bytes());
         it.bare().variable() == Some(id) && it.all().filter_map(|part| part.expr()?.number()).all(keeps)
     };
     let (target, is_free) = (Expr::clone(target), |it: &Expr| !it.part().mentions(id));
-    let stores = |cond: Expr, value: &Expr| Some(Stmt::branch(cond, vec![target.clone().set_to(value.clone())], Vec::new()).kind);
+    let stores = |cond: Expr, value: &Expr| {
+        Some(Stmt::branch(cond, vec![target.clone().set_to(value.clone())], Vec::new()).kind)
+    };
     let is_truth = || {
         let is_only_write = site.parts().filter(|part| part.written() == Some(id)).count() == 1;
         expr.number() == Some(Type::Bool) || is_only_write && matches!(site.initial_constant(id), Some(0 | 1))
@@ -36,7 +39,9 @@ fn simpler(site: &Site, expr: &Expr) -> Option<StmtKind> {
     let value = if let ExprKind::Convert(wide) = &value.kind { wide } else { value };
     match &value.kind {
         _ if site.program.variables[id].is_volatile || expr.number().is_none() => None,
-        ExprKind::Select { cond, then, otherwise } if is_free(cond) && is_itself(otherwise) => stores(Expr::clone(cond), then),
+        ExprKind::Select { cond, then, otherwise } if is_free(cond) && is_itself(otherwise) => {
+            stores(Expr::clone(cond), then)
+        }
         ExprKind::Select { cond, then, otherwise } if is_free(cond) && is_itself(then) => {
             stores(Expr::clone(cond).unary(Unary::Not), otherwise)
         }

@@ -19,18 +19,27 @@ struct Words<'a> {
     twins: BTreeMap<VariableId, Expr>,
 }
 
-
 pub fn introduce(site: &Site, statements: &mut [Stmt]) {
     let (program, invariants) = (site.program, Invariants::of(site, statements));
     let mut twins = BTreeMap::new();
     for (part, id) in statements.iter().flat_map(Stmt::all).filter_map(|part| Some((part, part.written()?))) {
-        let (own, like) = (&program.variables[id], Expr { kind: ExprKind::Int(0), ty: WORD, range: part.range().clone() });
+        let (own, like) =
+            (&program.variables[id], Expr { kind: ExprKind::Int(0), ty: WORD, range: part.range().clone() });
         let stays = invariants.holds(&like.with(own.ty.clone(), ExprKind::Variable(id)));
         let twin = || match site.declares(id) {
             true => program.temporary(&own.name, &like),
             false => {
                 let stem = format!("{}_address", own.name);
-                like.with(WORD, ExprKind::Variable(program.fixed_value(&stem, program.shown(id), vec![id], &WORD, Origin::Computed)))
+                like.with(
+                    WORD,
+                    ExprKind::Variable(program.fixed_value(
+                        &stem,
+                        program.shown(id),
+                        vec![id],
+                        &WORD,
+                        Origin::Computed,
+                    )),
+                )
             }
         };
         if own.is_pointer && !stays {
@@ -46,7 +55,8 @@ impl Words<'_> {
         if let StmtKind::Declare { variable, initialiser, .. } = &stmt.kind
             && let Some(twin) = self.twins.get(variable)
         {
-            stmt.kind = initialiser.as_ref().map_or(StmtKind::Empty, |value| twin.clone().set_to(self.word(value)).kind);
+            stmt.kind =
+                initialiser.as_ref().map_or(StmtKind::Empty, |value| twin.clone().set_to(self.word(value)).kind);
             return;
         }
         let is_fixed = |id| self.program.variables[id].is_pointer && !self.twins.contains_key(&id);
@@ -67,7 +77,11 @@ impl Words<'_> {
             _ if expr.ty.is_pointer() => self.word(expr),
             _ if expr.is_place() && expr.number().is_some() && self.is_behind_data(expr) => self.viewed(expr, &expr.ty),
             _ if expr.is_place() => self.with_subscripts(expr),
-            (ExprKind::Compare(..) | ExprKind::Binary(..), _) if expr.operands()[0].ty.is_address() && self.invariants.holds(expr) => expr.clone(),
+            (ExprKind::Compare(..) | ExprKind::Binary(..), _)
+                if expr.operands()[0].ty.is_address() && self.invariants.holds(expr) =>
+            {
+                expr.clone()
+            }
             (ExprKind::Binary(Binary::Sub, a, b), _) if a.ty.is_address() => {
                 let bytes = self.word(a).binary(Binary::Sub, self.word(b)).converted(&expr.ty);
                 bytes.binary(Binary::Div, self.bytes(&a.int(1), &a.ty).converted(&expr.ty))
@@ -111,7 +125,9 @@ impl Words<'_> {
             };
             target.lengths[1..].iter().flatten().product::<i64>() * element
         };
-        self.value(count).converted(&WORD).binary(Binary::Mul, count.with(WORD, ExprKind::Int(pointer.target().map_or(1, size))))
+        self.value(count)
+            .converted(&WORD)
+            .binary(Binary::Mul, count.with(WORD, ExprKind::Int(pointer.target().map_or(1, size))))
     }
 
     /// An address as an integer.
@@ -120,18 +136,30 @@ impl Words<'_> {
         match (&pointer.kind, pointer.variable().and_then(|id| self.twins.get(&id))) {
             (_, Some(twin)) => twin.clone(),
             _ if pointer.is_null() => pointer.with(WORD, ExprKind::Int(0)),
-            _ if self.invariants.holds(pointer) || matches!(pointer.kind, ExprKind::Text) || pointer.ty.is_aggregate() && pointer.variable().is_some() => {
+            _ if self.invariants.holds(pointer)
+                || matches!(pointer.kind, ExprKind::Text)
+                || pointer.ty.is_aggregate() && pointer.variable().is_some() =>
+            {
                 let text = format!("(unsigned long){}", self.program.show(pointer));
-                pointer.with(WORD, ExprKind::Variable(self.program.fixed_value("address", text, Vec::new(), &WORD, Origin::Computed)))
+                pointer.with(
+                    WORD,
+                    ExprKind::Variable(self.program.fixed_value("address", text, Vec::new(), &WORD, Origin::Computed)),
+                )
             }
             (ExprKind::Binary(how, a, b), _) if a.ty.is_address() => moved(a, *how, b),
             (ExprKind::Binary(how, a, b), _) => moved(b, *how, a),
-            (ExprKind::Cast(inner) | ExprKind::Convert(inner), _) if inner.number().is_some() => self.value(inner).converted(&WORD),
+            (ExprKind::Cast(inner) | ExprKind::Convert(inner), _) if inner.number().is_some() => {
+                self.value(inner).converted(&WORD)
+            }
             (ExprKind::Cast(inner) | ExprKind::Convert(inner), _) => self.word(inner),
             (ExprKind::AddressOf(place), _) => self.start_of(place),
-            (ExprKind::Select { cond, then, otherwise }, _) => self.value(cond).select(self.word(then), self.word(otherwise)),
+            (ExprKind::Select { cond, then, otherwise }, _) => {
+                self.value(cond).select(self.word(then), self.word(otherwise))
+            }
             _ if pointer.ty.is_aggregate() => self.start_of(pointer),
-            (ExprKind::Member { .. } | ExprKind::Subscript { .. } | ExprKind::Dereference(_), _) => self.viewed(pointer, &WORD),
+            (ExprKind::Member { .. } | ExprKind::Subscript { .. } | ExprKind::Dereference(_), _) => {
+                self.viewed(pointer, &WORD)
+            }
             _ => pointer.clone(),
         }
     }
@@ -146,7 +174,10 @@ impl Words<'_> {
             }
             _ => {
                 let text = format!("(unsigned long)&{}", self.program.show(place));
-                place.with(WORD, ExprKind::Variable(self.program.fixed_value("address", text, Vec::new(), &WORD, Origin::Computed)))
+                place.with(
+                    WORD,
+                    ExprKind::Variable(self.program.fixed_value("address", text, Vec::new(), &WORD, Origin::Computed)),
+                )
             }
         }
     }
@@ -155,25 +186,45 @@ impl Words<'_> {
     fn viewed(&self, place: &Expr, ty: &Ty) -> Expr {
         let (name, index) = self.locate(place);
         let stem: Vec<&str> = crate::front::source::words(name.as_bytes()).collect();
-        let array = self.program.fixed_value(&format!("{}_each", stem.join("_")), name, Vec::new(), &ty.pointer(), Origin::Computed);
+        let array = self.program.fixed_value(
+            &format!("{}_each", stem.join("_")),
+            name,
+            Vec::new(),
+            &ty.pointer(),
+            Origin::Computed,
+        );
         Expr { range: place.range.clone(), ..place.with(ty.pointer(), ExprKind::Variable(array)).element(index, ty) }
     }
 
     /// What to call all places like this one, and a number that is the same for the same place.
     fn locate(&self, place: &Expr) -> (String, Expr) {
-        let moved = |(name, start): (String, Expr), how, by: &Expr| (name, start.binary(how, self.value(by).converted(&Ty::LONG)));
+        let moved = |(name, start): (String, Expr), how, by: &Expr| {
+            (name, start.binary(how, self.value(by).converted(&Ty::LONG)))
+        };
         let through = |pointer: &Expr| match &pointer.kind {
             _ if pointer.ty.is_aggregate() => {
                 let (name, row) = self.locate(pointer);
-                (name, row.binary(Binary::Mul, pointer.long(pointer.ty.target().and_then(|it| it.lengths[0]).unwrap_or(1 << 20))))
+                (
+                    name,
+                    row.binary(
+                        Binary::Mul,
+                        pointer.long(pointer.ty.target().and_then(|it| it.lengths[0]).unwrap_or(1 << 20)),
+                    ),
+                )
             }
             _ if self.invariants.holds(pointer) => (format!("{}[…]", self.program.show(pointer)), pointer.long(0)),
-            ExprKind::Binary(how, base, by) if base.ty.is_address() => moved(self.locate(&base.clone().pointee(&place.ty)), *how, by),
+            ExprKind::Binary(how, base, by) if base.ty.is_address() => {
+                moved(self.locate(&base.clone().pointee(&place.ty)), *how, by)
+            }
             ExprKind::AddressOf(inner) => self.locate(inner),
             _ => {
                 // A pointer of the region's own may have come from anywhere.
                 let kind = || pointer.ty.target().map(|it| it.spelling.clone()).unwrap_or_default();
-                let name = if pointer.is_element() || matches!(pointer.kind, ExprKind::Member { variable: None, .. }) { self.locate(pointer).0 } else { kind() };
+                let name = if pointer.is_element() || matches!(pointer.kind, ExprKind::Member { variable: None, .. }) {
+                    self.locate(pointer).0
+                } else {
+                    kind()
+                };
                 let is_struct = pointer.ty.target().is_some_and(|it| matches!(it.element, Element::Struct { .. }));
                 (format!("{}[…]", if is_struct { kind() } else { name }), self.word(pointer).converted(&Ty::LONG))
             }

@@ -53,7 +53,8 @@ impl Premises {
         let objects = overlap::objects(site, model);
         let (pairs, followed) = (overlap::pairs(site, &model.scop, &objects), pointers::followed(site.program, model)?);
         let instance = site.function.surroundings.arguments.clone().unwrap_or_default();
-        let mut premises = Premises { objects, pairs, unbounded: None, followed, build: BuildFacts::default(), instance };
+        let mut premises =
+            Premises { objects, pairs, unbounded: None, followed, build: BuildFacts::default(), instance };
         premises.unbounded = overlap::unbounded(&model.scop, &premises.measured());
         Ok(premises)
     }
@@ -90,7 +91,8 @@ impl Premises {
         }));
         all.extend(self.followed.iter().filter(|it| it.is_settled.as_constant() != Some(true)).map(|it| {
             let cond = it.is_settled.show(Syntax::Math, &name);
-            let when = if it.is_settled.as_constant().is_some() { "never".to_owned() } else { format!("only if {cond}") };
+            let when =
+                if it.is_settled.as_constant().is_some() { "never".to_owned() } else { format!("only if {cond}") };
             let what = match it.gate {
                 Gate::Followed(pointer) => format!("`{}` is followed, so its members are", program.shown(pointer)),
                 Gate::Computed(value) => format!("`{}` is needed, so it is", program.shown(value)),

@@ -31,7 +31,9 @@ impl Object {
         let holder = program.parents(variable).last().filter(|_| !is_target && (own.is_scalar() || own.is_pointer));
         Object {
             name,
-            group: holder.map_or(shown.clone(), |holder| format!("the members of `{}`", program.shown(holder).trim_matches(['(', ')']))),
+            group: holder.map_or(shown.clone(), |holder| {
+                format!("the members of `{}`", program.shown(holder).trim_matches(['(', ')']))
+            }),
             shown,
             variable,
             array,
@@ -61,7 +63,12 @@ pub fn objects(site: &Site, model: &Model) -> Vec<Object> {
             let frozen = model.draft.named.iter().filter_map(|&it| program.variables[it].frozen());
             own.number().is_some() && own.is_scalar() && frozen.into_iter().any(|it| it.part().mentions(id))
         };
-        if (own.is_pointer || is_operand()) && !is_listed && !own.is_private() && !site.declares(id) && program.storage(id).is_some() {
+        if (own.is_pointer || is_operand())
+            && !is_listed
+            && !own.is_private()
+            && !site.declares(id)
+            && program.storage(id).is_some()
+        {
             let name = format!("{}{}", own.name, if own.is_pointer { "_pointer" } else { "" });
             objects.push(Object::of(program, id, name, None));
         }
@@ -170,7 +177,10 @@ fn reaches(site: &Site, from: &Object, to: &Object) -> bool {
     let is_anywhere = |it: &Object| !it.is_target && program.variables[it.variable].frozen().is_some();
     let way = |it: &Object| match it.is_target || is_anywhere(it) {
         true => Some(it.variable),
-        false => program.pointers_to(it.variable).next().or(Some(root(it.variable)).filter(|&id| program.variables[id].is_reference)),
+        false => program
+            .pointers_to(it.variable)
+            .next()
+            .or(Some(root(it.variable)).filter(|&id| program.variables[id].is_reference)),
     };
     let as_passed = |id: VariableId| program.variables[id].home == Home::Parameter && site.is_as_declared(id);
     let is_restrict = |id: VariableId| program.variables[id].is_restrict;

@@ -197,7 +197,14 @@ fn between<'a>(program: &'a Program, Marks { scop, endscop }: Marks) -> Result<S
     }
     path.push((stmt, first));
     let end = if source.next_code(source.line_start(end)) == Some((end, b'#')) { source.line_start(end) } else { end };
-    Ok(Site { program, function, path, statements, range: source.next_line(scop.range.end).min(end)..end, is_cut: true })
+    Ok(Site {
+        program,
+        function,
+        path,
+        statements,
+        range: source.next_line(scop.range.end).min(end)..end,
+        is_cut: true,
+    })
 }
 
 fn loop_on_line<'a>(program: &'a Program, among: &[&'a Function], line: u32) -> Result<Site<'a>> {

@@ -54,7 +54,10 @@ pub struct Search<'a> {
 impl<'a> Search<'a> {
     pub fn of(program: &'a Program, functions: &[&'a Function]) -> Search<'a> {
         let mut search = Search::default();
-        functions.iter().filter(|it| !it.is_pattern).for_each(|function| search.inside(&Around::body(program, function)));
+        functions
+            .iter()
+            .filter(|it| !it.is_pattern)
+            .for_each(|function| search.inside(&Around::body(program, function)));
         search.regions.sort_by_key(|site| site.range.start);
         search
     }

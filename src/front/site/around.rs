@@ -89,7 +89,14 @@ impl<'a> Around<'a> {
             return Err(Refusal::new(start, Cause::InMacro));
         };
         let range = directives::start_with_pragmas(self.program, start)..end;
-        Ok(Site { program: self.program, function: self.function, path: self.child(run.start).path, statements, range, is_cut: true })
+        Ok(Site {
+            program: self.program,
+            function: self.function,
+            path: self.child(run.start).path,
+            statements,
+            range,
+            is_cut: true,
+        })
     }
 
     /// The loops below, in source order.

@@ -51,7 +51,9 @@ fn first_use(part: Part, variable: VariableId) -> Use {
         },
         Part::Stmt(stmt) => match &stmt.kind {
             StmtKind::Declare { variable: declared, .. } if *declared == variable => Use::Overwritten,
-            StmtKind::Block(_) | StmtKind::Declarations(_) | StmtKind::Steps(_) | StmtKind::Expr(_) => in_order(part.children(), variable),
+            StmtKind::Block(_) | StmtKind::Declarations(_) | StmtKind::Steps(_) | StmtKind::Expr(_) => {
+                in_order(part.children(), variable)
+            }
             StmtKind::Loop(it) if it.form == LoopForm::For => {
                 or_else(in_order(it.start.iter().map(Part::Stmt), variable), read_in(it.repeated().collect()))
             }

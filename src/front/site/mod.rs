@@ -9,7 +9,8 @@ use std::ops::Range;
 
 use self::flow::reads_first;
 use super::syntax::{
-    Expr, ExprKind, Function, FunctionId, Home, Label, LoopForm, Origin, Part, Program, Stmt, StmtKind, VariableId, constant,
+    Expr, ExprKind, Function, FunctionId, Home, Label, LoopForm, Origin, Part, Program, Stmt, StmtKind, VariableId,
+    constant,
 };
 use crate::model::Binary;
 
@@ -53,7 +54,14 @@ impl Bookmark {
             path.push((&rest[0], position));
             rest = &rest[0].bodies()[position..];
         }
-        Site { program, function, path, statements: &rest[..self.count], range: self.range.clone(), is_cut: self.is_cut }
+        Site {
+            program,
+            function,
+            path,
+            statements: &rest[..self.count],
+            range: self.range.clone(),
+            is_cut: self.is_cut,
+        }
     }
 }
 
@@ -73,16 +81,23 @@ impl<'a> Site<'a> {
 
     pub fn declares(&self, variable: VariableId) -> bool {
         let root = self.program.parents(variable).last().unwrap_or(variable);
-        let (own, declares) = (&self.program.variables[root], |part: Part| part.stmt().and_then(Stmt::declared) == Some(root));
+        let (own, declares) =
+            (&self.program.variables[root], |part: Part| part.stmt().and_then(Stmt::declared) == Some(root));
         own.is_temporary() || self.range.contains(&own.at) && (self.is_cut || self.parts().any(declares))
     }
 
     /// The functions that it calls, directly or not.
     pub fn called(&self) -> BTreeSet<&'a str> {
-        let (mut names, mut seen, mut open): (_, _, Vec<Part>) = (BTreeSet::new(), BTreeSet::new(), self.parts().collect());
+        let (mut names, mut seen, mut open): (_, _, Vec<Part>) =
+            (BTreeSet::new(), BTreeSet::new(), self.parts().collect());
         while let Some(part) = open.pop() {
             names.extend(part.called());
-            open.extend(part.callee().filter(|&id| seen.insert(id)).into_iter().flat_map(|id| self.program.functions[id].parts()));
+            open.extend(
+                part.callee()
+                    .filter(|&id| seen.insert(id))
+                    .into_iter()
+                    .flat_map(|id| self.program.functions[id].parts()),
+            );
         }
         names
     }
@@ -97,7 +112,10 @@ impl<'a> Site<'a> {
     }
 
     fn has_labels(&self) -> bool {
-        self.function.parts().filter_map(Part::stmt).any(|stmt| matches!(stmt.kind, StmtKind::Labelled(Label::Name(_), _)))
+        self.function
+            .parts()
+            .filter_map(Part::stmt)
+            .any(|stmt| matches!(stmt.kind, StmtKind::Labelled(Label::Name(_), _)))
     }
 
     /// What is declared in scope where it starts.
@@ -196,7 +214,9 @@ impl<'a> Site<'a> {
             let fits = base != pointer && named.contains(&base) && alike[0] == alike[1] && alike[0].0 == 1;
             (set.end <= self.range.start && always && stays && fits).then_some(Alias { pointer, base, offset })
         };
-        let pointers = named.iter().filter(|&&id| variables[id].is_pointer && variables[id].home != Home::Parameter && self.is_cut);
+        let pointers = named
+            .iter()
+            .filter(|&&id| variables[id].is_pointer && variables[id].home != Home::Parameter && self.is_cut);
         let all: Vec<_> = pointers.filter_map(|&id| alias(id)).collect();
         all.iter().filter(|alias| all.iter().all(|other| other.pointer != alias.base)).cloned().collect()
     }

@@ -44,7 +44,8 @@ pub fn fold_variables(program: &mut Program) {
     while std::mem::take(&mut changed) {
         for id in program.variables.keys() {
             let variable = &program.variables[id];
-            let is_unusual = variable.is_reference || variable.attributes.weak || variable.attributes.obstacle.is_some();
+            let is_unusual =
+                variable.is_reference || variable.attributes.weak || variable.attributes.obstacle.is_some();
             let fixed = variable.is_const && !is_unusual || variable.is_private() && variable.assigned.is_empty();
             let open = fixed && variable.constant.is_none() && variable.integer().is_some();
             if let Some(value) = variable.initialiser.as_ref().filter(|_| open).and_then(|init| value(program, init)) {

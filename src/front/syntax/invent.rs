@@ -51,7 +51,8 @@ impl Program {
     /// The field of a struct, or of the one that `base` points to. That of a variable is a variable itself.
     pub fn member(&self, base: Expr, field: &Field, ty: &Ty, range: &Range<usize>) -> Expr {
         let again = |base: Expr, field: &Field| self.member(base, field, ty, range);
-        let position = base.ty.record().and_then(|it| it.fields.as_ref()?.iter().position(|(own, _)| own.is_same(field)));
+        let position =
+            base.ty.record().and_then(|it| it.fields.as_ref()?.iter().position(|(own, _)| own.is_same(field)));
         let holder = base.ty.record().map(|it| &it.spelling).or(base.ty.target().map(|it| &it.spelling));
         let is_inherited = !field.owner.is_empty() && holder.is_some_and(|holder| *holder != field.owner);
         let field = Field { is_arrow: base.ty.is_address(), is_inherited, ..field.clone() };
@@ -101,7 +102,14 @@ impl Program {
     }
 
     /// The variable that has the value of `text`, which names `operands`, when the region starts.
-    pub fn fixed_value(&self, stem: &str, text: String, operands: Vec<VariableId>, ty: &Ty, origin: Origin) -> VariableId {
+    pub fn fixed_value(
+        &self,
+        stem: &str,
+        text: String,
+        operands: Vec<VariableId>,
+        ty: &Ty,
+        origin: Origin,
+    ) -> VariableId {
         let key = (text.clone(), operands);
         if let Some(&id) = self.invented.borrow().values.get(&key) {
             return id;
@@ -154,7 +162,11 @@ impl Program {
         let written_type = own.number().map_or(own.spelling.clone(), |ty| ty.c_name().to_owned());
         let (origin, home) = (Origin::Temporary, Home::Local);
         let copy = Variable { name, origin, home, at, written_type, initialiser: None, address_taken: false, ..own };
-        Expr { kind: ExprKind::Variable(self.variables.add(Variable { is_captured: false, ..copy })), ty, range: at..at }
+        Expr {
+            kind: ExprKind::Variable(self.variables.add(Variable { is_captured: false, ..copy })),
+            ty,
+            range: at..at,
+        }
     }
 }
 

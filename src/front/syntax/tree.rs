@@ -556,7 +556,9 @@ impl Expr {
     pub fn root(&self) -> Option<VariableId> {
         let inner = || match &self.kind {
             ExprKind::Call { .. } | ExprKind::Select { .. } => None,
-            _ => self.operands().into_iter().find(|it| it.ty.is_address() || !self.is_element() && it.is_place())?.root(),
+            _ => {
+                self.operands().into_iter().find(|it| it.ty.is_address() || !self.is_element() && it.is_place())?.root()
+            }
         };
         self.variable().or_else(inner)
     }

@@ -127,7 +127,6 @@ pub struct Member {
     /// The struct, or the pointer to it.
     pub parent: VariableId,
     pub field: Field,
-    
 }
 
 #[derive(Clone)]
@@ -207,4 +206,3 @@ impl Variable {
         self.is_automatic() && !self.address_taken && !self.is_captured && !self.is_reference
     }
 }
-

@@ -82,7 +82,8 @@ impl<'a> Host<'a> {
                 .for_each(|id| inputs.entry(id).or_default().array = Some((at, model.scop.params.len() + at)));
         }
         let holders = inputs.keys().flat_map(|&id| program.parents(id)).collect();
-        let mut host = Host { region, program, site: region.site(), reach, inputs, holders, is_whole: false, is_staged: false };
+        let mut host =
+            Host { region, program, site: region.site(), reach, inputs, holders, is_whole: false, is_staged: false };
         let is_invented = |&id: &VariableId| !matches!(program.variables[id].origin, Origin::Source);
         let is_callees = |&id: &VariableId| program.variables[id].member.is_some() && !host.site.named().contains(&id);
         host.is_staged = program.is_cpp || host.needed().iter().any(|id| is_invented(id) || is_callees(id));
@@ -146,8 +147,15 @@ impl<'a> Host<'a> {
         let is_alias = self.region.model.draft.aliases.iter().any(|alias| alias.pointer == id);
         let is_given = is_input || self.holders.contains(&id);
         match variable.home {
-            _ if variable.text.is_some() || variable.name == crate::front::syntax::THIS || matches!(variable.origin, Origin::Offset(_)) => false,
-            Home::Global if self.is_staged => is_given && variable.is_const && (variable.is_pointer || self.gives_size(id)),
+            _ if variable.text.is_some()
+                || variable.name == crate::front::syntax::THIS
+                || matches!(variable.origin, Origin::Offset(_)) =>
+            {
+                false
+            }
+            Home::Global if self.is_staged => {
+                is_given && variable.is_const && (variable.is_pointer || self.gives_size(id))
+            }
             Home::Parameter | Home::Register if self.is_staged => true,
             _ if is_alias
                 || has_lost_length
@@ -181,7 +189,9 @@ impl<'a> Host<'a> {
                 format!("*({} *)scopex_slots[{slot}]", variable.number()?.c_name())
             }
             (_, Some((_, slot)), _) => format!("scopex_slots[{slot}]"),
-            _ if self.is_staged && (variable.is_pointer || self.holders.contains(&id) && variable.ty.record().is_none()) => {
+            _ if self.is_staged
+                && (variable.is_pointer || self.holders.contains(&id) && variable.ty.record().is_none()) =>
+            {
                 self.spare_value(id)
             }
             _ if !self.holders.contains(&id) || self.is_staged => return None,
@@ -254,7 +264,10 @@ impl<'a> Host<'a> {
                 format!("const {ty} {name} = ({ty}){};\n", value.unwrap_or_default())
             }
             (Some(value), None) if variable.number().is_some() => format!("{ty} {name} = ({ty}){value};\n"),
-            (value, None) => format!("{ty} {name} = {};\n", value.unwrap_or(if self.program.is_cpp { "{}" } else { "{0}" }.to_owned())),
+            (value, None) => format!(
+                "{ty} {name} = {};\n",
+                value.unwrap_or(if self.program.is_cpp { "{}" } else { "{0}" }.to_owned())
+            ),
             (None, Some(_)) if !variable.is_pointer => format!("{ty} {name}{};\n", lengths.concat()),
             (Some(value), _) if measured.contains(&id) && !variable.is_pointer => {
                 format!(
@@ -266,7 +279,8 @@ impl<'a> Host<'a> {
             // An array is an object of its own, which nothing else in the region can be part of.
             (value, Some((_, rows))) => {
                 let alone = if variable.is_restrict || !variable.is_pointer { "__restrict" } else { "" };
-                let pointee = if variable.number().is_some() || !ty.contains('(') { ty } else { format!("__typeof__({ty})") };
+                let pointee =
+                    if variable.number().is_some() || !ty.contains('(') { ty } else { format!("__typeof__({ty})") };
                 let (rows, value) = (rows.concat(), value.unwrap_or("0".to_owned()));
                 format!("{pointee} (*{alone} {name}){rows} = ({pointee} (*){rows}){value};\n")
             }
@@ -279,7 +293,8 @@ impl<'a> Host<'a> {
         let (site, program, variables) = (&self.site, self.program, &self.program.variables);
         let is_size = |part: &Part| part.expr().is_some_and(|expr| matches!(expr.kind, ExprKind::Size(..)));
         let measured = site.parts().filter(is_size).flat_map(Part::names).copied().collect();
-        let lambdas = site.parts().filter_map(Part::callee).map(|id| &program.functions[id]).filter(|it| it.captures.is_some());
+        let lambdas =
+            site.parts().filter_map(Part::callee).map(|id| &program.functions[id]).filter(|it| it.captures.is_some());
         let captured = lambdas.flat_map(|it| it.body.part().named()).filter(|&id| variables[id].is_captured);
         let named = site.named().into_iter().chain(self.needed()).chain(captured).map(|id| self.root(id));
         let mut wanted: BTreeSet<VariableId> =
@@ -291,7 +306,8 @@ impl<'a> Host<'a> {
                 |it: &Stmt| it.part().named().all(|id| variables[id].constant.is_some() && !wanted.contains(&id));
             let types = stmt.declarations().iter().filter(|it| matches!(it.kind, StmtKind::DeclareType { .. }));
             let is_called_lambda = |it: &Stmt| {
-                let holds = |id: crate::front::syntax::FunctionId| stmt.range.contains(&program.functions[id].body.range.start);
+                let holds =
+                    |id: crate::front::syntax::FunctionId| stmt.range.contains(&program.functions[id].body.range.start);
                 it.declared().is_some() && site.parts().filter_map(Part::callee).any(holds)
             };
             if stmt.declarations().iter().all(|it| is_constant(it) && is_own_text(it) || is_called_lambda(it)) {

@@ -28,8 +28,14 @@ const SUPPORT: &str = r#"
 enum Cause<'a> {
     /// It is this pointer, seen as another type.
     Pointer(VariableId),
-    Distance { to: VariableId, from: &'a Expr },
-    NullTest { pointer: VariableId, is_true_for_null: bool },
+    Distance {
+        to: VariableId,
+        from: &'a Expr,
+    },
+    NullTest {
+        pointer: VariableId,
+        is_true_for_null: bool,
+    },
 }
 
 fn cause(frozen: &Expr) -> Option<Cause<'_>> {
@@ -70,7 +76,7 @@ impl Host<'_> {
     pub(super) fn obstacle(&self) -> Option<String> {
         let (program, variables) = (self.program, &self.program.variables);
         let is_array = |id: VariableId| self.inputs.get(&id).is_some_and(|slots| slots.array.is_some());
-        let is_settable = |id: VariableId| !is_array(id) && !(variables[id].is_const && !variables[id].is_automatic());
+        let is_settable = |id: VariableId| !is_array(id) && (!variables[id].is_const || variables[id].is_automatic());
         let is_out_of_reach = |&id: &VariableId| {
             let own = &variables[id];
             let has_two_types = self.region.model.draft.records.get(&id).is_some_and(|types| types.len() > 1);
@@ -125,7 +131,9 @@ impl Host<'_> {
         let place = self.program.storage(id).unwrap_or_default();
         let set = format!("SCOPEX_SET({place}, const void *, {value})");
         match accessor(&self.program.variables[id]) {
-            Some("data") => format!("{{ long scopex_size = {place}.size(); {set} SCOPEX_RESIZE({place}, scopex_size) }}\n"),
+            Some("data") => {
+                format!("{{ long scopex_size = {place}.size(); {set} SCOPEX_RESIZE({place}, scopex_size) }}\n")
+            }
             _ => set + "\n",
         }
     }
@@ -136,9 +144,12 @@ impl Host<'_> {
         let is_derived = |id: &VariableId| program.variables[*id].frozen().is_some() && program.storage(*id).is_none();
         let is_cast = |id: &VariableId| program.variables[*id].is_pointer;
         let (late, early): (Vec<_>, Vec<_>) = self.needed().into_iter().partition(|id| is_derived(id) && !is_cast(id));
-        let (mut before, mut after) = (early.into_iter().chain(late).map(|id| self.setting(id)).collect::<String>(), String::new());
+        let (mut before, mut after) =
+            (early.into_iter().chain(late).map(|id| self.setting(id)).collect::<String>(), String::new());
         for (&id, slots) in &self.inputs {
-            let (Slots { array: Some((array, slot)), .. }, own, text) = (*slots, &program.variables[id], program.text(id)) else {
+            let (Slots { array: Some((array, slot)), .. }, own, text) =
+                (*slots, &program.variables[id], program.text(id))
+            else {
                 continue;
             };
             let _ = match (&own.origin, own.number().filter(|_| own.is_scalar())) {
@@ -148,8 +159,12 @@ impl Host<'_> {
                     writeln!(after, "*(long *)scopex_slots[{slot}] = {pointer} - scopex_from{slot};")
                 }
                 (Origin::Offset(_), _) => Ok(()),
-                (_, Some(ty)) if scop.is_written(array) => writeln!(after, "*({} *)scopex_slots[{slot}] = {text};", ty.c_name()),
-                (_, None) if own.text.is_some() || !self.is_declared_anew(id) => write!(after, "{}", self.copy(id, false, text)),
+                (_, Some(ty)) if scop.is_written(array) => {
+                    writeln!(after, "*({} *)scopex_slots[{slot}] = {text};", ty.c_name())
+                }
+                (_, None) if own.text.is_some() || !self.is_declared_anew(id) => {
+                    write!(after, "{}", self.copy(id, false, text))
+                }
                 _ => Ok(()),
             };
         }
@@ -182,7 +197,8 @@ impl Host<'_> {
             Some(_) => "((scopex_host *)SCOPEX_BLOCK)->scopex_run()",
             None => "scopex_run()",
         };
-        let public = format!("{}__attribute__((__visibility__(\"default\")))", if is_cpp { "extern \"C\" " } else { "" });
+        let public =
+            format!("{}__attribute__((__visibility__(\"default\")))", if is_cpp { "extern \"C\" " } else { "" });
         let tail = format!(
             "\n{after}{}}}{}\n\
              {public} void {BEFORE}(void **scopex_given, const long *scopex_ranges) {{\n\
@@ -195,7 +211,8 @@ impl Host<'_> {
         );
         // A class is whole only at the end of the file, but C's macros may have changed by then.
         let at = if is_cpp { source.bytes.len() } else { site.function.body.range.end };
-        let text = [SUPPORT.as_bytes(), head.as_bytes(), &declarations, before.as_bytes(), &region, tail.as_bytes()].concat();
+        let text =
+            [SUPPORT.as_bytes(), head.as_bytes(), &declarations, before.as_bytes(), &region, tail.as_bytes()].concat();
         edits.push(Edit { range: at..at, text });
         source.edited(&(if source.is_bare() { 0 } else { source.start() }..source.bytes.len()), edits)
     }

@@ -8,9 +8,8 @@ use ratatui::widgets::{Clear, Widget};
 use unicode_width::UnicodeWidthStr;
 
 use super::text::{Spans, after, bar, colour, hints, put, put_right, sign, tinted, width};
-use crate::script::{COMMANDS, one_line};
+use crate::script::one_line;
 use crate::study::Topic;
-use crate::tui::input::verbs::VERBS;
 use crate::tui::keys::{Action, EDITING, Hint, RESHAPING, Reshaping, hint, hint_of};
 use crate::tui::layout::Pane;
 use crate::tui::picture;
@@ -247,11 +246,7 @@ fn command_line(buffer: &mut Buffer, app: &App, prompt: &Prompt) -> Option<Posit
 
 /// Above the command line: how the command goes, and what may come next.
 fn usage(buffer: &mut Buffer, app: &App, prompt: &Prompt, area: Rect) {
-    let (theme, words) = (&app.theme, prompt.words_before());
-    let steps =
-        COMMANDS.iter().map(|spec| (spec.name, spec.usage, format!("{} Example: {}", spec.summary, spec.example)));
-    let verbs = VERBS.iter().map(|verb| (verb.name, verb.usage, verb.summary.to_owned()));
-    let Some((_, usage, about)) = steps.chain(verbs).find(|(name, ..)| words.first() == Some(name)) else { return };
+    let (theme, Some((usage, about))) = (&app.theme, &prompt.usage) else { return };
     blank(buffer, app, area);
     let mut line = vec![tinted(format!(" {usage}  "), theme.accent)];
     let first = prompt.chosen.map_or(0, |chosen| chosen.saturating_sub(2));

@@ -38,6 +38,13 @@ pub fn candidates(document: &Document, before: &[&str], word: &str) -> Vec<Candi
     all
 }
 
+/// How the command `name` goes, and what it does.
+pub fn usage(name: &str) -> Option<(&'static str, String)> {
+    let step = COMMANDS.iter().find(|spec| spec.name == name);
+    let verb = || VERBS.iter().find(|verb| verb.name == name).map(|verb| (verb.usage, verb.summary.to_owned()));
+    step.map(|spec| (spec.usage, format!("{} Example: {}", spec.summary, spec.example))).or_else(verb)
+}
+
 fn arguments(document: &Document, before: &[&str], word: &str) -> Vec<String> {
     let owned = |words: &[&str]| words.iter().map(|word| word.to_string()).collect();
     match before {

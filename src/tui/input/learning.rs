@@ -30,7 +30,10 @@ impl App {
         }
         let done = self.lesson()?;
         let last = match self.homework.lessons()?.into_iter().skip_while(|lesson| lesson.name != done.name).nth(1) {
-            Some(next) => return Ok(self.begin_lesson(Arc::new(next))),
+            Some(next) => {
+                self.begin_lesson(Arc::new(next));
+                return Ok(());
+            }
             None if self.wants_hand_in() => "That was the last lesson. `S` writes the file to hand in.",
             None => "That was the last lesson. Ctrl-o opens a kernel or a file of your own.",
         };

@@ -163,6 +163,7 @@ impl App {
         if prompt.chosen.is_none() {
             prompt.candidates = completion::candidates(&self.document, &prompt.words_before(), prompt.word());
         }
+        prompt.usage = prompt.words_before().first().and_then(|name| completion::usage(name));
         prompt.update_preview();
     }
 
@@ -217,7 +218,7 @@ impl App {
         let Mode::Picker(picker) = &self.mode else { return Ok(()) };
         match picker.choice() {
             Some(Choice::Input(name)) => self.open_named(&name),
-            Some(Choice::Region(input)) => self.leave_for(Opening::new(input?, OpeningKind::Chosen)),
+            Some(Choice::Region(input)) => self.leave_for(Opening::new((*input)?, OpeningKind::Chosen)),
             Some(Choice::Lessons) => self.choose_lesson()?,
             Some(Choice::Lesson(lesson)) => self.begin_lesson(lesson),
             None => {}

@@ -19,6 +19,7 @@ use crate::base::diag::{Diagnostic, Result, Severity, bail};
 use crate::base::input::Input;
 use crate::study::Topic;
 use crate::tui::layout::{Areas, Arrangement, Content, Pane, Split};
+use crate::tui::listing::ProjectList;
 use crate::tui::picture::grip::Press;
 use crate::tui::style::highlight::Highlighter;
 use crate::tui::style::looks::Colours;
@@ -94,7 +95,7 @@ pub struct App {
     pub allow_illegal: bool,
     pub document: Document,
     pub homework: Homework,
-    pub project: Option<super::project::ProjectList>,
+    pub project: Option<ProjectList>,
     /// The study that was last looked at.
     pub topic: Topic,
     pub opening: Option<Opening>,

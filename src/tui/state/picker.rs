@@ -14,7 +14,7 @@ const EXTENSIONS: [&str; 7] = ["c", "cc", "cpp", "cxx", "jscop", "scop", "opensc
 pub enum Choice {
     Input(String),
     /// A region of the open file, or why a loop is in none.
-    Region(Result<Input>),
+    Region(Box<Result<Input>>),
     Lessons,
     Lesson(Arc<Lesson>),
 }
@@ -80,7 +80,7 @@ impl Picker {
                 Ok(_) => ("Regions", String::new()),
                 Err(error) => ("Loops that cannot be opened", format!(": {}", error.message)),
             };
-            let choice = Choice::Region(listed.input(file));
+            let choice = Choice::Region(listed.input(file).into());
             Item { group, name: listed.function.clone(), about: listed.place() + &cause, choice }
         };
         Picker { cursor, ..Picker::new("This file", regions.into_iter().chain(others).map(item).collect()) }

@@ -21,6 +21,8 @@ pub struct Prompt {
     /// The last word is only a suggestion, which typing replaces.
     pub suggesting: bool,
     pub candidates: Vec<Candidate>,
+    /// How the command at the cursor goes, and what it does.
+    pub usage: Option<(&'static str, String)>,
     pub chosen: Option<usize>,
     /// How far back the recalled command is; 0 for none.
     recalled: usize,

@@ -290,7 +290,7 @@ impl App {
     }
 
     fn picture_task(&self) -> Option<Task> {
-        self.picture_area().map(|area| Task::Picture(self.document.picture.request(area)))
+        self.picture_area().map(|area| Task::Picture(self.document.picture.request(area).into()))
     }
 
     fn shows_ir(&self) -> bool {

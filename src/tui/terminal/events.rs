@@ -13,13 +13,15 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use notify::Watcher;
 use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
 
+use crate::base::diag;
+use crate::tui::listing::Listing;
 use crate::worker::Heard;
 
 pub enum Event {
     /// No more input is read until the sender is dropped, so that an editor can have the terminal meanwhile.
     Input(Vec<terminal::Event>, Sender<()>),
     Worker(Heard),
-    Surveyed(crate::base::diag::Result<crate::tui::state::project::Listing>),
+    Surveyed(diag::Result<Listing>),
     FileChanged,
     /// An answer has come from no worker: the error that none could be started.
     Answered,

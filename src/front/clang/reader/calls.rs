@@ -31,10 +31,20 @@ pub(super) struct Call<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn call(&mut self, cursor: Cursor<'a>, below: &[Cursor<'a>], range: &Range<usize>) -> Result<ExprKind, Construct> {
+    pub(super) fn call(
+        &mut self,
+        cursor: Cursor<'a>,
+        below: &[Cursor<'a>],
+        range: &Range<usize>,
+    ) -> Result<ExprKind, Construct> {
         let named = below.first().map(|&first| innermost(first));
         let callee = cursor.referenced().filter(|it| is_function(it) && !cursor.is_dynamic_call());
-        let callee = callee.or_else(|| named.filter(|it| it.kind() == CXCursor_DeclRefExpr)?.referenced().filter(|it| it.kind() == CXCursor_FunctionDecl));
+        let callee = callee.or_else(|| {
+            named
+                .filter(|it| it.kind() == CXCursor_DeclRefExpr)?
+                .referenced()
+                .filter(|it| it.kind() == CXCursor_FunctionDecl)
+        });
         let callee = callee.ok_or(Construct::IndirectCall)?;
         // In `choose(k)(x)`, libclang takes the inner callee for the outer one.
         if callee.kind() == CXCursor_FunctionDecl && !callee.name().starts_with("operator") {
@@ -83,13 +93,13 @@ impl<'a> Reader<'a> {
             true => argument.address(),
             false => argument,
         };
-        let is_lambda = |object: &Expr| is_closure(callee.parent().ty()) && object.all().all(|it| it.called().is_none());
+        let is_lambda =
+            |object: &Expr| is_closure(callee.parent().ty()) && object.all().all(|it| it.called().is_none());
         let object = object.filter(|object| !is_lambda(object)).map(Expr::address);
         let arguments = object.into_iter().chain(arguments.into_iter().enumerate().map(passed)).collect();
         // The C library's own inline definitions only check their arguments.
-        let is_libcs = |it: &Cursor| {
-            it.is_in_system_header() && it.linkage() != CXLinkage_Internal && qualified(*it) == it.name()
-        };
+        let is_libcs =
+            |it: &Cursor| it.is_in_system_header() && it.linkage() != CXLinkage_Internal && qualified(*it) == it.name();
         let function = callee.definition().filter(|it| !is_libcs(it)).map(|it| self.enqueue(Definition::of(it)));
         let kind = ExprKind::Call { name: qualified(callee), function, arguments };
         match callee.result().is_reference() {

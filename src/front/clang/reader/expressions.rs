@@ -81,7 +81,9 @@ impl<'a> Reader<'a> {
             let unread = ExprKind::Unknown(Unknown { construct: Construct::Other, parts: Vec::new() });
             return Expr { kind: if is_zero { ExprKind::Int(0) } else { unread }, ty: Ty::Void, range };
         }
-        while let Some(inner) = bracketed(cursor).or_else(|| converted(cursor).filter(|&it| self.changes_nothing(it, cursor))) {
+        while let Some(inner) =
+            bracketed(cursor).or_else(|| converted(cursor).filter(|&it| self.changes_nothing(it, cursor)))
+        {
             cursor = inner;
         }
         self.depth += 1;
@@ -109,8 +111,14 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn other_expr(&mut self, cursor: Cursor<'a>, below: &[Cursor<'a>], range: &Range<usize>) -> Result<ExprKind, Construct> {
+    fn other_expr(
+        &mut self,
+        cursor: Cursor<'a>,
+        below: &[Cursor<'a>],
+        range: &Range<usize>,
+    ) -> Result<ExprKind, Construct> {
         let ty = self.types.of(cursor.ty());
+        let is_cpp = self.program.is_cpp;
         let mut operand = |cursor: Cursor<'a>| Box::new(self.expr(cursor, range));
         Ok(match (cursor.kind(), below) {
             (
@@ -134,8 +142,10 @@ impl<'a> Reader<'a> {
                 Ty::Address(_) => ExprKind::Cast(operand(a)),
                 _ => ExprKind::Convert(operand(a)),
             },
-            // A default argument, or `T()`.
-            (CXCursor_UnexposedExpr, []) if matches!(ty, Ty::Number(_)) => literal(cursor, Construct::Other)?,
+            // A default argument, a template's argument, or `T()`.
+            (CXCursor_UnexposedExpr, _) if matches!(ty, Ty::Number(_)) && is_cpp && is_closed(cursor) => {
+                literal(cursor, Construct::Other)?
+            }
             (CXCursor_UnaryOperator, &[a]) => match cursor.unary_operator() {
                 operator @ (CXUnaryOperator_Real | CXUnaryOperator_Imag) => {
                     let whole = *operand(a);
@@ -180,7 +190,7 @@ impl<'a> Reader<'a> {
             return Err(Construct::CastWithSizes);
         }
         let operand = self.expr(inner, range);
-        let drops_const = |(from, to): (&Target, &Target)| from.is_const > to.is_const || !from.is_like(to);
+        let drops_const = |(from, to): (&Target, &Target)| from.is_const && !to.is_const || !from.is_like(to);
         match (&ty, operand.ty.target().zip(ty.target())) {
             (_, Some(targets)) if ty.is_pointer() && !drops_const(targets) && !targets.1.is_volatile => {
                 Ok(if operand.ty.is_pointer() { operand.kind } else { operand.binary(Binary::Add, zero(range)).kind })
@@ -211,26 +221,36 @@ impl<'a> Reader<'a> {
                 };
                 Ok(self.field_of(base, named, record, range)?.kind)
             }
-            _ if !is_variable(&named) && named.kind() != CXCursor_EnumConstantDecl => Err(Construct::FunctionPointer),
-            (CXCursor_EnumConstantDecl, _) => literal(cursor, Construct::Other),
+            _ if !is_variable(&named) => literal(cursor, Construct::FunctionPointer),
             _ if below.iter().any(|it| it.descendants().iter().any(|it| it.kind() == CXCursor_CallExpr)) => {
                 Err(Construct::Other)
             }
             // Such a constant need not have an address, or a name that is in scope.
-            _ if self.program.is_cpp && named.is_static() && named.ty().plain().is_const() && !named.ty().is_volatile() => {
+            _ if self.program.is_cpp
+                && named.is_static()
+                && named.ty().plain().is_const()
+                && !named.ty().is_volatile() =>
+            {
                 literal(cursor, Construct::Other).or_else(|_| Ok(ExprKind::Variable(self.variable(named))))
             }
             _ => Ok(ExprKind::Variable(self.variable(named))),
         }
     }
 
-    pub(super) fn field_of(&mut self, base: Expr, field: Cursor, record: api::Type, range: &Range<usize>) -> Result<Expr, Construct> {
+    pub(super) fn field_of(
+        &mut self,
+        base: Expr,
+        field: Cursor,
+        record: api::Type,
+        range: &Range<usize>,
+    ) -> Result<Expr, Construct> {
         let (own, ty) = (self.types.field(field, record.plain())?, self.types.of(field.ty()));
         if field.ty().is_reference() {
             return Ok(self.program.member(base, &own, &ty.pointer(), range).pointee(&ty));
         }
         // What the function names it may name, but it may be put in line where that is not so.
-        let is_own = base.ty.record().map(|it| &it.spelling).or(base.ty.target().map(|it| &it.spelling)) == Some(&own.owner);
+        let is_own =
+            base.ty.record().map(|it| &it.spelling).or(base.ty.target().map(|it| &it.spelling)) == Some(&own.owner);
         let form = if is_own { FieldForm::Public } else { own.form.clone() };
         let mut member = self.program.member(base, &Field { form, ..own.clone() }, &ty, range);
         if let ExprKind::Member { field, .. } = &mut member.kind {
@@ -249,7 +269,9 @@ impl<'a> Reader<'a> {
         self.enqueue(self.definition().lambda(cursor));
         let inside: Vec<usize> = cursor.descendants().into_iter().filter(is_variable).map(Cursor::identity).collect();
         let named = cursor.descendants().into_iter().filter(|it| it.kind() == CXCursor_DeclRefExpr);
-        for variable in named.filter_map(Cursor::referenced).filter(|it| is_variable(it) && !inside.contains(&it.identity())) {
+        for variable in
+            named.filter_map(Cursor::referenced).filter(|it| is_variable(it) && !inside.contains(&it.identity()))
+        {
             let id = self.variable(variable);
             self.program.variables[id].is_captured = true;
         }
@@ -259,6 +281,13 @@ impl<'a> Reader<'a> {
             false => Unknown { construct: Construct::Closure, parts: Vec::new() },
         })
     }
+}
+
+/// It names no variable and calls nothing.
+fn is_closed(cursor: Cursor) -> bool {
+    let reaches_out =
+        |it: &Cursor| it.kind() == CXCursor_CallExpr || it.referenced().is_some_and(|it| is_variable(&it));
+    !cursor.descendants().iter().any(reaches_out)
 }
 
 fn zero(range: &Range<usize>) -> Expr {

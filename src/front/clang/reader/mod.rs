@@ -103,7 +103,8 @@ impl<'a> Reader<'a> {
         let object = object.and_then(|it| it.variable());
         let parameters = declared().map(|parameter| self.variable(parameter));
         let parameters = object.filter(|_| !is_constructor).into_iter().chain(parameters).collect();
-        let mut prologue = self.exprs(declared().flat_map(sizes_in).filter(|_| !self.program.is_cpp).collect::<Vec<_>>(), &nowhere);
+        let mut prologue =
+            self.exprs(declared().flat_map(sizes_in).filter(|_| !self.program.is_cpp).collect::<Vec<_>>(), &nowhere);
         let initialised = !is_constructor || is_pattern || self.initialisers(&children, &mut prologue).is_some();
         let attributes = self.types.attributes.of(owner);
         let result = if is_pattern { Ty::Void } else { self.types.of(cursor.result()) };
@@ -141,7 +142,8 @@ impl<'a> Reader<'a> {
     fn this(&mut self, range: &Range<usize>) -> Expr {
         let owner = self.definition().owner;
         let ty = self.types.of(owner.parent().ty());
-        let variable = || Variable { home: Home::Parameter, is_reference: true, ..Variable::of(THIS.to_owned(), &ty, 0) };
+        let variable =
+            || Variable { home: Home::Parameter, is_reference: true, ..Variable::of(THIS.to_owned(), &ty, 0) };
         let id = *self.variables.entry(owner.identity()).or_insert_with(|| self.program.variables.add(variable()));
         Expr { kind: ExprKind::Variable(id), ty, range: range.clone() }
     }

@@ -72,7 +72,9 @@ impl Reader<'_> {
         let count = || accessor("size", &Ty::Number(Type::Int { bits: 64, signed: false }));
         match class.as_str() {
             "vector" if item == Ty::Number(Type::Bool) => None,
-            "vector" | "span" | "basic_string" => Some(Elements { first: accessor("data", &item.pointer()), count: count(), item }),
+            "vector" | "span" | "basic_string" => {
+                Some(Elements { first: accessor("data", &item.pointer()), count: count(), item })
+            }
             "array" => {
                 let array = self.field_of(container.clone(), *ty.fields().first()?, ty, &nowhere).ok()?;
                 self.elements(&array, ty).filter(|_| array.ty.is_address())
@@ -87,8 +89,16 @@ impl Reader<'_> {
         let operands: Vec<Expr> = call.object.iter().chain(&call.arguments).cloned().collect();
         let made = |kind| Some(Expr { kind, ty: call.ty.clone(), range: call.range.clone() });
         let is_constructor = call.callee.kind() == CXCursor_Constructor;
+        // The compiler knows these, and gives them no body.
+        match (name.as_str(), &operands[..], call.object.is_none()) {
+            ("move" | "forward" | "as_const", [only], true) => return Some(only.clone()),
+            ("addressof" | "__addressof", [only], true) => return Some(only.clone().address()),
+            _ => {}
+        }
         let is_iterator = |ty: api::Type| self.types.of(ty).target().is_some_and(|it| it.is_iterator);
-        if is_iterator(class) || name.starts_with("operator") && call.callee.ty().parameters().into_iter().any(is_iterator) {
+        if is_iterator(class)
+            || name.starts_with("operator") && call.callee.ty().parameters().into_iter().any(is_iterator)
+        {
             return match &operands[..] {
                 [only] if is_constructor || name == "base" => made(only.clone().binary(Binary::Add, only.int(0)).kind),
                 _ => made(built_in(&name, operands)?),
@@ -136,7 +146,8 @@ impl Reader<'_> {
             _ if object.has_effects() => return None,
             ("at", [index]) if !index.has_effects() => {
                 let failure = Unknown { construct: Construct::Failure("throw".to_owned()), parts: Vec::new() };
-                let [passes, fails] = [ExprKind::Int(0), ExprKind::Unknown(failure)].map(|kind| index.with(Ty::Void, kind));
+                let [passes, fails] =
+                    [ExprKind::Int(0), ExprKind::Unknown(failure)].map(|kind| index.with(Ty::Void, kind));
                 let test = index.clone().compare(Compare::Lt, count).select(passes, fails);
                 elements.at(index.with(index.ty.clone(), ExprKind::Comma(Box::new(test), Box::new(index.clone()))))
             }

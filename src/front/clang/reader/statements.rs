@@ -79,7 +79,9 @@ impl<'a> Reader<'a> {
                 StmtKind::If { cond: self.expr(*cond, range), arms: self.stmts(arms, range) }
             }
             (CXCursor_ForStmt, [header @ .., body]) => self.for_loop(header, *body, range),
-            (CXCursor_CXXForRangeStmt, &[variable, over, body]) => self.range_loop(cursor, [variable, over, body], range),
+            (CXCursor_CXXForRangeStmt, &[variable, over, body]) => {
+                self.range_loop(cursor, [variable, over, body], range)
+            }
             (CXCursor_WhileStmt, &[cond, body]) | (CXCursor_DoStmt, &[body, cond]) => {
                 let form = if cursor.kind() == CXCursor_DoStmt { LoopForm::Do } else { LoopForm::While };
                 let (cond, body) = (self.expr(cond, range), self.stmt(body, range));
@@ -110,7 +112,12 @@ impl<'a> Reader<'a> {
     }
 
     /// `for (x : range)` counts the positions in its range, under the name `x`.
-    fn range_loop(&mut self, whole: Cursor<'a>, [declared, over, body]: [Cursor<'a>; 3], range: &Range<usize>) -> StmtKind {
+    fn range_loop(
+        &mut self,
+        whole: Cursor<'a>,
+        [declared, over, body]: [Cursor<'a>; 3],
+        range: &Range<usize>,
+    ) -> StmtKind {
         let (container, body) = (self.expr(over, range), self.stmt(body, range));
         let held = self.program.temporary("range", &container);
         // libclang leaves out what comes before the declaration.
@@ -124,7 +131,8 @@ impl<'a> Reader<'a> {
             return obscure(StmtKind::Unknown(header), body, range.start);
         };
         self.program.variables[held].is_reference = true;
-        let (variable, counter) = (self.variable(declared), self.program.temporary(&declared.name(), &container.long(0)));
+        let (variable, counter) =
+            (self.variable(declared), self.program.temporary(&declared.name(), &container.long(0)));
         let (own, element) = (&self.program.variables[variable], elements.at(counter.clone()));
         let value = element.converted(&own.ty);
         let place = self.range(declared).unwrap_or(range.clone());

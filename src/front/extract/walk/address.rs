@@ -25,7 +25,8 @@ enum Products {
 impl Walker<'_> {
     /// A pointer that the region moves is followed from where it points on entry.
     pub(super) fn start_pointers(&mut self) {
-        let is_plain = |id: VariableId| self.program.variables[id].ty.target().is_some_and(|it| it.is_pointer && !it.is_iterator);
+        let is_plain =
+            |id: VariableId| self.program.variables[id].ty.target().is_some_and(|it| it.is_pointer && !it.is_iterator);
         for &id in self.survey.written.iter().filter(|&&id| is_plain(id) && !self.site.declares(id)) {
             self.pointers.insert(id, Address::whole(Symbol::Variable(id)).element(0));
         }
@@ -123,7 +124,7 @@ impl Walker<'_> {
         let is_plain = variable.extents.len() == 1 && address.rank() == base.extents.len();
         let fits = variable.element == points_to && matches!(points_to, Element::Number(_) | Element::Struct { .. });
         if variable.is_volatile
-            || variable.attributes.may_alias > base.attributes.may_alias
+            || variable.attributes.may_alias && !base.attributes.may_alias
             || !(assignment.update().is_some() || is_plain && fits)
         {
             return self.fault(at, id, VariableFault::PointsAtOther);
@@ -166,7 +167,9 @@ impl Walker<'_> {
                 Ok(this.whole_variable(at, id)?.0)
             }
             (Some(id), _) => Ok(Address::whole(Symbol::Variable(id)).element(0)),
-            _ if expr.is_place() && expr.ty.is_pointer() || matches!(&expr.kind, ExprKind::Member { .. } if expr.ty.is_pointer()) => {
+            _ if expr.is_place() && expr.ty.is_pointer()
+                || matches!(&expr.kind, ExprKind::Member { .. } if expr.ty.is_pointer()) =>
+            {
                 Err(Refusal::new(at, Cause::LoadedPointer(this.program.quote(expr))))
             }
             (_, ExprKind::Member { .. }) => this.lvalue(expr, products),
@@ -176,7 +179,9 @@ impl Walker<'_> {
                 false => this.offset(a, *how, b, products),
             },
             (_, ExprKind::AddressOf(element)) if element.variable().is_none() => this.lvalue(element, products),
-            (_, ExprKind::Unknown(_) | ExprKind::Assign { .. } | ExprKind::Step { .. } | ExprKind::Call { .. }) => Err(this.unsupported(expr)),
+            (_, ExprKind::Unknown(_) | ExprKind::Assign { .. } | ExprKind::Step { .. } | ExprKind::Call { .. }) => {
+                Err(this.unsupported(expr))
+            }
             _ => Err(Refusal::new(at, Cause::UnplacedPointer(this.program.quote(expr)))),
         })
     }

@@ -36,7 +36,8 @@ impl Walker<'_> {
         }
         let is_listed = initialiser.is_some_and(|value| matches!(value.kind, Source::List(_)));
         let in_macro = self.program.in_macro(at) && self.program.in_macro(stmt.range.end - 1);
-        if !variable.is_automatic() || variable.is_reference
+        if !variable.is_automatic()
+            || variable.is_reference
             || hoisted && (variable.is_pointer || variable.attributes.any || is_listed || in_macro)
         {
             return self.fault(at, id, VariableFault::Outlives);
@@ -137,7 +138,8 @@ impl Walker<'_> {
     }
 
     fn assign_counter(&mut self, expr: &syntax::Expr, id: VariableId) -> Reading<()> {
-        let value = self.freezing(Freezing::All, |this| this.settled(Trust::Possible, |this| this.assigned_integer(expr)));
+        let value =
+            self.freezing(Freezing::All, |this| this.settled(Trust::Possible, |this| this.assigned_integer(expr)));
         let value =
             value.map_err(|refusal| refusal.within(|cause| Cause::InCounter(self.variable(id).name.clone(), cause)))?;
         self.changed.insert(id);

@@ -61,7 +61,15 @@ impl Walker<'_> {
     ) -> Reading<Option<&mut DraftStatement>> {
         self.accesses = self.guard_accesses.clone();
         let known = self.known.clone();
-        let mut actions = if self.guards.is_empty() { work(self) } else { self.at_most_where(true.into(), work) }?;
+        let before = self.is_lenient.then(|| self.clone());
+        let actions = if self.guards.is_empty() { work(self) } else { self.at_most_where(true.into(), work) };
+        let mut actions = match (actions, before) {
+            (Err(why), Some(before)) => {
+                *self = before;
+                self.give_up_on(stmt, why).map(|()| Vec::new())?
+            }
+            (actions, _) => actions?,
+        };
         let calls_unknown =
             |expr: &Expr| expr.calls().iter().any(|name| self.program.unknown_functions.contains(*name));
         let is_opaque = std::mem::take(&mut self.is_opaque) || self.guards.iter().any(calls_unknown);
@@ -75,7 +83,10 @@ impl Walker<'_> {
             actions = vec![Action::If { cond: cond.clone(), then: actions, otherwise: Vec::new() }];
         }
         let (own_text, range) = (self.own_text(stmt, &known), stmt.range.clone());
-        let is_plain = stmt.declared().is_none() && !self.program.in_macro(range.start) && !matches!(stmt.wording, Wording::Invented) && !range.is_empty();
+        let is_plain = stmt.declared().is_none()
+            && !self.program.in_macro(range.start)
+            && !matches!(stmt.wording, Wording::Invented)
+            && !range.is_empty();
         let mut text =
             self.program.source().one_line(&range).filter(|_| is_plain).unwrap_or_else(|| self.program.show_stmt(stmt));
         text.extend((!text.ends_with([';', '}'])).then_some(';'));
@@ -190,7 +201,8 @@ impl Walker<'_> {
             StmtKind::Empty => Ok(Vec::new()),
             StmtKind::Block(all) | StmtKind::Declarations(all) | StmtKind::Steps(all) => self.sequence(all),
             StmtKind::Assume(cond) => {
-                let holds = self.freezing(Freezing::All, |this| this.settled(Trust::Possible, |this| this.condition(cond)))?;
+                let holds =
+                    self.freezing(Freezing::All, |this| this.settled(Trust::Possible, |this| this.condition(cond)))?;
                 let quoted = self.program.quote(cond);
                 let is_possible = self.assume(holds, format!("{quoted} holds"), stmt.range.start)?;
                 if is_possible { Ok(Vec::new()) } else { refusal(Cause::Unmet(quoted)) }
@@ -222,7 +234,7 @@ impl Walker<'_> {
                 self.is_opaque = true;
                 self.value(expr).map(|_| Vec::new())
             }
-            
+
             _ => {
                 let before = self.accesses.len();
                 self.value(expr)?;

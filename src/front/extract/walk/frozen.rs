@@ -66,7 +66,12 @@ impl Walker<'_> {
         let is_used = |at: &usize| [&left, &right].iter().any(|it| it.mentions(Var::Param(*at)));
         let operands = (0..params.len()).filter(is_used).filter_map(|at| params[at].origin());
         let operands = operands.collect::<std::collections::BTreeSet<_>>().into_iter().collect();
-        let key = format!("{} {} {}", Polynomial::from(left.clone()).key(&name), how.symbol(), Polynomial::from(right.clone()).key(&name));
+        let key = format!(
+            "{} {} {}",
+            Polynomial::from(left.clone()).key(&name),
+            how.symbol(),
+            Polynomial::from(right.clone()).key(&name)
+        );
         let id = program.fixed_value(&stem.join("_"), key, operands, &Ty::LONG, Origin::Computed);
         self.out.formulas.insert(Symbol::Computed(id), (Formula { how, left, right }, text));
         Some(self.parameter(Symbol::Computed(id), at))
@@ -81,7 +86,8 @@ impl Walker<'_> {
             factors.sort_by_key(|factor| factor.show(Syntax::Math, &name));
             let mut product = factors.first().cloned().unwrap_or(1.into());
             for factor in factors.into_iter().skip(1) {
-                let next = self.freezing(Freezing::All, |this| this.formula(Binary::Mul, product, factor, at).transpose());
+                let next =
+                    self.freezing(Freezing::All, |this| this.formula(Binary::Mul, product, factor, at).transpose());
                 product = next?.unwrap_or_default();
             }
             sum = sum.plus(&rest.times(&product.into()));

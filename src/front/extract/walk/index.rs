@@ -170,11 +170,16 @@ impl Walker<'_> {
         match self.known.get(&id) {
             Some(known) => Ok(known.clone()),
             None if variable.is_volatile => Err(self.because(expr, NotAffine::Volatile)),
-            None if self.freezing != Freezing::Nothing && self.survey.written.contains(&id) && self.is_as_entered(id) => {
+            None if self.freezing != Freezing::Nothing
+                && self.survey.written.contains(&id)
+                && self.is_as_entered(id) =>
+            {
                 self.entry_value(id, expr.range.start)
             }
             None if self.survey.counters.contains(&id) => Err(self.because(expr, NotAffine::UnsetCounter)),
-            None if self.survey.written.contains(&id) || self.site.declares(id) && variable.is_temporary() => Err(self.because(expr, NotAffine::Changing)),
+            None if self.survey.written.contains(&id) || self.site.declares(id) && variable.is_temporary() => {
+                Err(self.because(expr, NotAffine::Changing))
+            }
             None => Ok(Integer::exactly(self.parameter(Symbol::Variable(id), expr.range.start)?)),
         }
     }
@@ -216,7 +221,10 @@ impl Walker<'_> {
             // No bit of the constant is set in a multiple of a larger power of two.
             let Integer { value, exact } = self.modular(left)?;
             let unit = (by as u64 + 1).next_power_of_two() as i64;
-            if value.affine().is_some_and(|it| it.terms().iter().map(|term| term.1).chain([it.constant()]).all(|it| it % unit == 0)) {
+            if value
+                .affine()
+                .is_some_and(|it| it.terms().iter().map(|term| term.1).chain([it.constant()]).all(|it| it % unit == 0))
+            {
                 return Ok(Integer { value: value.plus(&Polynomial::constant(by)), exact });
             }
         }
@@ -239,9 +247,17 @@ impl Walker<'_> {
         }))
     }
 
-    fn by_parameter(&mut self, whole: &Expr, how: Binary, [left, right]: [&Expr; 2], ty: Type, why: NotAffine) -> Reading<Integer> {
+    fn by_parameter(
+        &mut self,
+        whole: &Expr,
+        how: Binary,
+        [left, right]: [&Expr; 2],
+        ty: Type,
+        why: NotAffine,
+    ) -> Reading<Integer> {
         let (left, right) = (self.affine(left)?, self.affine(right)?);
-        let value = self.formula(how, left, right, whole.range.start).unwrap_or_else(|| Err(self.because(whole, why)))?;
+        let value =
+            self.formula(how, left, right, whole.range.start).unwrap_or_else(|| Err(self.because(whole, why)))?;
         Ok(Integer { value: value.into(), exact: how != Binary::Shl || ty.is_signed() })
     }
 
@@ -252,7 +268,9 @@ impl Walker<'_> {
                 Ok(distance.compare(*how, 0))
             }
             ExprKind::Compare(how, a, b) => Ok(this.affine(a)?.compare(*how, this.affine(b)?)),
-            ExprKind::Convert(a) | ExprKind::Cast(a) if a.integer().is_some() && (is_truth(a) || expr.number() == Some(Type::Bool)) => {
+            ExprKind::Convert(a) | ExprKind::Cast(a)
+                if a.integer().is_some() && (is_truth(a) || expr.number() == Some(Type::Bool)) =>
+            {
                 this.condition(a)
             }
             ExprKind::Binary(Binary::BitAnd, a, b) if is_truth(a) && is_truth(b) => {
@@ -317,7 +335,8 @@ impl Walker<'_> {
 fn is_truth(expr: &Expr) -> bool {
     use ExprKind::{And, Compare, Or};
     let own = expr.bare();
-    own.number() == Some(Type::Bool) || matches!(own.kind, Compare(..) | And(..) | Or(..) | ExprKind::Unary(Unary::Not, _))
+    own.number() == Some(Type::Bool)
+        || matches!(own.kind, Compare(..) | And(..) | Or(..) | ExprKind::Unary(Unary::Not, _))
 }
 
 /// `a < b ? a : b` and its like stay a minimum or a maximum, which keeps domains convex.

@@ -96,7 +96,7 @@ impl Walker<'_> {
         let mut limit = Limit { var, first: first.clone(), step: by, entry: Vec::new(), meets: Vec::new() };
         let last = match limit.last(&cond, true) {
             Ok(Some(last)) => last,
-            Ok(None) if cond.as_constant() == Some(false) => first.clone() - by,
+            Ok(None) if Cond::all(limit.entry.clone()).as_constant() == Some(false) => first.clone() - by,
             _ => {
                 return loop_fault(
                     shape.cond,

@@ -9,6 +9,7 @@ mod frozen;
 mod index;
 mod induction;
 mod loops;
+mod opaque;
 mod own_text;
 mod terms;
 mod value;
@@ -56,6 +57,8 @@ struct Walker<'a> {
     findings: &'a Findings,
     survey: &'a Survey<'a>,
     freezing: Freezing,
+    /// A statement that cannot be modelled is opaque, and no refusal.
+    is_lenient: bool,
     out: Draft,
     /// The variables that may have been written by now.
     changed: BTreeSet<VariableId>,
@@ -84,15 +87,21 @@ struct Walker<'a> {
 /// Whether the region is static control.
 pub fn check(site: &Site) -> Reading<()> {
     let checked = poly::budget("reading the region", || {
-        Ok(site.loop_pragmas().and_then(|_| writable_walk(site)).and_then(|(normal, _)| normal.unwritable.map_or(Ok(()), Err)))
+        Ok(site
+            .loop_pragmas()
+            .and_then(|_| writable_walk(site))
+            .and_then(|(normal, _)| normal.unwritable.map_or(Ok(()), Err)))
     });
     checked.unwrap_or_else(|error| Err(Refusal::new(site.range.start, Cause::Failed(error))))
 }
 
-/// The normal form that has a model, and a first draft of that.
-pub fn first_walk(site: &Site) -> Reading<(Normal, Draft)> {
+/// As [`writable_walk`], but the model may be one for which no code can be written.
+pub fn walk_to_review(site: &Site) -> Reading<(Normal, Draft)> {
     writable_walk(site).or_else(|refusal| {
-        if !matches!(*refusal.cause.innermost(), Cause::LoadedPointer(_) | Cause::PointerValue(_) | Cause::UnplacedPointer(_) | Cause::Variable(..)) {
+        if !matches!(
+            *refusal.cause.innermost(),
+            Cause::LoadedPointer(_) | Cause::PointerValue(_) | Cause::UnplacedPointer(_) | Cause::Variable(..)
+        ) {
             return Err(refusal);
         }
         let normal = normalize(site, Pointers::Words);
@@ -103,7 +112,16 @@ pub fn first_walk(site: &Site) -> Reading<(Normal, Draft)> {
     })
 }
 
-fn writable_walk(site: &Site) -> Reading<(Normal, Draft)> {
+/// As [`writable_walk`], with opaque statements where nothing else will do.
+pub fn lenient_walk(site: &Site) -> Reading<(Normal, Draft)> {
+    writable_walk(site).or_else(|refusal| {
+        let normal = Normal { is_lenient: true, ..normalize(site, Pointers::Followed) };
+        walk(site, &normal, &Findings::default()).map(|draft| (normal, draft)).map_err(|_| refusal)
+    })
+}
+
+/// The normal form that has a model, and a first draft of that.
+pub fn writable_walk(site: &Site) -> Reading<(Normal, Draft)> {
     let (variables, normal) = (&site.program.variables, normalize(site, Pointers::Followed));
     match walk(site, &normal, &Findings::default()) {
         Ok(draft) => Ok((normal, draft)),
@@ -122,13 +140,15 @@ pub fn walk(site: &Site, normal: &Normal, findings: &Findings) -> Reading<Draft>
     let named: BTreeSet<VariableId> = normal.parts().flat_map(Part::names).copied().collect();
     let offsets = named.iter().filter(|&&id| matches!(program.variables[id].origin, Origin::Offset(_)));
     let entries = offsets.map(|&id| (id, 0.into())).collect();
-    let aliases = site.aliases().into_iter().filter(|it| named.contains(&it.pointer) && named.contains(&it.base)).collect();
+    let aliases =
+        site.aliases().into_iter().filter(|it| named.contains(&it.pointer) && named.contains(&it.base)).collect();
     let mut walker = Walker {
         site,
         program,
         findings,
         survey: &survey(site, statements),
         freezing: Freezing::Nothing,
+        is_lenient: normal.is_lenient,
         out: Draft { params: findings.params.clone(), aliases, hoisted, named, entries, ..Draft::default() },
         changed: BTreeSet::new(),
         substituted: BTreeSet::new(),
@@ -149,6 +169,9 @@ pub fn walk(site: &Site, normal: &Normal, findings: &Findings) -> Reading<Draft>
     walker.start_pointers();
     walker.block(statements)?;
     walker.find_first_extents();
+    if !walker.out.unmodelled.is_empty() && opaque::complete(site, &mut walker.out).is_none() {
+        return Err(Refusal::new(site.range.start, Cause::Control("this loop")));
+    }
     Ok(walker.out)
 }
 
@@ -180,9 +203,7 @@ fn survey<'a>(site: &'a Site<'a>, statements: &[Stmt]) -> Survey<'a> {
         Part::Stmt(Stmt { kind: StmtKind::Loop(_), .. }) => part.children().into_iter().rev().skip(1).collect(),
         Part::Stmt(Stmt { kind: StmtKind::If { cond, .. } | StmtKind::Assume(cond), .. }) => vec![cond.part()],
         Part::Stmt(stmt) if stmt.declared().is_some_and(|id| !program.variables[id].is_scalar()) => part.children(),
-        Part::Expr(expr) if expr.ty.is_address() || matches!(expr.kind, ExprKind::Subscript { .. }) => {
-            part.children()
-        }
+        Part::Expr(expr) if expr.ty.is_address() || matches!(expr.kind, ExprKind::Subscript { .. }) => part.children(),
         _ => Vec::new(),
     });
     let mut indexing: BTreeSet<VariableId> = indices.flat_map(Part::named).collect();
@@ -206,7 +227,14 @@ fn survey<'a>(site: &'a Site<'a>, statements: &[Stmt]) -> Survey<'a> {
     let mut written = BTreeSet::new();
     let written_again = parts.iter().filter_map(|part| part.written()).filter(|&id| !written.insert(id)).collect();
     let (invariants, is_one_loop) = (Invariants::of(site, statements), loops().count() == 1);
-    Survey { written, written_again, invariants, is_one_loop, counters: parts.iter().filter_map(counter).collect(), indexing }
+    Survey {
+        written,
+        written_again,
+        invariants,
+        is_one_loop,
+        counters: parts.iter().filter_map(counter).collect(),
+        indexing,
+    }
 }
 
 impl<'a> Walker<'a> {

@@ -40,9 +40,11 @@ impl Walker<'_> {
         };
         let is_own = |id: &VariableId| !self.variable(*id).is_temporary();
         let is_hidden = |id: VariableId| {
-            !self.variable(id).is_private() && (is_computed(id) || has_no_storage(id) && self.survey.written.contains(&id))
+            !self.variable(id).is_private()
+                && (is_computed(id) || has_no_storage(id) && self.survey.written.contains(&id))
         };
-        let stores_last = |id| self.accesses.last().is_some_and(|last| Some(last.array) == Option::map(id, Symbol::Variable));
+        let stores_last =
+            |id| self.accesses.last().is_some_and(|last| Some(last.array) == Option::map(id, Symbol::Variable));
         // A function that the text calls would look for it where generated code does not keep it.
         if original.all().any(|it| it.callee().is_some()) && stmt.part().named().filter(is_own).any(is_hidden)
             || form == TextForm::Initialiser && !stores_last(original.declared())

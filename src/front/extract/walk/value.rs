@@ -26,7 +26,7 @@ impl Walker<'_> {
             (Some(ty), Source::Binary(_, a, _)) if a.ty.is_address() => Ok(computed(&this.modular(expr)?.value, ty)),
             (Some(ty), Source::Binary(how, a, b)) => this.arithmetic(*how, a, b, ty),
             (Some(ty), _) => this.other_value(expr, ty),
-            
+
             (None, _) => Err(this.unsupported(expr)),
         })
     }
@@ -51,7 +51,10 @@ impl Walker<'_> {
                 return self.variable_value(expr, *id, ty);
             }
             Source::Subscript { .. } | Source::Dereference(_) | Source::Member { .. } => self.load(expr)?,
-            Source::Convert(a) | Source::Cast(a) if a.number() == Some(Type::Bool) && matches!(a.kind, Source::Compare(..) | Source::And(..) | Source::Or(..)) => {
+            Source::Convert(a) | Source::Cast(a)
+                if a.number() == Some(Type::Bool)
+                    && matches!(a.kind, Source::Compare(..) | Source::And(..) | Source::Or(..)) =>
+            {
                 return Ok(cast(self.test(a)?.expr, ty));
             }
             Source::Convert(a) | Source::Cast(a) => return Ok(cast(self.value(a)?, ty)),
@@ -98,7 +101,12 @@ impl Walker<'_> {
     fn call(&mut self, call: &syntax::Expr, name: &str, arguments: &[syntax::Expr], ty: Type) -> Reading<Expr> {
         if self.program.unknown_functions.contains(name) {
             self.is_opaque = true;
-            let arguments = arguments.iter().map(|argument| self.value(argument)).collect::<Reading<_>>()?;
+            // A pure function only reads what it is given the address of.
+            let read = |argument: &'_ syntax::Expr| match &argument.kind {
+                Source::AddressOf(place) => self.value(place),
+                _ => self.value(argument),
+            };
+            let arguments = arguments.iter().map(read).collect::<Reading<_>>()?;
             return Ok(Expr::new(ty, ExprKind::Call(name.to_owned(), arguments)));
         }
         let refusal = |cause| Refusal::new(call.range.start, cause);

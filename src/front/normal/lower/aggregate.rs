@@ -29,7 +29,9 @@ impl Lowering<'_> {
                 fields.map(|(field, ty)| self.program.member(whole.clone(), field, ty, &nowhere)).collect()
             }
             Ty::Address(array) => {
-                let element = |at| Some(Expr { range: nowhere.clone(), ..whole.clone().element(whole.int(at), array.item.as_ref()?) });
+                let element = |at| {
+                    Some(Expr { range: nowhere.clone(), ..whole.clone().element(whole.int(at), array.item.as_ref()?) })
+                };
                 (0..array.lengths[0].unwrap_or(0)).filter_map(element).collect()
             }
             _ => Vec::new(),
@@ -40,7 +42,9 @@ impl Lowering<'_> {
     fn pairs(&self, target: Expr, value: Option<Expr>, into: &mut Vec<(Expr, Expr)>) {
         if !is_divisible(&target.ty) {
             let value = match value {
-                Some(Expr { kind: ExprKind::List(mut only), .. }) if only.len() < 2 && !target.ty.is_aggregate() => only.pop(),
+                Some(Expr { kind: ExprKind::List(mut only), .. }) if only.len() < 2 && !target.ty.is_aggregate() => {
+                    only.pop()
+                }
                 value => value,
             };
             let value = value.unwrap_or_else(|| target.literal(0.0));
@@ -93,7 +97,10 @@ impl Lowering<'_> {
         }
         let object = self.object("value", &here);
         for (at, part) in self.parts(&object, &here.ty).into_iter().enumerate() {
-            let value = items.get(at).filter(|item| !item.is_null()).map_or_else(|| part.with(part.ty.clone(), ExprKind::List(Vec::new())), |item| self.value(item, out));
+            let value = items
+                .get(at)
+                .filter(|item| !item.is_null())
+                .map_or_else(|| part.with(part.ty.clone(), ExprKind::List(Vec::new())), |item| self.value(item, out));
             self.initialise(part, value, out);
         }
         object

@@ -41,7 +41,12 @@ impl Lowering<'_> {
         let is_its_own = |at: usize| site.function.start.is_some_and(|start| (start..site.range.end).contains(&at));
         let is_in_scope = match variable.home {
             Home::Global | Home::Extern => {
-                let mut locals = site.function.parameters.iter().copied().chain(site.function.parts().filter_map(|it| it.stmt()?.declared()));
+                let mut locals = site
+                    .function
+                    .parameters
+                    .iter()
+                    .copied()
+                    .chain(site.function.parts().filter_map(|it| it.stmt()?.declared()));
                 variable.at < site.range.start && !locals.any(|it| self.program.variables[it].name == variable.name)
             }
             _ => is_its_own(variable.at) || site.function.parameters.contains(&id),
@@ -53,7 +58,14 @@ impl Lowering<'_> {
         own
     }
 
-    pub(super) fn declare(&mut self, range: &Range<usize>, id: VariableId, sizes: &[Expr], initialiser: Option<&Expr>, out: &mut Vec<Stmt>) {
+    pub(super) fn declare(
+        &mut self,
+        range: &Range<usize>,
+        id: VariableId,
+        sizes: &[Expr],
+        initialiser: Option<&Expr>,
+        out: &mut Vec<Stmt>,
+    ) {
         let own = &self.program.variables[id];
         if !own.is_automatic() && !self.frames.is_empty() {
             return;
@@ -164,9 +176,11 @@ impl Lowering<'_> {
             Some(Captures::State) => false,
         };
         // A function with loops is a region of its own, except to a loop that does nothing else.
-        let is_innermost = matches!(self.site.statements, [only] if only.as_loop().is_some_and(|it| !it.body.has_loop()));
+        let is_innermost =
+            matches!(self.site.statements, [only] if only.as_loop().is_some_and(|it| !it.body.has_loop()));
         let is_made_whole = |&object: &VariableId| {
-            is_divisible(&variables[object].ty) && variables[object].ty.record().is_some_and(|it| !it.has_constructed_members)
+            is_divisible(&variables[object].ty)
+                && variables[object].ty.record().is_some_and(|it| !it.has_constructed_members)
         };
         !function.is_opaque
             && !function.is_pattern
@@ -180,15 +194,24 @@ impl Lowering<'_> {
             && !self.is_hopeless
     }
 
-    pub(super) fn call(&mut self, here: Expr, name: &str, function: Option<FunctionId>, arguments: &[Expr], out: &mut Vec<Stmt>) -> Expr {
+    pub(super) fn call(
+        &mut self,
+        here: Expr,
+        name: &str,
+        function: Option<FunctionId>,
+        arguments: &[Expr],
+        out: &mut Vec<Stmt>,
+    ) -> Expr {
         if let Some(id) = function.filter(|&id| self.can_inline(id, arguments.len())) {
             return self.inline(here, id, arguments, out);
         }
         let arguments: Vec<Expr> = arguments.iter().map(|argument| self.value(argument, out)).collect();
-        let call = Expr { kind: ExprKind::Call { name: name.to_owned(), function, arguments: arguments.clone() }, ..here };
+        let call =
+            Expr { kind: ExprKind::Call { name: name.to_owned(), function, arguments: arguments.clone() }, ..here };
         let is_whole = |it: &Expr| !it.has_effects();
         let builtin = name.strip_prefix("__builtin_").filter(|_| arguments.iter().skip(1).all(is_whole));
-        let known = builtin.and_then(|builtin| classification(builtin, &call, &arguments)).map(|it| it.converted(&call.ty));
+        let known =
+            builtin.and_then(|builtin| classification(builtin, &call, &arguments)).map(|it| it.converted(&call.ty));
         match known.or_else(|| function.is_none().then(|| self.fill(library_name(name), &arguments, out)).flatten()) {
             Some(value) => value,
             None if function.is_none() => {
@@ -207,7 +230,8 @@ impl Lowering<'_> {
         for (&parameter, argument) in function.parameters.iter().zip(arguments) {
             let value = Some(self.value(argument, out));
             self.enter(id, at, None);
-            let own = self.alias(parameter, value.clone(), at, out).unwrap_or_else(|| self.local_copy(parameter, value, out));
+            let own =
+                self.alias(parameter, value.clone(), at, out).unwrap_or_else(|| self.local_copy(parameter, value, out));
             self.frames.pop();
             bound.push((parameter, own));
         }
@@ -225,7 +249,8 @@ impl Lowering<'_> {
         self.frames.pop();
         let skipping = Skipping { program: self.program, is_jump: &|kind| matches!(kind, StmtKind::Return(_)) };
         out.extend(skipping.among(vec![body]).iter().flat_map(Stmt::flattened).map(opened));
-        result.map_or(here.int(0), |result| if here.ty.record().is_some() { result } else { result.converted(&here.ty) })
+        result
+            .map_or(here.int(0), |result| if here.ty.record().is_some() { result } else { result.converted(&here.ty) })
     }
 
     fn enter(&mut self, function: FunctionId, at: usize, result: Option<Expr>) {
@@ -247,7 +272,13 @@ impl Lowering<'_> {
             _ => None,
         };
         let (target, source) = (uncast(to), uncast(from));
-        let ty = item(&target).filter(|&ty| if name == "memcpy" { item(&source) == Some(ty) } else { source.is_null() || ty.bytes() == 1 && ty != crate::model::Type::Bool })?;
+        let ty = item(&target).filter(|&ty| {
+            if name == "memcpy" {
+                item(&source) == Some(ty)
+            } else {
+                source.is_null() || ty.bytes() == 1 && ty != crate::model::Type::Bool
+            }
+        })?;
         let (bytes, ty) = (size.literal(f64::from(ty.bytes())), Ty::Number(ty));
         let (target, source) = (self.kept("to", target, out), self.kept("from", source, out));
         let store = |index: Expr| {
@@ -259,7 +290,8 @@ impl Lowering<'_> {
             (Some(count @ ..=UNROLLED), Some(0)) => out.extend((0..count).map(|at| store(to.int(at as i64)))),
             _ => {
                 let (counter, at) = (self.program.temporary("element", &to.long(0)), to.range.start..to.range.start);
-                let (cond, body) = (counter.clone().compare(Compare::Lt, count.converted(&Ty::LONG)), store(counter.clone()));
+                let (cond, body) =
+                    (counter.clone().compare(Compare::Lt, count.converted(&Ty::LONG)), store(counter.clone()));
                 out.push(Stmt::invented(&at, StmtKind::Assume(rest.compare(Compare::Eq, size.literal(0.0)))));
                 out.push(Stmt::counted(&at, &counter, cond, body));
                 self.pinned.extend(counter.variable());

@@ -22,13 +22,15 @@ fn product([a, b, c, d]: &[Expr; 4]) -> [Expr; 2] {
 impl Lowering<'_> {
     /// The parts of a complex operand, or a real one by itself, in the type that they are computed in.
     fn complex_parts(&mut self, operand: &Expr, ty: &Ty, out: &mut Vec<Stmt>) -> Vec<Expr> {
-        let parts = if operand.ty.complex().is_some() { self.parts(operand, &operand.ty) } else { vec![operand.clone()] };
+        let parts =
+            if operand.ty.complex().is_some() { self.parts(operand, &operand.ty) } else { vec![operand.clone()] };
         parts.into_iter().map(|part| self.kept("part", part.converted(ty), out)).collect()
     }
 
     /// A number, or a list of two.
     pub(super) fn of_complex(&mut self, expr: &Expr, out: &mut Vec<Stmt>) -> Option<Expr> {
-        let types = expr.operands().into_iter().map(|it| it.ty.complex().or(it.number())).collect::<Option<Vec<_>>>()?;
+        let types =
+            expr.operands().into_iter().map(|it| it.ty.complex().or(it.number())).collect::<Option<Vec<_>>>()?;
         let ty = Ty::Number(if types.contains(&Type::Double) { Type::Double } else { Type::Float });
         let operands: Vec<_> = expr.operands().into_iter().map(|it| self.complex_parts(it, &ty, out)).collect();
         let operands: Vec<&[Expr]> = operands.iter().map(Vec::as_slice).collect();
@@ -40,7 +42,9 @@ impl Lowering<'_> {
             _ => "",
         };
         match (&expr.kind, name, &operands[..]) {
-            (ExprKind::Convert(_) | ExprKind::Cast(_), _, [[re, _]]) if expr.number().is_some_and(|ty| ty != Type::Bool) => {
+            (ExprKind::Convert(_) | ExprKind::Cast(_), _, [[re, _]])
+                if expr.number().is_some_and(|ty| ty != Type::Bool) =>
+            {
                 Some(re.clone().converted(&expr.ty))
             }
             (_, "creal", [[re, _]]) => Some(re.clone()),
@@ -48,7 +52,9 @@ impl Lowering<'_> {
             (_, "cabs", [[re, im]]) => Some(re.clone().library_call("hypot", std::slice::from_ref(im))),
             (_, "carg", [[re, im]]) => Some(im.clone().library_call("atan2", std::slice::from_ref(re))),
             (_, "complex", [[re], [im]]) => both([re.clone(), im.clone()]),
-            (ExprKind::Unary(Unary::BitNot, _), _, [[re, im]]) | (_, "conj", [[re, im]]) => both([re.clone(), minus(im)]),
+            (ExprKind::Unary(Unary::BitNot, _), _, [[re, im]]) | (_, "conj", [[re, im]]) => {
+                both([re.clone(), minus(im)])
+            }
             (ExprKind::Unary(Unary::Neg, _), _, [[re, im]]) => both([minus(re), minus(im)]),
             (ExprKind::Compare(how @ (Compare::Eq | Compare::Ne), ..), _, [[a, b], [c, d]]) => {
                 let (first, second) = (a.clone().compare(*how, c.clone()), b.clone().compare(*how, d.clone()));
@@ -74,8 +80,11 @@ impl Lowering<'_> {
         }
         let result = product(&factors).map(|part| self.stored("product", part, out));
         let mut again = Vec::new();
-        let infinite = [0, 2].map(|at| self.stored("is_infinite", is_infinite(&factors[at]).or(is_infinite(&factors[at + 1])), &mut again));
-        let terms = [(0, 2), (1, 3), (0, 3), (1, 2)].map(|(x, y)| is_infinite(&factors[x].clone().binary(Mul, factors[y].clone())));
+        let infinite = [0, 2].map(|at| {
+            self.stored("is_infinite", is_infinite(&factors[at]).or(is_infinite(&factors[at + 1])), &mut again)
+        });
+        let terms = [(0, 2), (1, 3), (0, 3), (1, 2)]
+            .map(|(x, y)| is_infinite(&factors[x].clone().binary(Mul, factors[y].clone())));
         let is_wanted = terms.into_iter().fold(infinite[0].clone().or(infinite[1].clone()), Expr::or);
         let mut mending = Vec::new();
         let mended = [0, 1, 2, 3].map(|at| {

@@ -18,7 +18,8 @@ impl Lowering<'_> {
             }
             _ => {
                 let value = self.value(expr, out);
-                let is_idle = !value.has_effects() && value.part().named().all(|id| !self.program.variables[id].is_volatile);
+                let is_idle =
+                    !value.has_effects() && value.part().named().all(|id| !self.program.variables[id].is_volatile);
                 // A nest from a slide may only name its statements.
                 if !is_idle || self.program.source().is_bare() && self.frames.is_empty() {
                     out.push(value.into_invented());
@@ -47,7 +48,9 @@ impl Lowering<'_> {
         let same = |kind| Expr { kind, ..here.clone() };
         match &expr.kind {
             ExprKind::Variable(id) => self.variable(same(ExprKind::Variable(*id)), *id),
-            ExprKind::Size(size, named) if !self.frames.is_empty() || named.iter().any(|id| self.bindings.contains_key(id)) => {
+            ExprKind::Size(size, named)
+                if !self.frames.is_empty() || named.iter().any(|id| self.bindings.contains_key(id)) =>
+            {
                 self.is_altered |= self.frames.is_empty();
                 same(ExprKind::Int(*size))
             }
@@ -65,7 +68,9 @@ impl Lowering<'_> {
             ExprKind::List(items) if expr.ty.record().is_some() => self.listed(here, items, out),
             ExprKind::Unknown(unknown) => match (&unknown.construct, unknown.parts.as_slice()) {
                 (Construct::Closure, _) => same(ExprKind::List(Vec::new())),
-                (Construct::StatementExpression, [block]) if block.is_block() => self.statement_value(here, block.bodies(), out),
+                (Construct::StatementExpression, [block]) if block.is_block() => {
+                    self.statement_value(here, block.bodies(), out)
+                }
                 _ => same(expr.kind.clone()),
             },
             _ => {
@@ -96,10 +101,13 @@ impl Lowering<'_> {
                 self.choice(here, cond, [&Expr::clone(then).address(), &Expr::clone(otherwise).address()], out)
             }
             _ => {
-                let is_computed = !place.is_place() && place.target().is_none() && !matches!(place.kind, ExprKind::Comma(..));
+                let is_computed =
+                    !place.is_place() && place.target().is_none() && !matches!(place.kind, ExprKind::Comma(..));
                 let value = self.value(place, out);
                 // A reference to what was computed is one to a temporary.
-                match value.ty.is_aggregate() || !is_computed && (value.is_place() || matches!(value.kind, ExprKind::Select { .. })) {
+                match value.ty.is_aggregate()
+                    || !is_computed && (value.is_place() || matches!(value.kind, ExprKind::Select { .. }))
+                {
                     true => address_of(value),
                     false => self.stored("value", value, out).address(),
                 }
@@ -136,7 +144,9 @@ impl Lowering<'_> {
             value = value.map(|value| if value.ty.record().is_some() { value } else { self.kept("value", value, out) });
         }
         out.append(&mut finding);
-        let loads_its_place = |target: &Expr| target.all().skip(1).filter_map(Part::expr).any(|it| it.is_element() && it.number().is_some());
+        let loads_its_place = |target: &Expr| {
+            target.all().skip(1).filter_map(Part::expr).any(|it| it.is_element() && it.number().is_some())
+        };
         if (is_used || target.ty.is_aggregate()) && loads_its_place(&target) {
             target = self.fixed(target, out);
         }
@@ -153,7 +163,8 @@ impl Lowering<'_> {
                 out.push(own(ExprKind::Assign { how: *how, target: Box::new(target.clone()), value: Box::new(value) }));
             }
             (&ExprKind::Step { how, postfix, .. }, _) => {
-                let counts = target.variable().is_some() && target.number().is_none_or(|ty| !ty.is_float() && ty.bytes() >= 4);
+                let counts =
+                    target.variable().is_some() && target.number().is_none_or(|ty| !ty.is_float() && ty.bytes() >= 4);
                 let before = (postfix && is_used && !counts).then(|| self.stored("before", target.clone(), out));
                 out.push(own(ExprKind::Step { how, postfix, target: Box::new(target.clone()) }));
                 if postfix && is_used {
@@ -220,10 +231,15 @@ fn address_of(place: Expr) -> Expr {
 pub(super) fn is_divisible(ty: &Ty) -> bool {
     const LONGEST: i64 = 16;
     match ty {
-        Ty::Record(record) => record.fields.as_ref().is_some_and(|all| all.iter().all(|(_, ty)| !ty.is_aggregate() || is_divisible(ty))),
+        Ty::Record(record) => {
+            record.fields.as_ref().is_some_and(|all| all.iter().all(|(_, ty)| !ty.is_aggregate() || is_divisible(ty)))
+        }
         Ty::Address(array) => {
             array.lengths[0].is_some_and(|length| (1..=LONGEST).contains(&length))
-                && array.item.as_ref().is_some_and(|item| item.record().is_none() && (!item.is_aggregate() || is_divisible(item)))
+                && array
+                    .item
+                    .as_ref()
+                    .is_some_and(|item| item.record().is_none() && (!item.is_aggregate() || is_divisible(item)))
         }
         _ => false,
     }

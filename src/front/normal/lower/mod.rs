@@ -9,12 +9,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::Normal;
 use super::counting::Counting;
 use super::forward::{CHEAP, Forwarding, LARGEST};
 use super::jumps::{self, Skipping};
 use super::library::pure_function;
 use super::shape::counted_down;
-use super::Normal;
 use crate::front::refusal::Refusal;
 use crate::front::site::Site;
 use crate::front::syntax::*;
@@ -45,6 +45,7 @@ pub struct Lowering<'a> {
     depth: usize,
     replaced: BTreeSet<VariableId>,
     unwritable: Option<Refusal>,
+    is_endless: bool,
 }
 
 impl<'a> Lowering<'a> {
@@ -63,9 +64,16 @@ impl<'a> Lowering<'a> {
             depth: 0,
             replaced: BTreeSet::new(),
             unwritable: None,
+            is_endless: false,
         };
         let statements = lowering.block(site.statements);
-        Normal { statements, replaced: lowering.replaced, unwritable: lowering.unwritable }
+        Normal {
+            statements,
+            replaced: lowering.replaced,
+            unwritable: lowering.unwritable,
+            is_endless: lowering.is_endless,
+            is_lenient: false,
+        }
     }
 
     /// What is put in line has no text of its own, and lies where its call starts.
@@ -91,9 +99,13 @@ impl<'a> Lowering<'a> {
                 let is_jump = |kind: &StmtKind| matches!(kind, StmtKind::Goto(to) if to == label);
                 let may_come = |part: &Part| {
                     part.stmt().is_some_and(|it| is_jump(&it.kind))
-                        || part.unknown().is_some_and(|it| matches!(it.construct, Construct::ComputedGoto | Construct::Assembly | Construct::TooDeep))
+                        || part.unknown().is_some_and(|it| {
+                            matches!(it.construct, Construct::ComputedGoto | Construct::Assembly | Construct::TooDeep)
+                        })
                 };
-                if function.parts().filter(may_come).count() != all[..at].iter().flat_map(Stmt::all).filter(may_come).count() {
+                if function.parts().filter(may_come).count()
+                    != all[..at].iter().flat_map(Stmt::all).filter(may_come).count()
+                {
                     break;
                 }
                 (done, stmt) = (Skipping { program: self.program, is_jump: &is_jump }.among(done), inner);
@@ -145,7 +157,8 @@ impl<'a> Lowering<'a> {
             },
             Part::Expr(expr) => {
                 let is_member = matches!(expr.kind, ExprKind::Member { .. } | ExprKind::AddressOf(_));
-                let is_simple = |it: &&Expr| it.target().is_none() && (it.ty.record().is_none() || is_member && it.is_place());
+                let is_simple =
+                    |it: &&Expr| it.target().is_none() && (it.ty.record().is_none() || is_member && it.is_place());
                 expr.operands().iter().all(is_simple)
                     && (expr.ty.record().is_none() || expr.is_place())
                     && (part.called().is_none() || pure_function(expr).is_some())
@@ -162,7 +175,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn forwarding<T>(&self, mark: VariableId, repeats_up_to: usize, work: impl FnOnce(Forwarding) -> T) -> T {
-        let is_local = |id: VariableId| id >= mark && self.program.variables[id].is_temporary() && !self.pinned.contains(&id);
+        let is_local =
+            |id: VariableId| id >= mark && self.program.variables[id].is_temporary() && !self.pinned.contains(&id);
         work(Forwarding { program: self.program, is_local: &is_local, repeats_up_to })
     }
 
@@ -204,10 +218,13 @@ impl<'a> Lowering<'a> {
         let range = self.range(&stmt.range);
         match &stmt.kind {
             StmtKind::Expr(expr) => self.effect(expr, out),
-            StmtKind::Declare { variable, sizes, initialiser } => self.declare(&range, *variable, sizes, initialiser.as_ref(), out),
+            StmtKind::Declare { variable, sizes, initialiser } => {
+                self.declare(&range, *variable, sizes, initialiser.as_ref(), out)
+            }
             StmtKind::If { cond, arms } => {
                 let cond = self.value(cond, out);
-                let has_label = || stmt.all().filter_map(Part::stmt).any(|it| matches!(it.kind, StmtKind::Labelled(..)));
+                let has_label =
+                    || stmt.all().filter_map(Part::stmt).any(|it| matches!(it.kind, StmtKind::Labelled(..)));
                 match constant::value(self.program, &cond).filter(|_| !has_label()) {
                     Some(holds) => {
                         self.is_altered |= self.frames.is_empty();
@@ -234,7 +251,12 @@ impl<'a> Lowering<'a> {
             StmtKind::Switch { value, body } => {
                 let value = self.value(value, out);
                 let (value, body) = (self.kept("choice", value, out), self.statement(body));
-                let unchanged = || vec![Stmt::invented(&range, StmtKind::Switch { value: value.clone(), body: Box::new(body.clone()) })];
+                let unchanged = || {
+                    vec![Stmt::invented(
+                        &range,
+                        StmtKind::Switch { value: value.clone(), body: Box::new(body.clone()) },
+                    )]
+                };
                 out.extend(jumps::switch(self.program, &value, &body).unwrap_or_else(unchanged));
             }
             StmtKind::Return(value) => {
@@ -277,6 +299,18 @@ impl<'a> Lowering<'a> {
             cond => (Vec::new(), cond.clone()),
         };
         let (range, mark) = (self.range(&stmt.range), self.mark());
+        // A nest from a slide may run for ever. Its dependences are those of any number of trips.
+        if self.program.source().is_bare()
+            && cond.as_ref().is_none_or(|cond| constant::value(self.program, cond).is_some_and(|it| it != 0))
+        {
+            let like = Expr { kind: ExprKind::Int(0), ty: Ty::INT, range: range.start..range.start };
+            let trips = self.program.fixed_value("forever", String::new(), Vec::new(), &Ty::INT, Origin::Computed);
+            let trip = self.program.temporary("trip", &like);
+            let cond = trip.clone().compare(crate::poly::Compare::Lt, like.with(Ty::INT, ExprKind::Variable(trips)));
+            let body = Stmt::block(&range, [body].into_iter().chain(step.map(Expr::into_invented)).collect());
+            self.is_endless = true;
+            return Stmt::block(&range, start.into_iter().chain([Stmt::counted(&range, &trip, cond, body)]).collect());
+        }
         let counting = Counting { program: self.program, range: &range, replaced: &mut self.replaced };
         let counted = counting.counted(Loop { form: of.form, start, cond, step, body }, test);
         self.pinned.extend(self.program.variables.keys().skip(mark.0));
@@ -289,7 +323,10 @@ fn fails(stmt: &Stmt) -> bool {
     let all = stmt.flattened();
     let is_straight = |it: &&Stmt| matches!(it.kind, StmtKind::Expr(_) | StmtKind::Declare { .. });
     let is_failure = |it: &&Stmt| {
-        matches!(&it.kind, StmtKind::Expr(Expr { kind: ExprKind::Unknown(Unknown { construct: Construct::Failure(_), .. }), .. }))
+        matches!(
+            &it.kind,
+            StmtKind::Expr(Expr { kind: ExprKind::Unknown(Unknown { construct: Construct::Failure(_), .. }), .. })
+        )
     };
     all.iter().take_while(|it| is_straight(it)).any(is_failure)
 }
@@ -328,4 +365,3 @@ fn with_steps_apart(statement: &Stmt) -> Option<Vec<Stmt>> {
     let [before, after] = steps;
     (before.len() + after.len() > 0).then(|| [before, vec![rest], after].concat())
 }
-
