@@ -77,10 +77,12 @@ fn refusals_name_the_column_and_the_cause() {
         ("do a[0]++; while (a[0] < 9);", "1: error: a `do` loop is not static control"),
         ("a[0] = missing;", "8: error: use of undeclared identifier 'missing'"),
     ];
-    for (code, expected) in cases {
-        let message = run(region(code), &["info"]).fails(2);
-        assert!(message.starts_with(&format!("f.c:4:{expected}")), "{code}\n{message}");
-    }
+    let wrong = cases.iter().filter_map(|(code, expected)| {
+        let run = run(region(code), &["info"]);
+        (run.status != Some(2) || !run.stderr.starts_with(&format!("f.c:4:{expected}")))
+            .then(|| format!("{code}\n{}", run.stderr))
+    });
+    assert_eq!(wrong.collect::<Vec<_>>(), [""; 0]);
     let split =
         "void f(int n, double *a) {\nfor (int i = 0; i < n; i++) {\n#pragma scop\na[i] = 0; }\n#pragma endscop\n}";
     assert!(run(split, &["info"]).fails(2).contains("not in the same block"));

@@ -9,9 +9,6 @@ use std::process::Command;
 
 use common::{Run, scopex_in};
 
-/// Their verdicts need what scopex lacks: a reduction over a pair, and the parity of a subscript from data.
-const KNOWN_TO_BE_BLOCKED: [&str; 2] = ["argmax_a", "indexed_store_a"];
-
 fn output(folder: &Path, files: &[&str]) -> Result<String, String> {
     let compiler = if files[0].ends_with(".cpp") { "g++" } else { "gcc" };
     let built =
@@ -39,9 +36,7 @@ fn check(file: &Path) -> Result<(), String> {
     let report: serde_json::Value = serde_json::from_str(&scopex(&["report", "--json"], "")?).unwrap();
     let innermost = report["loops"].as_array().unwrap().last().ok_or("no loop")?;
     let expected = text.strip_prefix("// expect: ").unwrap().split([' ', ':', '\n']).next().unwrap();
-    let is_known = KNOWN_TO_BE_BLOCKED.iter().any(|name| file.file_stem().unwrap() == *name);
-    let expected = if expected == "fix" || is_known { "blocked" } else { expected };
-    if innermost["verdict"] != expected || expected != "blocked" && innermost["fix"].is_null() {
+    if innermost["verdict"] != expected && expected != "fix" || expected != "blocked" && innermost["fix"].is_null() {
         return Err(format!("{expected} with a fix was expected: {innermost:#}"));
     }
     let printed = output(folder, &[&source])?;

@@ -275,7 +275,10 @@ fn a_profile_puts_the_hottest_first() {
 
 #[test]
 fn reach_counts_verdicts_and_agreement() {
-    let folder = folder(&[("one/f.c", &(scale("f") + SUM)), ("two/g.c", "void f(int n) { while (n--) asm(\"\"); }")]);
+    let folder = folder(&[
+        ("one/f.c", &(scale("f") + SUM)),
+        ("two/g.c", "void f(int n, long double *a) { while (n--) a[n] = 0; }"),
+    ]);
     let reach = run(&folder, "reach one two --json").json();
     let counts = |of: &Value| ["loops", "with_verdict", "clang_vectorizes", "agreed"].map(|key| of[key].clone());
     assert_eq!(

@@ -107,6 +107,12 @@ impl Pass<'_> {
             Mode::Vector(width) => {
                 let mut body = ifs_as_masks(plain.body.clone(), Var::Loop(depth));
                 advance(&mut body, depth, &(Affine::from(Var::Lane) * plain.step));
+                let all = plain.origin.and_then(|id| self.judgement.accumulators.get(&id)).into_iter().flatten();
+                let seldom: Vec<_> =
+                    all.filter(|it| it.operation.is_none()).map(|it| Some(it.accesses[0].statement)).collect();
+                each_call(&mut body, &mut |call| {
+                    call.is_seldom = seldom.contains(&self.program.origins[call.statement])
+                });
                 vec![Node::new(NodeKind::Vector(Vector { width, origin: plain.origin, private, body }))]
             }
         };
@@ -173,12 +179,8 @@ impl Pass<'_> {
                         .iter()
                         .map(|value| value.at(&call.args))
                         .collect();
-                    let cell = Cell {
-                        array: access.array,
-                        subscripts,
-                        width: mode.group(),
-                        reduction: Some(accumulator.operation),
-                    };
+                    let cell =
+                        Cell { array: access.array, subscripts, width: mode.group(), reduction: accumulator.operation };
                     uses.push((cell, direct && access.certain));
                 }
             }
@@ -192,6 +194,13 @@ impl Pass<'_> {
             let watched = calls(&plain.body).iter().any(|call| self.program.writes_through(call.statement, cell.array));
             if shared || watched || cell.subscripts.iter().any(moves) || uses.iter().any(|(other, _)| other != cell) {
                 return Err(format!("the reduction into {name} cannot be kept in one register"));
+            }
+            if accumulator.operation.is_none() {
+                // Two places in the loop would each run their lanes in turn, and not in turn with each other.
+                if uses.len() > accumulator.accesses.len() {
+                    return Err(format!("{name} is updated in several places of the generated loop"));
+                }
+                continue;
             }
             if !cell.subscripts.is_empty() && !uses.iter().any(|(_, sure)| *sure) {
                 return Err(format!("the element of {name} that it reduces into may not exist; reduce into a scalar"));

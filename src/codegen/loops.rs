@@ -188,7 +188,7 @@ impl Reader<'_> {
                 IslNode::Call { name, args } => {
                     let statement = self.leaves[name[1..].parse::<usize>().unwrap_or_default()].statement;
                     let args = args.iter().map(|arg| self.value(arg)).collect();
-                    read.push(Node::new(NodeKind::Call(Call { statement, args, mask: None, copy: 0 })));
+                    read.push(Node::new(NodeKind::Call(Call::new(statement, args))));
                 }
                 IslNode::For { first, last, step, body } => {
                     let level = marked.map(|id| &self.program.loops[id]);

@@ -17,7 +17,7 @@ use std::rc::Rc;
 pub use listing::{Listing, NamedBounds};
 pub use loops::{NestCache, schedule_yaml};
 pub use rewrite::{any, calls};
-pub use stride::{Stride, stride};
+pub use stride::{Stride, interleaved_stores, stride};
 pub use tree::{Ast, Call, Cell, For, Node, NodeKind, Vector};
 
 use crate::base::diag::Result;

@@ -153,7 +153,7 @@ fn straight_line<'a>(nodes: &'a [Node], width: u32, calls: &mut Vec<(&'a Call, u
     nodes.iter().all(|node| match &node.kind {
         NodeKind::Call(call) => {
             calls.push((call, width));
-            call.mask.is_none()
+            call.mask.is_none() && !call.is_seldom
         }
         NodeKind::Vector(vector) => straight_line(&vector.body, vector.width, calls),
         NodeKind::For(_) | NodeKind::If { .. } => false,

@@ -111,6 +111,8 @@ pub struct Call {
     pub mask: Option<Cond>,
     /// Tells the unrolled copies of a statement apart; 0 for the first.
     pub copy: u32,
+    /// Lanes only make the statement's test together. If one meets it, they run the statement in turn.
+    pub is_seldom: bool,
 }
 
 impl Node {
@@ -132,6 +134,9 @@ impl Node {
 }
 
 impl Call {
+    pub fn new(statement: usize, args: Vec<Affine>) -> Call {
+        Call { statement, args, mask: None, copy: 0, is_seldom: false }
+    }
     /// The accesses through which it stores, whatever the data and the lane.
     pub fn sure_stores(&self, scop: &Scop) -> Vec<usize> {
         let statement = &scop.statements[self.statement];

@@ -4,8 +4,10 @@ use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::hash::Hash;
 
+use super::access::AccessId;
+use super::indirect::needed_to_meet;
 use crate::base::diag::Result;
-use crate::model::{Access, AccessKind, Leaf, Loop, Scop, statement_name};
+use crate::model::{AccessKind, Leaf, Loop, Scop, statement_name};
 use crate::poly::{Affine, Compare, Cond, Dim, Map, Set, Var};
 use serde::{Deserialize, Serialize};
 
@@ -27,18 +29,6 @@ impl DependenceKind {
             DependenceKind::Anti => "anti",
             DependenceKind::Output => "output",
         }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct AccessId {
-    pub statement: usize,
-    pub access: usize,
-}
-
-impl AccessId {
-    pub fn of(self, scop: &Scop) -> &Access {
-        &scop.statements[self.statement].accesses[self.access]
     }
 }
 
@@ -68,7 +58,8 @@ pub fn dependences(scop: &Scop, wanted: &dyn Fn(usize) -> bool) -> Result<Vec<De
     let mut patterns = HashMap::new();
     for (statement, owner) in scop.statements.iter().enumerate() {
         for (access, made) in owner.accesses.iter().enumerate().filter(|(_, made)| wanted(made.array)) {
-            let pattern = number(&mut patterns, made.relation.reset_tuple_id(Dim::In).text()?);
+            let own = made.affine_subscripts().is_none().then_some((statement, access));
+            let pattern = number(&mut patterns, (made.relation.reset_tuple_id(Dim::In).text()?, own));
             by_array[made.array].push((AccessId { statement, access }, pattern));
         }
     }
@@ -86,10 +77,15 @@ pub fn dependences(scop: &Scop, wanted: &dyn Fn(usize) -> bool) -> Result<Vec<De
             let key = (from, to, Nesting::of(&scop.original.leaves, statements));
             if !classes.contains_key(&key) {
                 let touch = || source.of(scop).relation.apply_range(&sink.of(scop).relation.reverse());
-                let class = match runs_before(scop, statements).map(|order| touch().intersect(&order)) {
-                    Some(relation) if !relation.is_empty()? => Some((classes.len(), relation)),
-                    _ => None,
+                let meet = |pairs: Map| match needed_to_meet(scop, source, sink) {
+                    cond if cond.as_constant() == Some(true) => Ok(pairs),
+                    cond => Pairs::of(&pairs).map(|all| pairs.intersect(&all.relation_where(&cond, statements))),
                 };
+                let class =
+                    match runs_before(scop, statements).map(|order| meet(touch().intersect(&order))).transpose()? {
+                        Some(relation) if !relation.is_empty()? => Some((classes.len(), relation)),
+                        _ => None,
+                    };
                 classes.insert(key.clone(), class);
             }
             if let Some((class, relation)) = &classes[&key] {
@@ -159,6 +155,15 @@ pub struct Pairs {
 impl Pairs {
     pub fn of(relation: &Map) -> Result<Pairs> {
         Ok(Pairs { set: relation.wrap().flatten(), split: relation.dim(Dim::In)? })
+    }
+
+    /// Those that meet `cond`, as a relation between the instances of two statements.
+    fn relation_where(&self, cond: &Cond, (source, sink): (usize, usize)) -> Map {
+        let (set, dims) = (self.set.such_that(cond), self.set.dim(Dim::Out).unwrap_or(self.split));
+        let end = |first: usize, count: usize, statement: usize| {
+            set.identity().project_out(Dim::Out, first, count).set_tuple_name(Dim::Out, &statement_name(statement))
+        };
+        end(self.split, dims - self.split, source).reverse().apply_range(&end(0, self.split, sink))
     }
 
     /// `at_sink - at_source`, each an expression of its own instance's iterators.

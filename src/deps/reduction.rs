@@ -1,9 +1,10 @@
 //! Finds reductions: `x = x op e` on an element that is fixed across a loop and not otherwise touched in it.
 
-use super::dependence::{AccessId, Dependence};
+use super::access::AccessId;
+use super::dependence::Dependence;
 use crate::base::diag::Result;
 use crate::model::{
-    AccessKind, Action, Binary, Body, Expr, ExprKind, Reduction, Schedule, Scop, Site, Statement, Type,
+    AccessKind, Action, Binary, Body, Expr, ExprKind, Reduction, Schedule, Scop, Site, Statement, Subscript, Type,
 };
 use crate::poly::{Compare, Map};
 use crate::script::FastMath;
@@ -11,7 +12,9 @@ use crate::script::FastMath;
 #[derive(Clone, Debug)]
 pub struct Accumulator {
     pub array: usize,
-    pub operation: Reduction,
+    /// None for a record, such as a maximum with its place. Its statement seldom acts, so lanes make its test
+    /// together, and run it in turn only if one of them meets that. The result is exact.
+    pub operation: Option<Reduction>,
     /// The reads and writes of the element, in all the statements that update it.
     pub accesses: Vec<AccessId>,
 }
@@ -25,7 +28,8 @@ impl Accumulator {
     /// The fast-math flags that reordering it needs, if it is of floating-point type.
     pub fn needs(&self) -> &'static [&'static str] {
         match self.operation {
-            Reduction::Min | Reduction::Max => &["nnan", "nsz"],
+            None => &[],
+            Some(Reduction::Min | Reduction::Max) => &["nnan", "nsz"],
             _ => &["reassoc"],
         }
     }
@@ -50,7 +54,13 @@ pub fn accumulators(scop: &Scop, schedule: &Schedule, site: &Site) -> Result<Vec
     };
     let mut found: Vec<(Accumulator, Map)> = Vec::new();
     for &statement in &inside {
-        for (operation, accesses) in updates(&scop.statements[statement]) {
+        let mut own = leaves.iter().filter(|leaf| leaf.statement == statement);
+        let is_right_inside = own.all(|leaf| leaf.loops.len() == site.depth + 1);
+        let mut elements = updates(&scop.statements[statement]);
+        if is_right_inside && let Some(records) = records(&scop.statements[statement], &elements) {
+            elements = records;
+        }
+        for (operation, accesses) in elements {
             let accesses: Vec<AccessId> = accesses.into_iter().map(|access| AccessId { statement, access }).collect();
             let (array, Some(element)) = (accesses[0].of(scop).array, touched(accesses[0])) else { continue };
             if !element.is_single_valued()? {
@@ -59,6 +69,7 @@ pub fn accumulators(scop: &Scop, schedule: &Schedule, site: &Site) -> Result<Vec
             let mut joined = false;
             for (known, known_element) in &mut found {
                 if !joined
+                    && operation.is_some()
                     && (known.array, known.operation) == (array, operation)
                     && known_element.is_equal(&element)?
                 {
@@ -84,33 +95,58 @@ pub fn accumulators(scop: &Scop, schedule: &Schedule, site: &Site) -> Result<Vec
         }
         kept.extend(alone.then_some(accumulator));
     }
+    // Lanes can take turns only if all that the statement writes is theirs alone.
+    let is_kept = |id: AccessId| kept.iter().any(|it| it.operation.is_none() && it.accesses.contains(&id));
+    let is_whole = |statement: &usize| ids(statement).filter(|id| id.of(scop).kind == AccessKind::Write).all(is_kept);
+    let whole: Vec<usize> = inside.iter().copied().filter(is_whole).collect();
+    kept.retain(|it| it.operation.is_some() || whole.contains(&it.accesses[0].statement));
     Ok(kept)
 }
 
+/// An element that a statement updates: the operation, and the accesses to it.
+type Update = (Option<Reduction>, Vec<usize>);
+
+/// The accesses to the element that the access `at` touches.
+fn alike(statement: &Statement, at: usize) -> Vec<usize> {
+    let element = |at: usize| (statement.accesses[at].array, &statement.accesses[at].subscripts);
+    (0..statement.accesses.len()).filter(|&other| element(other) == element(at)).collect()
+}
+
+/// All that the statement writes, if it only acts on a test that reads some of that and is no plain reduction.
+fn records(statement: &Statement, plain: &[Update]) -> Option<Vec<Update>> {
+    let (test, _) = statement.only_acts_if()?;
+    let writes = (0..statement.accesses.len()).filter(|&at| statement.accesses[at].kind == AccessKind::Write);
+    let mut elements: Vec<Vec<usize>> = writes.map(|at| alike(statement, at)).collect();
+    elements.sort();
+    elements.dedup();
+    let matcher = Matcher { statement, element: elements.concat() };
+    let is_fixed =
+        |&at: &usize| statement.accesses[at].guard.is_none() && statement.accesses[at].affine_subscripts().is_some();
+    let is_record = plain.len() < elements.len() && matcher.element.iter().all(is_fixed) && matcher.depends(test);
+    (is_record && matcher.is_harmless_when_stale(test)).then(|| elements.into_iter().map(|it| (None, it)).collect())
+}
+
 /// Each element that the statement only accumulates into: the operation, and the accesses to it.
-fn updates(statement: &Statement) -> Vec<(Reduction, Vec<usize>)> {
+fn updates(statement: &Statement) -> Vec<Update> {
     let Body::Actions(actions) = &statement.body else { return Vec::new() };
-    let mut found: Vec<(Reduction, Vec<usize>)> = Vec::new();
+    let mut found: Vec<Update> = Vec::new();
     for (target, write) in statement.accesses.iter().enumerate() {
         let plain = write.kind == AccessKind::Write && write.guard.is_none() && write.affine_subscripts().is_some();
         if !plain || found.iter().any(|(_, accesses)| accesses.contains(&target)) {
             continue;
         }
-        let is_same = |at: &usize| {
-            statement.accesses[*at].array == write.array && statement.accesses[*at].subscripts == write.subscripts
-        };
-        let matcher = Matcher { statement, element: (0..statement.accesses.len()).filter(is_same).collect() };
+        let matcher = Matcher { statement, element: alike(statement, target) };
         let mut operations = Vec::new();
         let in_subscript = statement
             .accesses
             .iter()
             .flat_map(|access| &access.subscripts)
-            .any(|subscript| matches!(subscript, crate::model::Subscript::Data(expr) if matcher.reads(expr)));
+            .any(|subscript| matches!(subscript, Subscript::Data(expr) if matcher.reads(expr)));
         if !in_subscript
             && matcher.actions(actions, &mut operations)
             && operations.iter().all(|op| *op == operations[0])
         {
-            found.extend(operations.first().map(|operation| (*operation, matcher.element)));
+            found.extend(operations.first().map(|operation| (Some(*operation), matcher.element)));
         }
     }
     found
@@ -129,6 +165,20 @@ fn unwidened(expr: &Expr) -> &Expr {
     match &expr.kind {
         ExprKind::Cast(inner) if is_widening(inner.ty, expr.ty) => unwidened(inner),
         _ => expr,
+    }
+}
+
+fn has_choice(expr: &Expr) -> bool {
+    matches!(expr.kind, ExprKind::And(..) | ExprKind::Or(..) | ExprKind::Select(..))
+        || expr.operands().into_iter().any(has_choice)
+}
+
+/// Whether an operation may trap or set `errno`.
+fn may_fail(kind: &ExprKind, ty: Type) -> bool {
+    match kind {
+        ExprKind::Binary(op, ..) => matches!(op, Binary::Div | Binary::Rem) && !ty.is_float(),
+        ExprKind::Call(name, _) => !["fabs", "fabsf", "abs", "labs"].contains(&name.as_str()),
+        _ => false,
     }
 }
 
@@ -164,6 +214,50 @@ impl Matcher<'_> {
         let mut found = false;
         expr.walk(&mut |part| found |= self.is_element(part));
         found
+    }
+
+    /// Whether it reads the element, also through subscripts.
+    fn depends(&self, expr: &Expr) -> bool {
+        let mut found = self.reads(expr);
+        expr.walk(&mut |part| found |= self.subscripts(part).any(|subscript| self.depends(subscript)));
+        found
+    }
+
+    fn subscripts(&self, expr: &Expr) -> impl Iterator<Item = &Expr> {
+        let all = if let ExprKind::Load(at) = expr.kind { &self.statement.accesses[at].subscripts[..] } else { &[] };
+        all.iter().filter_map(|subscript| if let Subscript::Data(expr) = subscript { Some(expr) } else { None })
+    }
+
+    /// Whether a lane may evaluate it with the element as it was before the earlier lanes ran.
+    fn is_harmless_when_stale(&self, test: &Expr) -> bool {
+        let mut is_harmless = true;
+        test.walk(&mut |part| {
+            let loads_anew = |arm: &&Expr| {
+                let (mut sure, mut is_new) = (Vec::new(), false);
+                part.operands()[0].walk(&mut |it| sure.push(it));
+                sure.retain(|_| !has_choice(part.operands()[0]));
+                arm.walk(&mut |it| {
+                    is_new |= match &it.kind {
+                        ExprKind::Load(_) => !self.is_element(it) && !sure.iter().any(|known| self.same(known, it)),
+                        kind => may_fail(kind, it.ty),
+                    }
+                });
+                is_new
+            };
+            is_harmless &= match &part.kind {
+                // The first lane reads that element too.
+                ExprKind::Load(_) => {
+                    self.subscripts(part).all(|it| !self.depends(it) || self.is_element(unwidened(it)))
+                }
+                ExprKind::And(first, _) | ExprKind::Or(first, _) | ExprKind::Select(first, ..)
+                    if self.depends(first) =>
+                {
+                    !part.operands()[1..].iter().any(loads_anew)
+                }
+                kind => !may_fail(kind, part.ty) || !self.depends(part),
+            };
+        });
+        is_harmless
     }
 
     fn is_element(&self, expr: &Expr) -> bool {
@@ -262,12 +356,7 @@ impl Matcher<'_> {
                 let (a, b) = (&self.statement.accesses[*a], &self.statement.accesses[*b]);
                 a.array == b.array && a.subscripts == b.subscripts
             }
-            (ExprKind::Cast(_), ExprKind::Cast(_)) | (ExprKind::Select(..), ExprKind::Select(..)) => true,
-            (ExprKind::Unary(a, _), ExprKind::Unary(b, _)) => a == b,
-            (ExprKind::Binary(a, ..), ExprKind::Binary(b, ..)) => a == b,
-            (ExprKind::Compare(a, ..), ExprKind::Compare(b, ..)) => a == b,
-            (ExprKind::Call(a, _), ExprKind::Call(b, _)) => a == b,
-            (a, b) => a == b,
+            _ => a.has_operator_of(b),
         };
         heads && a.ty == b.ty && a.operands().iter().zip(b.operands()).all(|(a, b)| self.same(a, b))
     }

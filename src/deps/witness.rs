@@ -1,6 +1,7 @@
 //! Turns a dependence into two concrete instances.
 
-use super::dependence::{AccessId, Dependence, DependenceKind, Pairs};
+use super::access::AccessId;
+use super::dependence::{Dependence, DependenceKind, Pairs};
 use crate::base::diag::{Result, bail};
 use crate::model::{AccessKind, Scop};
 use crate::poly::{Dim, Set};

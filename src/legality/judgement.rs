@@ -246,6 +246,13 @@ fn reduction_notes(judgement: &Judgement, basis: &Expansion, schedule: &Schedule
             judgement.accumulators.get(&id).into_iter().flatten().filter(|_| matches!(level.mode, Mode::Vector(_)))
         {
             let array = name(basis.input_array(accumulator.array));
+            if accumulator.operation.is_none() {
+                notes.push(format!(
+                    "{array} is a record across {}: lanes test together, and take turns to change it",
+                    level.name
+                ));
+                continue;
+            }
             let rounding = if judgement.stored.arrays[accumulator.array].element.is_float() {
                 ", so it may round differently"
             } else {

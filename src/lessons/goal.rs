@@ -296,8 +296,7 @@ fn has_short_strides(state: &State, wanted: &[usize]) -> Result<bool> {
             NodeKind::Call(call) if depth > 0 && code.origins[call.statement].is_some_and(|s| wanted.contains(&s)) => {
                 let statement = &code.scop.statements[call.statement];
                 statement.accesses.iter().all(|access| {
-                    let array = &code.scop.arrays[access.array];
-                    let stride = codegen::stride(statement, access, array, &call.args, Var::Loop(depth - 1));
+                    let stride = codegen::stride(&code.scop, statement, access, &call.args, Var::Loop(depth - 1));
                     matches!(stride, Stride::Zero | Stride::Unit | Stride::Reverse)
                 })
             }

@@ -185,6 +185,20 @@ impl Expr {
         }
     }
 
+    /// Whether the two are alike apart from their operands.
+    pub fn has_operator_of(&self, other: &Expr) -> bool {
+        use ExprKind::*;
+        match (&self.kind, &other.kind) {
+            _ if self.ty != other.ty => false,
+            (Cast(_), Cast(_)) | (Select(..), Select(..)) | (And(..), And(..)) | (Or(..), Or(..)) => true,
+            (Unary(a, _), Unary(b, _)) => a == b,
+            (Binary(a, ..), Binary(b, ..)) => a == b,
+            (Compare(a, ..), Compare(b, ..)) => a == b,
+            (Call(a, _), Call(b, _)) => a == b,
+            (a, b) => a == b,
+        }
+    }
+
     /// The functions that it calls.
     pub fn calls(&self) -> Vec<&str> {
         let mut names = Vec::new();
@@ -205,6 +219,14 @@ impl Body {
     /// None if it is opaque.
     pub fn actions(&self) -> &[Action] {
         if let Body::Actions(actions) = self { actions } else { &[] }
+    }
+
+    pub fn assignments(&self) -> usize {
+        let mut count = 0;
+        self.actions()
+            .iter()
+            .for_each(|all| all.walk(&mut |it| count += usize::from(matches!(it, Action::Assign { .. }))));
+        count
     }
 
     /// The functions that it calls outside subscripts.

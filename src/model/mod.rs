@@ -6,9 +6,11 @@ mod flat;
 mod ids;
 mod schedule;
 mod scop;
+mod sum;
 
 pub use body::*;
 pub use extents::used_extent;
 pub(crate) use ids::id;
 pub use schedule::*;
 pub use scop::*;
+pub use sum::Sum;

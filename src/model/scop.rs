@@ -285,6 +285,18 @@ impl Array {
 }
 
 impl Statement {
+    /// A test, and the outcome without which the statement changes nothing.
+    pub fn only_acts_if(&self) -> Option<(&Expr, bool)> {
+        match self.body.actions() {
+            [Action::If { cond, otherwise, .. }] if otherwise.is_empty() => Some((cond, true)),
+            [Action::Assign { target, value: Expr { kind: ExprKind::Select(cond, then, otherwise), .. } }] => {
+                let element = |at: usize| (self.accesses[at].array, &self.accesses[at].subscripts);
+                let keeps = |arm: &Expr| matches!(arm.kind, ExprKind::Load(at) if element(at) == element(*target));
+                (keeps(then) || keeps(otherwise)).then(|| (&**cond, keeps(otherwise)))
+            }
+            _ => None,
+        }
+    }
     /// The accesses that an action itself reads through, those in subscripts included.
     pub fn loads(&self, action: &Action) -> Vec<usize> {
         let in_subscripts = |access: usize| {

@@ -87,10 +87,7 @@ fn attempt(request: &Request, mut build: Build) -> Result<Result<Prepared>> {
         notes.extend(written.lost.into_iter().filter(|sentence| !notes.contains(sentence)).collect::<Vec<_>>());
     }
     let changes_storage = |command: &&Command| {
-        matches!(
-            command,
-            Command::Pack { .. } | Command::Transpose(_) | Command::Preload { .. } | Command::Recompute(_)
-        )
+        command.rewrites_statements() || matches!(command, Command::Pack { .. } | Command::Transpose(_))
     };
     notes.extend(
         request

@@ -11,6 +11,9 @@ use crate::base::diag::{Result, bail};
 unsafe extern "C" {
     fn isl_ast_build_from_context(set: usize) -> usize;
     fn isl_ast_build_free(build: usize) -> usize;
+    fn isl_ast_build_set_iterators(build: usize, names: usize) -> usize;
+    fn isl_id_list_alloc(ctx: usize, room: c_int) -> usize;
+    fn isl_id_list_add(list: usize, id: usize) -> usize;
     fn isl_ast_build_node_from_schedule(build: usize, schedule: usize) -> usize;
     fn isl_ast_build_expr_from_set(build: usize, set: usize) -> usize;
     fn isl_ast_build_expr_from_pw_aff(build: usize, value: usize) -> usize;
@@ -120,6 +123,14 @@ impl Tree {
         }
     }
 
+    fn depth(&self) -> usize {
+        match self {
+            Tree::Leaf(_) => 0,
+            Tree::Sequence(parts) => parts.iter().map(Tree::depth).max().unwrap_or(0),
+            Tree::Loop { body, .. } => 1 + body.depth(),
+        }
+    }
+
     pub fn yaml(&self) -> Result<String> {
         const BLOCK_STYLE: c_int = 0;
         let schedule = self.schedule(Bands::Single)?;
@@ -137,7 +148,7 @@ impl Tree {
     /// Loops that run each instance once, in this order, for the parameter values in `context`.
     pub fn generate(&self, context: &Set) -> Result<Vec<IslNode>> {
         let schedule = self.schedule(Bands::Widest)?;
-        let build = Build::new(context)?;
+        let build = Build::new(context)?.with_counters(self.depth())?;
         // SAFETY: the builder is live, and the call takes the schedule over.
         let node = unsafe { isl_ast_build_node_from_schedule(build.0, give!(schedule)) };
         let node = isl_rs::ASTNode { ptr: given(node)?, should_free_on_drop: true };
@@ -154,6 +165,20 @@ impl Build {
         let context = context.raw()?;
         // SAFETY: the call takes the set over.
         given(unsafe { isl_ast_build_from_context(give!(context)) }).map(Build)
+    }
+
+    /// Names the counter of the schedule's loop at depth 2 `#2`. isl's own names would also count the dimensions
+    /// that it adds to line up strided statements.
+    fn with_counters(mut self, depth: usize) -> Result<Build> {
+        let names: Vec<CString> = (0..depth).map(|at| CString::new(format!("#{at}")).unwrap_or_default()).collect();
+        // SAFETY: the context and the builder are live. Each call takes its objects over, and accepts null.
+        self.0 = with_context(|context| unsafe {
+            let id = |name: &CString| isl_id_alloc(context.ptr, name.as_ptr(), std::ptr::null_mut());
+            let list =
+                names.iter().fold(isl_id_list_alloc(context.ptr, 0), |list, name| isl_id_list_add(list, id(name)));
+            isl_ast_build_set_iterators(self.0, list)
+        });
+        given(self.0).map(|_| self)
     }
 }
 
@@ -421,8 +446,7 @@ impl Reader {
             self.scope.pop();
             return Ok(());
         }
-        // isl names the counter of the schedule's loop at depth 2 `c2`, or `c2_0` if a parameter has that name.
-        let level = name.strip_prefix('c').and_then(|rest| rest.split('_').next()?.parse::<usize>().ok());
+        let level = name.strip_prefix('#').and_then(|rest| rest.parse::<usize>().ok());
         let Some(mark) = level.and_then(|level| self.marks.get(level)).cloned() else {
             bail!("isl: the loop `{name}` is not one of the schedule's");
         };

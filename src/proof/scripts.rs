@@ -120,6 +120,7 @@ fn with_arguments(name: &str, rng: &mut Rng, state: &State) -> Option<String> {
         "pack" => format!("{array} at {a}"),
         "transpose" => array.clone(),
         "preload" => format!("'{}' in S{statement}", access.text),
+        "predicate" => format!("S{statement}"),
         "recompute" => scop.arrays[access.array].name.clone(),
         "assume" => format!("'{} >= {}'", rng.choice(&scop.params)?.name, rng.i64(1..4)),
         // These two flags change no result on finite data.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{AccessReview, Built};
-use crate::codegen::{Ast, For, Node, NodeKind, Stride, calls, stride};
+use crate::codegen::{Ast, For, Node, NodeKind, Stride, calls, interleaved_stores, stride};
 use crate::emit::llvm;
 use crate::model::{Access, AccessKind, Action, Body, Expr, ExprKind, Scop, Statement, Subscript, statement_name};
 use crate::poly::{Affine, Var};
@@ -76,7 +76,7 @@ pub fn along(ast: &Ast, id: usize) -> Vec<Moving<'_>> {
                     (known.statement, known.access.kind) == (origin, access.kind) && known.access.text == access.text
                 };
                 if !all.iter().any(same) {
-                    let stride = stride(statement, access, &ast.scop.arrays[access.array], &args, Var::Lane);
+                    let stride = stride(&ast.scop, statement, access, &args, Var::Lane);
                     let masked = call.mask.is_some() || access.guard.is_some() || conditional.contains(&at);
                     all.push(Moving { statement: origin, access, stride, masked });
                 }
@@ -125,6 +125,18 @@ fn conditional_accesses(statement: &Statement) -> BTreeSet<usize> {
 pub fn review(current: &Built, in_lanes: Option<&Built>, id: usize) -> Vec<AccessReview> {
     let built = in_lanes.filter(|built| width_of(&built.ast, id).is_some()).unwrap_or(current);
     let ast = &built.ast;
+    let mut interleaved = Vec::new();
+    ast.walk(&mut |node| match &node.kind {
+        NodeKind::Vector(vector) if vector.origin == Some(id) => {
+            interleaved.extend(interleaved_stores(&ast.scop, vector).concat())
+        }
+        _ => {}
+    });
+    let is_interleaved = |moving: &Moving| {
+        interleaved
+            .iter()
+            .any(|(call, at)| std::ptr::eq(&ast.scop.statements[call.statement].accesses[*at], moving.access))
+    };
     let describe = |moving: Moving| {
         let (access, is) = (moving.access, |array: usize| array == moving.access.array);
         let accumulates = copies_of(ast, id)
@@ -137,10 +149,11 @@ pub fn review(current: &Built, in_lanes: Option<&Built>, id: usize) -> Vec<Acces
             Stride::Unit => ("unit", None),
             Stride::Reverse => ("reverse", None),
             Stride::Constant(elements) => ("constant", elements),
-            Stride::Unknown => ("unknown", None),
+            Stride::Wrapping | Stride::Unknown => ("unknown", None),
         };
         let lowering = match moving.stride {
             Stride::Zero if accumulates => "vector accumulator",
+            Stride::Constant(_) if is_interleaved(&moving) => "shuffle and one wide store with its neighbours",
             Stride::Zero if private => "vector register, a value for each lane",
             _ => llvm::lowering(&moving.stride, access.kind, moving.masked),
         };

@@ -4,7 +4,6 @@
 //! applied, judged legal, and seen to give vector code.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::time::{Duration, Instant};
 
 use super::accesses::{along, vectorized_statements, width_of};
 use super::{Alternative, Built, enabling, moves, statements_in};
@@ -19,8 +18,8 @@ use crate::transform::{Plan, reference};
 
 /// Scripts that are tried for one set of statements.
 const TRIALS: usize = 120;
-/// For all the loops of a region.
-const TIME: Duration = Duration::from_secs(20);
+/// For all the loops of a region: each script that is tried counts once for each of its statements.
+const WORK: usize = 6000;
 
 const FASTMATH: Command = Command::FastMath { flags: FastMath::ALL, on: true };
 
@@ -30,7 +29,7 @@ pub struct Search<'a> {
     /// By statements, and whether fastmath is added.
     found: HashMap<(Vec<usize>, bool), Option<Fix>>,
     trials_left: usize,
-    deadline: Instant,
+    work_left: usize,
     ran_out: bool,
 }
 
@@ -66,7 +65,8 @@ struct Draft {
 fn price(stride: &Stride) -> u64 {
     match stride {
         Stride::Zero | Stride::Unit => 0,
-        Stride::Reverse => 1,
+        Stride::Reverse | Stride::Wrapping => 1,
+        Stride::Constant(_) if stride.interleaved().is_some() => 2,
         Stride::Constant(_) => 4,
         Stride::Unknown => 6,
     }
@@ -94,8 +94,14 @@ fn has_one_trip(plan: &Plan, site: &Site) -> bool {
 
 impl<'a> Search<'a> {
     pub fn new(current: &'a Built) -> Search<'a> {
-        let deadline = Instant::now() + TIME;
-        Search { current, nests: NestCache::default(), found: HashMap::new(), trials_left: 0, deadline, ran_out: false }
+        Search {
+            current,
+            nests: NestCache::default(),
+            found: HashMap::new(),
+            trials_left: 0,
+            work_left: WORK,
+            ran_out: false,
+        }
     }
 
     pub fn nests(&self) -> &NestCache {
@@ -219,19 +225,19 @@ impl<'a> Search<'a> {
         judgement.is_legal().then(|| Built::new(plan, judgement, &self.nests).ok())?
     }
 
-    /// The statements that `preload` has added count as wanted too.
-    fn is_wanted(&self, statement: usize, wanted: &[usize]) -> bool {
-        wanted.contains(&statement) || statement >= self.current.plan.scop().statements.len()
+    /// The statements that `plan` has added count as wanted too.
+    fn with_added(&self, wanted: &[usize], plan: &Plan) -> Vec<usize> {
+        wanted.iter().copied().chain(self.current.plan.scop().statements.len()..plan.scop().statements.len()).collect()
     }
 
     fn draft(&self, commands: Vec<Command>, plan: Plan, wanted: &[usize]) -> Option<Draft> {
-        let built = self.legal(plan)?;
+        let (wanted, built) = (self.with_added(wanted, &plan), self.legal(plan)?);
         let (plan, mut loops) = (&built.plan, Vec::new());
         let (mut free, mut stuck, mut ids) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
         for (id, site) in plan.schedule.sites().into_iter().enumerate() {
             let leaves = plan.schedule.leaves[site.leaves.clone()].iter();
             let own = leaves.filter(|leaf| leaf.loops.len() == site.depth + 1).map(|leaf| leaf.statement);
-            let own: Vec<usize> = own.filter(|&statement| self.is_wanted(statement, wanted)).collect();
+            let own: Vec<usize> = own.filter(|statement| wanted.contains(statement)).collect();
             if own.is_empty() || has_one_trip(plan, &site) {
                 continue;
             }
@@ -248,7 +254,8 @@ impl<'a> Search<'a> {
 
     fn extend(&mut self, from: &Draft, more: &[Command], wanted: &[usize]) -> Option<Draft> {
         self.trials_left = self.trials_left.checked_sub(1)?;
-        self.ran_out |= Instant::now() > self.deadline;
+        self.work_left = self.work_left.saturating_sub(from.built.plan.schedule.leaves.len());
+        self.ran_out |= self.work_left == 0;
         let plan = (!self.ran_out).then(|| applied(&from.built.plan, more).ok())??;
         self.draft([from.commands.as_slice(), more].concat(), plan, wanted)
     }
@@ -311,6 +318,7 @@ impl<'a> Search<'a> {
         }
         let free: Vec<Site> =
             draft.loops.iter().filter(|(.., cost)| *cost != u64::MAX).map(|(site, ..)| site.clone()).collect();
+        let wanted = &self.with_added(wanted, &draft.built.plan);
         let mut fix = self.finish(&draft.commands, &draft.built.plan, &free, wanted)?;
         // A statement of which only a part has left the blocked loop is not fixed.
         let stuck = draft
@@ -362,10 +370,10 @@ fn effect(built: &Built, ids: &[usize]) -> String {
     let slow = ids
         .iter()
         .flat_map(|&id| along(&built.ast, id))
-        .filter(|moving| price(&moving.stride) > price(&Stride::Reverse));
+        .filter(|moving| price(&moving.stride) > price(&Stride::Constant(Some(2))));
     let slow: Vec<&str> = slow.map(|moving| moving.access.text.as_str()).collect::<BTreeSet<_>>().into_iter().collect();
     let mut parts = vec![match slow.as_slice() {
-        [] => format!("width {}, every access contiguous or a splat", widths.join(" and ")),
+        [] => format!("width {}, every access wide or a splat", widths.join(" and ")),
         slow => format!("width {}, but not contiguous, so it may not pay: {}", widths.join(" and "), slow.join(", ")),
     }];
     parts.extend(built.judgement.notes.iter().cloned());

@@ -194,7 +194,7 @@ pub fn review(session: &Session, script: &[Command], fixes: Fixes) -> Result<Rev
     let cpu = session.input().machine.as_ref().and_then(|machine| machine.cpu());
     let said = remarks::Remarks::of(&current, search.nests(), cpu)?;
     let mut loops = Vec::new();
-    // Inner loops first: if time runs out, their fixes matter most.
+    // Inner loops first: if the search ends early, their fixes matter most.
     for (id, site) in schedule.sites().iter().enumerate().rev() {
         let statements = statements_in(schedule, site);
         let in_lanes = search.in_lanes(site);
@@ -237,7 +237,10 @@ pub fn review(session: &Session, script: &[Command], fixes: Fixes) -> Result<Rev
     let legal = current.judgement.is_legal();
     let notes = [
         (!legal, "The schedule is not proved legal; `scopex info` says why."),
-        (search.ran_out(), "The search for fixes ran out of time, so some loops may have one that is not shown."),
+        (
+            search.ran_out(),
+            "The search for fixes has done all the work that it may, so some loops may have one that is not shown.",
+        ),
         (loops.is_empty(), "The region has no loop."),
     ];
     let notes = notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_owned()).collect();

@@ -63,6 +63,11 @@ pub fn for_dependence(plan: &Plan, site: &Site, blocker: &Witness) -> Vec<Vec<Co
         moves.extend(cuts.collect::<BTreeSet<_>>().into_iter().map(|at| vec![Command::Split(inner.clone(), at)]));
     }
     moves.extend(preloads(plan, site));
+    let compound =
+        BTreeSet::from([source, sink]).into_iter().filter(|&at| plan.scop().statements[at].body.assignments() > 1);
+    let split: Vec<Command> = compound.map(Command::Predicate).collect();
+    moves.extend((!split.is_empty()).then(|| [&split[..], &[Command::Distribute(inner.clone())]].concat()));
+    moves.extend((!split.is_empty()).then_some(split));
     if let Some(outer) = outer_loops(schedule, site).first() {
         let outer = reference(schedule, outer);
         let swap = Command::Interchange(outer.clone(), inner.clone());

@@ -38,7 +38,7 @@ pub fn assess(plan: &Plan, id: usize) -> Result<Assessment> {
     };
     let how = |command: &Command| match command {
         Command::Assume(cond) => format!("a test at run time can see that {cond}"),
-        Command::Recompute(name) => format!("`{name}` can be computed again from what the trip before read"),
+        Command::Recompute(name) => format!("`{name}` can be computed again in the trip that reads it"),
         _ => command.to_string(),
     };
     let (how, freed) = (commands.iter().map(how).collect::<Vec<_>>().join(", and "), as_it_is(&freed)?);
@@ -63,13 +63,17 @@ fn assess_within_budget(plan: &Plan, id: usize) -> Result<Assessment> {
     let (verdict, mut reason) = match (&limit, lanes.widest) {
         (Some((headline, sentence)), 1) => (Verdict::Blocked, format!("{headline} at distance 1: {sentence}")),
         _ if needs_fastmath => {
-            let only_chooses = |it: &Accumulator| matches!(it.operation, Reduction::Min | Reduction::Max);
+            let only_chooses = |it: &Accumulator| matches!(it.operation, None | Some(Reduction::Min | Reduction::Max));
             let change = match strict.reductions.iter().all(only_chooses) {
                 true => "lanes could give another result for a NaN or a signed zero",
                 false => "lanes would change the rounding",
             };
             (Verdict::Reduction, format!("{reductions}; {change}, which needs `fastmath on`"))
         }
+        _ if lanes.reductions.iter().any(|it| it.operation.is_none()) => (
+            Verdict::Vectorizable,
+            format!("{reductions}; lanes make the test together, and take turns where one meets it"),
+        ),
         _ if !lanes.reductions.is_empty() => {
             (Verdict::Vectorizable, format!("{reductions}; each lane keeps a partial result"))
         }
@@ -142,17 +146,19 @@ impl Assessment {
 
 fn describe_reductions(scop: &Scop, expanded: &Scop, reductions: &[Accumulator]) -> String {
     let describe = |accumulator: &Accumulator| {
-        let operation = match accumulator.operation {
+        let array = &expanded.arrays[accumulator.array];
+        let written = accumulator.accesses.iter().find_map(|id| scop.statements[id.statement].accesses.get(id.access));
+        let name = written.map_or(&array.name, |access| &access.text);
+        let Some(operation) = accumulator.operation else { return format!("a running record in {name}") };
+        let operation = match operation {
             Reduction::Sum => "sum",
             Reduction::Product => "product",
             Reduction::Min => "minimum",
             Reduction::Max => "maximum",
             Reduction::BitAnd | Reduction::BitOr | Reduction::BitXor => "bitwise",
         };
-        let array = &expanded.arrays[accumulator.array];
-        let written = accumulator.accesses.iter().find_map(|id| scop.statements[id.statement].accesses.get(id.access));
         let kind = if array.element.is_float() { "a floating-point" } else { "an integer" };
-        format!("{kind} {operation} reduction into {}", written.map_or(&array.name, |access| &access.text))
+        format!("{kind} {operation} reduction into {name}")
     };
     reductions.iter().map(describe).collect::<Vec<_>>().join(" and ")
 }

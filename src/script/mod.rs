@@ -72,6 +72,7 @@ pub enum Command {
         access: String,
         statement: usize,
     },
+    Predicate(usize),
     Recompute(String),
     /// The text of a condition on the parameters.
     Assume(String),
@@ -123,6 +124,11 @@ impl FastMath {
 }
 
 impl Command {
+    /// It changes what statements there are or what they compute, and not only their order.
+    pub fn rewrites_statements(&self) -> bool {
+        matches!(self, Command::Preload { .. } | Command::Predicate(_) | Command::Recompute(_))
+    }
+
     /// Its name in [`COMMANDS`].
     pub fn name(&self) -> String {
         self.to_string().split(' ').next().unwrap_or_default().to_owned()
@@ -200,6 +206,7 @@ impl fmt::Display for Command {
             Command::Rename(a, name) => write!(f, "rename {a} {name}"),
             Command::Pack { array, at } => write!(f, "pack {array} at {at}"),
             Command::Transpose(array) => write!(f, "transpose {array}"),
+            Command::Predicate(statement) => write!(f, "predicate S{statement}"),
             Command::Recompute(array) => write!(f, "recompute {array}"),
             Command::Assume(cond) => write!(f, "assume {}", word(cond)),
             Command::Preload { access, statement } => write!(f, "preload {} in S{statement}", word(access)),

@@ -136,6 +136,7 @@ impl<'a> Parser<'a> {
                 let (access, ()) = (self.text_until(Some("in"), "an access")?, self.keyword("in")?);
                 Command::Preload { access: plain(&access), statement: self.statement()? }
             }
+            "predicate" => Command::Predicate(self.statement()?),
             "recompute" => Command::Recompute(self.identifier("an array or a scalar")?),
             "assume" => Command::Assume(plain(&self.text_until(None, "a condition")?)),
             "fastmath" => self.fastmath()?,

@@ -194,6 +194,13 @@ pub const COMMANDS: &[Spec] = &[
         ("matmul", "preload A[i][k] in S0"),
     ),
     spec(
+        "predicate",
+        "predicate S1",
+        &[Statement],
+        "Store the conditions of an `if`, and make each assignment under it a statement.",
+        ("arms", "predicate S0"),
+    ),
+    spec(
         "recompute",
         "recompute NAME",
         &[Array],

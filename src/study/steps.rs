@@ -41,7 +41,7 @@ impl Session {
         let (goal, whole) = (self.state(&script[..=at])?, self.state(script)?);
         // The flat schedule replaced every order before it; what `preload` adds depends on that order.
         let mut steps = script[..at].to_vec();
-        if !steps.iter().any(|command| matches!(command, Command::Preload { .. })) {
+        if !steps.iter().any(|command| command.rewrites_statements()) {
             steps.retain(|command| matches!(command, Command::FastMath { .. } | Command::Transpose(_)));
         }
         let (start, first) = (self.state(&steps)?, steps.len());

@@ -9,6 +9,7 @@ mod interchange;
 mod matrix;
 mod mode;
 mod order;
+mod predicate;
 mod recompute;
 mod repair;
 mod retell;
@@ -111,6 +112,7 @@ impl Step {
             Command::Pack { array, at } => self.pack(array, at),
             Command::Transpose(array) => self.transpose(array),
             Command::Preload { access, statement } => self.preload(access, *statement),
+            Command::Predicate(statement) => self.predicate(*statement),
             Command::Recompute(array) => self.recompute(array),
             Command::Assume(cond) => self.assume(cond),
             Command::Schedule(map) => self.raw_schedule(map),

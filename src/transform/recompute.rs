@@ -5,8 +5,8 @@ use std::rc::Rc;
 use super::Step;
 use crate::base::diag::{Diagnostic, Result, bail};
 use crate::legality::Analysis;
-use crate::model::{Access, AccessKind, Action, Body, Expr, ExprKind, Scop, Subscript, Type};
-use crate::poly::{Affine, Cond, Map, Set, Var, last_writes};
+use crate::model::{Access, AccessKind, Action, Body, Expr, ExprKind, Scop, Statement, Subscript, Type, Unary};
+use crate::poly::{Affine, Compare, Cond, Map, Set, Var, last_writes};
 use crate::script::suggest;
 
 /// Through how many statements a value is followed back, and how many reads it may come to.
@@ -73,6 +73,50 @@ impl Step {
     }
 }
 
+/// The constant that a flag has after the statement: it is set under a test that fails only if it has that already.
+fn settled(statement: &Statement, flag: usize) -> Option<&Expr> {
+    let [Action::If { cond, then, otherwise }] = statement.body.actions() else { return None };
+    let is_write =
+        |at: &usize| statement.accesses[*at].array == flag && statement.accesses[*at].kind == AccessKind::Write;
+    let [write] = (0..statement.accesses.len()).filter(is_write).collect::<Vec<_>>()[..] else { return None };
+    let sets =
+        |arm: &'_ [Action]| arm.iter().position(|it| matches!(it, Action::Assign { target, .. } if *target == write));
+    let (value, is_met) = match (sets(then), sets(otherwise)) {
+        (Some(at), _) => (then[at].expr(), true),
+        (_, Some(at)) => (otherwise[at].expr(), false),
+        _ => return None,
+    };
+    let own = &statement.accesses[write];
+    let known = flag_where(statement, flag, cond, !is_met);
+    (own.subscripts.is_empty() && own.guard.is_none() && known.is_some() && known == integer(value)).then_some(value)
+}
+
+fn integer(expr: &Expr) -> Option<i64> {
+    match &expr.kind {
+        ExprKind::Int(value) => Some(*value),
+        ExprKind::Cast(inner) if !expr.ty.is_float() => integer(inner).filter(|value| (0..=1).contains(value)),
+        _ => None,
+    }
+}
+
+/// The value that a flag must have for `cond` to have this outcome.
+fn flag_where(statement: &Statement, flag: usize, cond: &Expr, is_met: bool) -> Option<i64> {
+    let is_flag = |expr: &Expr| {
+        let own = if let ExprKind::Cast(own) = &expr.kind { own } else { expr };
+        let is_whole =
+            !own.ty.is_float() && own.ty.bytes() <= expr.ty.bytes() && (own.ty == expr.ty || expr.ty == Type::INT);
+        is_whole && matches!(own.kind, ExprKind::Load(at) if statement.accesses[at].array == flag)
+    };
+    let is_bool = cond.operands().last().unwrap_or(&cond).ty == Type::Bool;
+    match &cond.kind {
+        ExprKind::Unary(Unary::Not, inner) => flag_where(statement, flag, inner, !is_met),
+        ExprKind::Compare(Compare::Eq, a, b) if is_met && is_flag(a) => integer(b),
+        ExprKind::Compare(Compare::Ne, a, b) if !is_met && is_flag(a) => integer(b),
+        _ if is_flag(cond) && (!is_met || is_bool) => Some(is_met.into()),
+        _ => None,
+    }
+}
+
 impl Rewriter<'_> {
     fn actions(&mut self, actions: &[Action], at: Place) -> Result<Vec<Action>> {
         let action = |action: &Action| {
@@ -136,8 +180,11 @@ impl Rewriter<'_> {
         let (mut rest, mut arms) = (at.domain.intersect_params(&self.scop.context), Vec::new());
         for Producer { statement, cond, args } in self.producers(at.statement, own)? {
             let (cond, args) = (cond.at(at.args), args.iter().map(|arg| arg.at(at.args)).collect::<Vec<_>>());
-            let [Action::Assign { value, .. }] = self.scop.statements[statement].body.actions() else {
-                bail!("S{statement}, which writes `{}`, is more than one assignment", own.text);
+            let producer = &self.scop.statements[statement];
+            let value = match (producer.body.actions(), settled(producer, own.array)) {
+                (_, Some(constant)) => constant,
+                ([Action::Assign { value, .. }], _) => value,
+                _ => bail!("S{statement}, which writes `{}`, is more than one assignment", own.text),
             };
             if !rest.such_that(&cond).is_empty()? {
                 let place = Place { statement, args: &args, domain: &at.domain.such_that(&cond), depth: at.depth + 1 };
@@ -164,19 +211,27 @@ impl Rewriter<'_> {
     fn producers(&self, statement: usize, read: &Access) -> Result<Vec<Producer>> {
         let (scop, is_write) = (self.scop, |it: &&Access| it.array == read.array && it.kind == AccessKind::Write);
         let reader = &scop.statements[statement];
-        if reader.accesses.iter().any(|it| is_write(&it)) && reader.body.actions().len() > 1 {
-            bail!("S{statement} both writes and reads `{}`", read.text);
+        let mut later = reader.accesses.iter().skip_while(|it| !is_write(it));
+        if later.any(|it| it.array == read.array && it.kind == AccessKind::Read) {
+            bail!("S{statement} reads `{}` after it has written it", read.text);
         }
-        if let Some(write) = scop
-            .accesses()
-            .filter(is_write)
-            .find(|it| !it.certain)
-            .or(read.affine_subscripts().is_none().then_some(read))
-        {
-            bail!("data decides whether or where `{}` is touched", write.text);
+        if read.affine_subscripts().is_none() {
+            bail!("data decides where `{}` is touched", read.text);
         }
-        let within = |access: &Access| access.relation.intersect_params(&scop.context);
-        let writes: Vec<Map> = scop.accesses().filter(is_write).map(within).collect();
+        let within = |relation: &Map| relation.intersect_params(&scop.context);
+        let mut writes = Vec::new();
+        for writer in &scop.statements {
+            if settled(writer, read.array).is_some() {
+                writes.push(within(&writer.domain.map_to([])));
+                continue;
+            }
+            for write in writer.accesses.iter().filter(is_write) {
+                if !write.certain {
+                    bail!("data decides whether or where `{}` is touched", write.text);
+                }
+                writes.push(within(&write.relation));
+            }
+        }
         let producer = |flow: Map| {
             let back = flow.align_params(&scop.context).reverse();
             let statement = scop.statement_of(&back.range())?;
@@ -184,6 +239,6 @@ impl Rewriter<'_> {
             let cond = back.domain().coalesce().condition(&reader.domain.intersect_params(&scop.context))?;
             Ok(Producer { statement, cond, args: args.collect::<Result<_>>()? })
         };
-        last_writes(&[within(read)], &writes, self.times)?.into_iter().map(producer).collect()
+        last_writes(&[within(&read.relation)], &writes, self.times)?.into_iter().map(producer).collect()
     }
 }

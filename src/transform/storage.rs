@@ -100,8 +100,8 @@ impl Step {
             changed.accesses[at].redirect(temporary, Vec::new());
             changed.accesses[at].text.clone_from(&name);
         }
-        scop.original = with_loader(&scop.original, statement, loader);
-        self.plan.schedule = with_loader(&self.plan.schedule, statement, loader);
+        scop.original = with_neighbours(&scop.original, statement, &[loader, statement]);
+        self.plan.schedule = with_neighbours(&self.plan.schedule, statement, &[loader, statement]);
         self.plan.analysis = Analysis::new(Rc::new(scop));
         Ok(())
     }
@@ -139,14 +139,12 @@ fn movable_reads(statement: &Statement, text: &str) -> Result<Vec<usize>> {
     Ok(movable)
 }
 
-fn with_loader(schedule: &Schedule, statement: usize, loader: usize) -> Schedule {
+/// The schedule with `all` in each place of `statement`.
+pub(super) fn with_neighbours(schedule: &Schedule, statement: usize, all: &[usize]) -> Schedule {
     let leaves = schedule.leaves.iter().flat_map(|leaf| {
-        let loading = || Leaf {
-            statement: loader,
-            domain: leaf.domain.set_tuple_name(&statement_name(loader)),
-            loops: leaf.loops.clone(),
-        };
-        (leaf.statement == statement).then(loading).into_iter().chain([leaf.clone()])
+        let own = if leaf.statement == statement { all } else { std::slice::from_ref(&leaf.statement) };
+        let domain = |statement: usize| leaf.domain.set_tuple_name(&statement_name(statement));
+        own.iter().map(move |&statement| Leaf { statement, domain: domain(statement), loops: leaf.loops.clone() })
     });
     Schedule::new(leaves.collect())
 }

@@ -320,7 +320,7 @@ impl<'c> Build<'_, 'c> {
         self.once("splat", &[value, self.int32(lanes)], |build| {
             let name = value.get_name().to_string_lossy().into_owned();
             let first = build.insert(build.poison(value.get_type(), lanes), value, 0, &format!("{name}.lane0"));
-            build.shuffle(first, (0..lanes).map(|_| 0), &format!("{name}.splat"))
+            build.shuffle([first; 2], (0..lanes).map(|_| 0), &format!("{name}.splat"))
         })
     }
 
@@ -340,10 +340,14 @@ impl<'c> Build<'_, 'c> {
         built(self.builder.build_extract_element(vector, self.int32(lane).into_int_value(), &name))
     }
 
-    fn shuffle(&mut self, vector: Value<'c>, order: impl Iterator<Item = u32>, name: &str) -> Value<'c> {
-        let (vector, name) = (vector.into_vector_value(), self.name(name));
-        let order = self.constants(order.map(|lane| self.int32(lane))).into_vector_value();
-        built(self.builder.build_shuffle_vector(vector, vector.get_type().get_poison(), order, &name)).into()
+    /// `order` counts the lanes of the first vector, then those of the second.
+    pub fn shuffle(&mut self, vectors: [Value<'c>; 2], order: impl Iterator<Item = u32>, name: &str) -> Value<'c> {
+        let ([first, second], order, name) =
+            (vectors.map(Value::into_vector_value), order.collect::<Vec<_>>(), self.name(name));
+        let is_used = order.iter().any(|&lane| lane >= first.get_type().get_size());
+        let second = if is_used { second } else { second.get_type().get_poison() };
+        let order = self.constants(order.into_iter().map(|lane| self.int32(lane))).into_vector_value();
+        built(self.builder.build_shuffle_vector(first, second, order, &name)).into()
     }
 
     /// Whether `cond` holds in some lane.
@@ -356,7 +360,7 @@ impl<'c> Build<'_, 'c> {
 
     pub fn reversed(&mut self, vector: Value<'c>) -> Value<'c> {
         let name = format!("{}.rev", vector.get_name().to_string_lossy());
-        self.shuffle(vector, (0..width(vector).unwrap_or(1)).rev(), &name)
+        self.shuffle([vector; 2], (0..width(vector).unwrap_or(1)).rev(), &name)
     }
 }
 

@@ -55,8 +55,7 @@ impl Walker<'_> {
         for run in drafts.chunk_by(|(_, a), (_, b)| next(a).is_some() && next(a) == next(b)) {
             let (statement, draft) = run[0];
             let Some(counter) = draft.scope.loops.get(depth) else {
-                let call =
-                    Call { statement, args: (0..depth).map(|at| Var::Loop(at).into()).collect(), mask: None, copy: 0 };
+                let call = Call::new(statement, (0..depth).map(|at| Var::Loop(at).into()).collect());
                 let Body::Actions(actions) = &self.scope.scop.statements[statement].body else { continue };
                 let (body, cond) = (self.actions(&call, actions), Cond::all(draft.scope.conds.clone()));
                 match cond.as_constant() == Some(true) || body.is_empty() {

@@ -5,12 +5,15 @@ use std::ops::Range;
 use super::Site;
 use super::directives;
 use crate::front::refusal::{Cause, Reading, Refusal};
-use crate::front::syntax::{Function, LoopForm, Program, Stmt, StmtKind};
+use crate::front::syntax::{Function, LoopForm, Program, Stmt, StmtKind, Wording};
 
 /// Where a statement ends, with its semicolon; none if that comes from a macro that starts after it.
 pub fn end_of(program: &Program, statement: &Stmt) -> Option<usize> {
     let (source, end) = (program.source(), statement.range.end);
     let is_open = match (&statement.kind, statement.bodies().last()) {
+        (StmtKind::Block(_), Some(last)) if matches!(statement.wording, Wording::Invented) => {
+            return end_of(program, last);
+        }
         (StmtKind::Block(_) | StmtKind::Empty | StmtKind::Declarations(_), _) => false,
         (StmtKind::Loop(it), _) if it.form == LoopForm::Do => true,
         (StmtKind::Once(_), _) => true,

@@ -67,13 +67,12 @@ impl Body {
             {
                 let iterators: Vec<Affine> =
                     (0..scop.statements[at].iterators.len()).map(|at| Var::Iter(at).into()).collect();
-                let moves = principal(draft, at, depth).map_or(Stride::Zero, |var| {
-                    stride(&scop.statements[at], access, &scop.arrays[access.array], &iterators, var)
-                });
+                let moves = principal(draft, at, depth)
+                    .map_or(Stride::Zero, |var| stride(scop, &scop.statements[at], access, &iterators, var));
                 let written = access.kind == AccessKind::Write;
                 motion.cost += match moves {
                     Stride::Zero => 3 * u32::from(written),
-                    Stride::Unit | Stride::Reverse => 0,
+                    Stride::Unit | Stride::Reverse | Stride::Wrapping => 0,
                     Stride::Constant(_) | Stride::Unknown => 4,
                 };
                 motion.accumulates &= !written || moves == Stride::Zero;

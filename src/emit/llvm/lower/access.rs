@@ -6,7 +6,7 @@ use inkwell::values::CallSiteValue;
 use super::statement::Instance;
 use super::{Home, Lower};
 use crate::codegen::{Stride, stride};
-use crate::emit::llvm::build::{Op, Ty, Value, attribute, widened};
+use crate::emit::llvm::build::{Op, Promise, Ty, Value, attribute, widened};
 use crate::model::{Access, AccessKind, Storage, Subscript, Type};
 use crate::poly::{Affine, Var};
 
@@ -24,6 +24,9 @@ pub fn lowering(stride: &Stride, kind: AccessKind, masked: bool) -> &'static str
         (Stride::Reverse, Read, true) => "masked vector load and reverse shuffle",
         (Stride::Reverse, Write, false) => "reverse shuffle and vector store",
         (Stride::Reverse, Write, true) => "reverse shuffle and masked vector store",
+        (_, Read, false) if stride.interleaved().is_some() => "one wide load and a shuffle",
+        (Stride::Wrapping, Read, false) => "vector load, and lane by lane at the wrap",
+        (Stride::Wrapping, Write, false) => "vector store, and lane by lane at the wrap",
         (Stride::Constant(_), Read, false) => "strided loads, lane by lane",
         (Stride::Constant(_), Write, false) => "strided stores, lane by lane",
         (_, Read, false) => "gather",
@@ -37,7 +40,7 @@ pub fn lowering(stride: &Stride, kind: AccessKind, masked: bool) -> &'static str
 #[derive(Clone)]
 pub struct Element<'c> {
     pub array: usize,
-    /// Each subscript is its affine part, or else the value that was computed from data.
+    /// Each subscript is its affine part, plus any value that was computed from data.
     subscripts: Vec<(Affine, Option<Value<'c>>)>,
     stride: Stride,
     pub name: String,
@@ -68,19 +71,39 @@ impl<'a, 'c> Lower<'a, 'c> {
     }
 
     pub(super) fn element(&mut self, at: Instance<'a>, access: &'a Access) -> Element<'c> {
-        let subscript = |subscript: &'a Subscript| match subscript {
-            Subscript::Affine(value) => (value.at(at.args), None),
-            Subscript::Data(expr) => {
-                let value = self.expr(at, expr);
-                (Affine::default(), Some(self.convert(value, expr.ty, Type::LONG)))
+        let subscript = |subscript: &'a Subscript| {
+            let (sum, mut data) = (subscript.as_sum(), None);
+            for (factor, term) in sum.terms {
+                let value = self.expr(at, term);
+                let mut value = self.convert(value, term.ty, Type::LONG);
+                if factor != 1 {
+                    value = self.b.binary(Op::Mul, value, self.b.index(factor), Promise::None, "scaled");
+                }
+                data = Some(data.map_or(value, |known| self.b.binary(Op::Add, known, value, Promise::None, "offset")));
             }
+            (sum.affine.at(at.args), data)
         };
         let subscripts: Vec<_> = access.subscripts.iter().map(subscript).collect();
         let stride = match subscripts.iter().any(|(_, data)| data.is_some_and(|data| data.is_vector_value())) {
             true => Stride::Unknown,
-            false => stride(at.statement, access, &self.unit.scop.arrays[access.array], at.args, Var::Lane),
+            false => self.stride(at, access),
         };
         Element { array: access.array, subscripts, stride, name: value_name(&access.text) }
+    }
+
+    pub(super) fn stride(&self, at: Instance<'a>, access: &Access) -> Stride {
+        stride(self.unit.scop, at.statement, access, at.args, Var::Lane)
+    }
+
+    pub(super) fn last_subscript(&mut self, element: &Element<'c>) -> Value<'c> {
+        let (affine, data) = &element.subscripts[element.subscripts.len() - 1];
+        self.sum(*data, affine, &format!("{}.index", element.name))
+    }
+
+    /// Where an array with dimensions starts.
+    pub(super) fn base(&self, array: usize) -> Value<'c> {
+        let Home::Memory(base) = self.scope.arrays[array] else { unreachable!("only a scalar is not in memory") };
+        base
     }
 
     /// Whether reading through this access can neither fault nor cost a trip to memory.
@@ -111,6 +134,9 @@ impl<'a, 'c> Lower<'a, 'c> {
     }
 
     fn read_element(&mut self, at: Instance<'a>, access: &'a Access) -> Value<'c> {
+        if let Some(lanes) = self.ring_lanes(at, access) {
+            return self.load_ring(at, access, lanes);
+        }
         let element = self.element(at, access);
         let Some(subscripts) = element.affine_subscripts() else { return self.load(&element) };
         self.already_loaded(access.array, &subscripts).unwrap_or_else(|| {
@@ -121,8 +147,14 @@ impl<'a, 'c> Lower<'a, 'c> {
     }
 
     pub(super) fn write(&mut self, at: Instance<'a>, access: usize, value: Value<'c>) {
+        if self.store_interleaved(at, access, value) {
+            return;
+        }
         let access = &at.statement.accesses[access];
         let store = |lower: &mut Self| {
+            if let Some(lanes) = lower.ring_lanes(at, access) {
+                return lower.store_ring(at, access, lanes, value);
+            }
             let element = lower.element(at, access);
             lower.store(&element, value);
         };
@@ -136,17 +168,18 @@ impl<'a, 'c> Lower<'a, 'c> {
         self.loaded.iter_mut().filter(|(array, ..)| *array == access.array).for_each(|(.., value)| *value = None);
     }
 
-    fn element_type(&self, array: usize) -> Ty<'c> {
+    pub(super) fn element_type(&self, array: usize) -> Ty<'c> {
         self.unit.ty(self.unit.scop.arrays[array].element)
     }
 
-    fn align(&self, array: usize) -> u32 {
+    pub(super) fn align(&self, array: usize) -> u32 {
         let array = &self.unit.scop.arrays[array];
         array.element.bytes().min(if array.align.is_power_of_two() { array.align } else { u32::MAX })
     }
 
     /// The address in one lane, or without a lane the addresses in all.
-    fn address(&mut self, element: &Element<'c>, base: Value<'c>, lane: Option<u32>) -> Value<'c> {
+    pub(super) fn address(&mut self, element: &Element<'c>, base: Value<'c>, lane: Option<u32>) -> Value<'c> {
+        let lane = self.scope.one_lane.map(|it| it.lane).or(lane);
         if element.subscripts.is_empty() {
             return base;
         }
@@ -194,7 +227,11 @@ impl<'a, 'c> Lower<'a, 'c> {
         let name = if element.subscripts.is_empty() { format!("{}.value", element.name) } else { element.name.clone() };
         let base = match self.scope.arrays[element.array] {
             Home::Value(value) => return value,
-            Home::Lanes(slot) => return self.b.load(widened(ty, self.scope.lanes), slot, align, &name),
+            Home::Lanes(slot) => {
+                let one = self.scope.one_lane;
+                let all = self.b.load(widened(ty, one.map(|it| it.width).or(self.scope.lanes)), slot, align, &name);
+                return one.map_or(all, |it| self.b.lane(all, it.lane));
+            }
             Home::Memory(base) => base,
             Home::Nowhere => unreachable!("every accessed temporary is allocated"),
         };
@@ -222,7 +259,10 @@ impl<'a, 'c> Lower<'a, 'c> {
                 let value = self.load_lanes(wide, address, mask, align, &name);
                 self.b.reversed(value)
             }
-            (Stride::Constant(_), None) => self.lane_by_lane(lanes, &format!("{name}.lanes"), &in_lane),
+            (stride @ Stride::Constant(_), None) => match stride.interleaved() {
+                Some(by) => self.load_interleaved(element, base, lanes, by),
+                None => self.lane_by_lane(lanes, &format!("{name}.lanes"), &in_lane),
+            },
             (_, mask) => {
                 let addresses = self.addresses(element, base);
                 self.load_lanes(wide, addresses, mask, align, &name)
@@ -275,7 +315,10 @@ impl<'a, 'c> Lower<'a, 'c> {
     /// Sets the active lanes of a slot that holds a vector.
     pub(super) fn update_lanes(&mut self, slot: Value<'c>, value: Value<'c>, name: &str) {
         let mut value = self.b.splat(value, self.scope.lanes);
-        if let Some(mask) = self.mask {
+        if let Some(one) = self.scope.one_lane {
+            let old = self.b.load(widened(value.get_type(), Some(one.width)), slot, 1, name);
+            value = self.b.insert(old, value, one.lane, &format!("{name}.merged"));
+        } else if let Some(mask) = self.mask {
             let old = self.b.load(value.get_type(), slot, 1, name);
             value = self.b.select(mask, value, old, &format!("{name}.merged"));
         }
@@ -288,7 +331,7 @@ impl<'a, 'c> Lower<'a, 'c> {
     }
 
     /// Loads from one address up, or from a vector of addresses. Inactive lanes get zero.
-    fn load_lanes(
+    pub(super) fn load_lanes(
         &mut self,
         ty: Ty<'c>,
         from: Value<'c>,

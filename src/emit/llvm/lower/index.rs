@@ -76,7 +76,7 @@ impl<'c> Lower<'_, 'c> {
             Atom::Var(Var::Loop(depth) | Var::Iter(depth)) => self.scope.counters[*depth],
             Atom::Var(Var::Lane) => match self.scope.lanes {
                 Some(lanes) => self.b.constants((0..lanes).map(|lane| self.b.index(lane.into()))),
-                None => self.b.index(0),
+                None => self.b.index(self.scope.one_lane.map_or(0, |it| it.lane.into())),
             },
             Atom::Div(dividend, by, rounding) => {
                 let dividend = self.affine(dividend, name);

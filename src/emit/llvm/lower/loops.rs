@@ -102,6 +102,7 @@ impl<'a, 'c> Lower<'a, 'c> {
             let ty = widened(self.unit.ty(array.element), self.scope.lanes);
             self.scope.arrays[id] = Home::Lanes(self.b.slot(ty, None, &format!("{}.lanes", array.name)));
         }
+        self.expect_interleaved_stores(vector);
         self.nodes(&vector.body);
         self.scope.lanes = None;
         self.scope.arrays = shared;

@@ -5,6 +5,7 @@ mod cells;
 mod errno;
 mod expr;
 mod index;
+mod lanes;
 mod loops;
 mod math;
 mod parallel;
@@ -72,6 +73,14 @@ struct Scope<'a, 'c> {
     arrays: Vec<Home<'c>>,
     registers: Vec<Register<'a, 'c>>,
     lanes: Option<u32>,
+    one_lane: Option<OneLane>,
+}
+
+/// The lane of a vector that scalar code is for.
+#[derive(Clone, Copy)]
+struct OneLane {
+    lane: u32,
+    width: u32,
 }
 
 struct Lower<'a, 'c> {
@@ -84,6 +93,7 @@ struct Lower<'a, 'c> {
     speculating: bool,
     /// Elements that the current statement has loaded, for at least the active lanes.
     loaded: Vec<(usize, Vec<Affine>, Option<Value<'c>>)>,
+    interleaved: Vec<Vec<lanes::Waiting<'a, 'c>>>,
     /// A slot that says whether a square root has failed since the library was last told.
     domain_error: Option<Value<'c>>,
     line: u32,
@@ -137,6 +147,7 @@ impl<'a, 'c> Unit<'a, 'c> {
             mask: None,
             speculating: false,
             loaded: Vec::new(),
+            interleaved: Vec::new(),
             domain_error: None,
             line,
             copy: 0,

@@ -24,9 +24,13 @@ impl<'a, 'c> Lower<'a, 'c> {
     pub(super) fn call(&mut self, call: &'a Call) {
         self.at_line(self.line, call.copy);
         let at = self.instance(call);
-        let run = |lower: &mut Self| match &at.statement.body {
+        let act = |lower: &mut Self| match &at.statement.body {
             Body::Actions(actions) => lower.actions(at, actions),
             Body::Opaque => lower.opaque(at, call.statement),
+        };
+        let run = |lower: &mut Self| match lower.scope.lanes.filter(|_| call.is_seldom) {
+            Some(lanes) => lower.seldom(at, lanes, &act),
+            None => act(lower),
         };
         match &call.mask {
             Some(mask) => {

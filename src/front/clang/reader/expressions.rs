@@ -142,7 +142,7 @@ impl<'a> Reader<'a> {
                 Ty::Address(_) => ExprKind::Cast(operand(a)),
                 _ => ExprKind::Convert(operand(a)),
             },
-            // A default argument, a template's argument, or `T()`.
+            // A default argument, or `T()`.
             (CXCursor_UnexposedExpr, _) if matches!(ty, Ty::Number(_)) && is_cpp && is_closed(cursor) => {
                 literal(cursor, Construct::Other)?
             }
@@ -169,6 +169,11 @@ impl<'a> Reader<'a> {
                 | CXCursor_CXXFunctionalCastExpr,
                 _,
             ) => self.cast(cursor, below, range)?,
+            (CXCursor_DeclRefExpr, _)
+                if cursor.referenced().is_none_or(|it| it.kind() == CXCursor_NonTypeTemplateParameter) =>
+            {
+                literal(cursor, Construct::Other)?
+            }
             (CXCursor_DeclRefExpr | CXCursor_MemberRefExpr, _) => self.named(cursor, below, range)?,
             (CXCursor_CXXThisExpr, _) => self.this(range).address().kind,
             (CXCursor_InitListExpr, all) => ExprKind::List(self.exprs(all.iter().copied(), range)),
