@@ -22,10 +22,16 @@ pub struct Input {
     pub flags: Vec<String>,
     /// What the build's flags ask for. Without a build, it is the host and exact arithmetic.
     pub machine: Option<Machine>,
+    /// If the build's compiler is gcc: the program, and those of its flags that clang does not take.
+    #[serde(default)]
+    pub gcc: Option<Vec<String>>,
     /// The region lies in this header of the file.
     pub header: Option<String>,
     /// Values for drawing, verifying and timing; generated code stays parametric.
     pub params: Vec<(String, i64)>,
+    /// The same for floating-point scalars, as they were written.
+    #[serde(default)]
+    pub values: Vec<(String, String)>,
     pub function: Option<String>,
     /// The region's position, from 1.
     pub scop: Option<usize>,
@@ -121,7 +127,7 @@ impl Listed {
     /// What opens it in `file`. Parameter values are left out, since each region has its own parameters.
     pub fn input(&self, file: &Input) -> Result<Input, Diagnostic> {
         let (function, scop) = (Some(self.function.clone()), Some(self.region.clone()?));
-        Ok(Input { function, scop, line: None, recorded: None, params: Vec::new(), ..file.clone() })
+        Ok(Input { function, scop, line: None, recorded: None, params: Vec::new(), values: Vec::new(), ..file.clone() })
     }
 }
 
@@ -144,6 +150,21 @@ impl Input {
     pub fn is_cpp(&self) -> bool {
         let language = self.flags.windows(2).rfind(|pair| pair[0] == "-x");
         language.map_or_else(|| is_cpp_name(Path::new(&self.name)), |pair| pair[1] == "c++")
+    }
+
+    /// Whether the build's own level is too low to vectorize anything, so that -O3 stands in for it.
+    pub fn is_unoptimised(&self) -> bool {
+        let level = self.flags.iter().rfind(|flag| flag.starts_with("-O"));
+        self.machine.is_some() && level.is_none_or(|level| ["-O0", "-Og", "-O", "-O1"].contains(&level.as_str()))
+    }
+
+    /// The level of optimisation that remarks and times are for.
+    pub fn level(&self) -> &str {
+        self.flags
+            .iter()
+            .rfind(|flag| flag.starts_with("-O"))
+            .filter(|_| !self.is_unoptimised())
+            .map_or("-O3", String::as_str)
     }
 
     /// The `-I` and `-D` options and the build's flags, as a compiler takes them.

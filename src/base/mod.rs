@@ -6,6 +6,7 @@ pub mod folders;
 pub mod input;
 pub mod kernels;
 pub mod limits;
+pub mod patch;
 #[cfg(test)]
 pub mod shared;
 pub mod toolchain;

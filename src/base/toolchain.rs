@@ -110,6 +110,10 @@ pub fn version(tool: &Path) -> Option<String> {
     text.lines().find(|line| line.contains(|c: char| c.is_ascii_digit())).map(|line| line.trim().to_owned())
 }
 
+pub fn is_clang(compiler: &Path) -> bool {
+    version(compiler).is_some_and(|line| line.contains("clang"))
+}
+
 fn major_version(tool: &Path) -> Option<u32> {
     version(tool)?.split_once("version ")?.1.split('.').next()?.parse().ok()
 }

@@ -22,3 +22,11 @@ pub fn typed(printed: char) -> Option<&'static str> {
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
+
+/// `a, b or c`, with `last` for the word before the last.
+pub fn listed(items: &[impl AsRef<str>], last: &str) -> String {
+    match items.iter().map(AsRef::as_ref).collect::<Vec<&str>>().split_last() {
+        Some((end, others @ [_, ..])) => format!("{} {last} {end}", others.join(", ")),
+        only => only.map_or(String::new(), |(end, _)| (*end).to_owned()),
+    }
+}

@@ -78,8 +78,8 @@ pub fn run(args: Args) -> Result<Answer> {
 
 impl Args {
     fn time(&self, input: &str) -> Result<Bench> {
-        let tuned = self.tuned.then(|| tuned_script(input)).transpose()?;
-        let Loaded { session, state, .. } = self.options.load_after(tuned, input)?;
+        let load = |options: &Options| options.load_after(self.tuned.then(|| tuned_script(input)).transpose()?, input);
+        let (Loaded { session, state, .. }, toolset) = self.tools.open(&self.options, &load)?;
         state.require_legal(self.options.allow_illegal)?;
         let rival = |name: &String| if name == "polly" { Rival::Polly } else { Rival::File(name.into()) };
         let options = BenchOptions {
@@ -88,7 +88,7 @@ impl Args {
             libraries: self.libraries.clone(),
             llvm_vectorizers: !self.no_llvm_vectorize,
             time_limit: self.time_limit,
-            toolset: self.tools.toolset(),
+            toolset,
         };
         with_progress(|progress| run::bench(&session, &state, &options, progress))
     }

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::base::diag::{Diagnostic, Result, Span, bail};
-use crate::base::files;
 use crate::base::input::{Input, RegionId};
+use crate::base::{files, toolchain, typography};
 use crate::explore::{Session, State, What};
 use crate::front::project::{self, Build, Project};
 use crate::script::{Command, Comments, ScriptFile, one_line};
@@ -41,9 +41,9 @@ pub struct Options {
     /// Take the region from this header of the input
     #[arg(long, value_name = "FILE")]
     header: Option<String>,
-    /// A parameter's value for drawing, verifying and timing
+    /// The value of a parameter or a scalar, for drawing, verifying and timing
     #[arg(short = 'p', value_name = "NAME=VALUE", value_parser = parameter)]
-    params: Vec<(String, i64)>,
+    params: Vec<(String, String)>,
     /// Take the region in this function
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
@@ -65,11 +65,16 @@ pub struct Options {
     /// Set by the commands that make code for another processor.
     #[arg(skip)]
     pub triple: Option<String>,
+    /// Set by `report --cc`.
+    #[arg(skip)]
+    pub cc: Option<String>,
 }
 
-fn parameter(text: &str) -> std::result::Result<(String, i64), String> {
+fn parameter(text: &str) -> std::result::Result<(String, String), String> {
     let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
-    let value = value.trim().parse().map_err(|_| format!("`{value}` is not a whole number that fits in 64 bits"))?;
+    let value: String =
+        value.trim().chars().map(|c| typography::typed(c).map_or(c.to_string(), String::from)).collect();
+    value.parse::<f64>().map_err(|_| format!("`{value}` is not a number"))?;
     Ok((name.trim().to_owned(), value))
 }
 
@@ -207,19 +212,40 @@ impl Options {
 
     /// A folder or a database; or one file, for all its loops.
     pub fn project(&self, name: &str) -> Result<Project> {
-        let for_one = [
-            ("--scop", self.scop.is_some()),
-            ("--line", self.line.is_some()),
-            ("--via", self.via.is_some()),
-            ("-p", !self.params.is_empty()),
-        ];
+        let for_one = [("--scop", self.scop.is_some()), ("--line", self.line.is_some()), ("--via", self.via.is_some())];
         if let Some((option, _)) = for_one.iter().find(|(_, is_given)| *is_given) {
             bail!("{option} is for one region, not for --all or a project");
         }
+        let options = Options { params: Vec::new(), ..self.clone() };
         match project::is_project(name) {
-            true => self.build()?.project(&self.without_build(name)?),
-            false => self.input(name).map(Project::of_file),
+            true => self.build()?.project(&options.without_build(name)?),
+            false => options.input(name).map(Project::of_file),
         }
+    }
+
+    /// An input with no more than the values of `-p`.
+    pub fn sizes(&self) -> Input {
+        let params = self.params.iter().filter_map(|(name, value)| Some((name.clone(), value.parse().ok()?))).collect();
+        let values = self.params.iter().filter(|(_, value)| value.parse::<i64>().is_err()).cloned().collect();
+        Input { params, values, ..Input::default() }
+    }
+
+    /// The same options for another region.
+    pub fn on_line(&self, line: u32) -> Options {
+        Options { line: Some(line), ..self.clone() }
+    }
+
+    pub fn chooses_loops(&self) -> bool {
+        self.scop.is_some() || self.line.is_some()
+    }
+
+    /// The words that run `--cc`, if that is a gcc.
+    fn gcc(&self) -> Result<Option<Vec<String>>> {
+        let Some(words) = self.cc.as_deref().map(toolchain::words).transpose()? else { return Ok(None) };
+        let Some(path) = words.first().and_then(toolchain::on_path) else {
+            bail!("--cc {}: there is no such program", words.join(" "))
+        };
+        Ok((!toolchain::is_clang(&path)).then_some(words))
     }
 
     pub fn names_a_header(&self) -> bool {
@@ -232,7 +258,8 @@ impl Options {
     }
 
     fn build(&self) -> Result<Build> {
-        Build::new(&self.flags, self.compile_commands.as_deref())
+        let build = Build::new(&self.flags, self.compile_commands.as_deref())?;
+        Ok(if self.cc.is_some() { build.by_clang() } else { build })
     }
 
     fn without_build(&self, name: &str) -> Result<Input> {
@@ -246,12 +273,12 @@ impl Options {
             flags: Vec::new(),
             machine: None,
             header: self.header.clone(),
-            params: self.params.clone(),
+            gcc: self.gcc()?,
             function: self.function.clone(),
             scop: self.scop.map(|position| position as usize),
             line: self.line,
             via_polly: self.via.is_some(),
-            recorded: None,
+            ..self.sizes()
         })
     }
 

@@ -4,14 +4,17 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use serde::Serialize;
+
 use super::verify::{progress_bar, seconds, with_progress};
-use super::{Answer, Common, Options, print, print_json};
+use super::{Answer, Common, Options, output, print, print_json, say};
 use crate::base::diag::{Diagnostic, Result, bail};
+use crate::base::input::Input;
 use crate::base::typography::counted;
 use crate::base::{limits, toolchain};
 use crate::front::project::{self, Project};
-use crate::review::{self, Fixes};
-use crate::survey::{self, Filter, Outcome, Profile, Reach, Settings, Survey};
+use crate::review::{self, Fixes, Promise, Review};
+use crate::survey::{self, Baseline, Filter, Outcome, Profile, Reach, Row, Settings, Survey};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,7 +26,25 @@ pub struct Args {
     /// Print Markdown, for a code review
     #[arg(long, conflicts_with = "json")]
     markdown: bool,
-    /// Also time each fix
+    /// Print the remedies as one diff, for `git apply`
+    #[arg(long, conflicts_with_all = ["json", "markdown", "no_fixes"])]
+    patch: bool,
+    /// Print SARIF 2.1.0, with the remedies as fixes
+    #[arg(long, conflicts_with_all = ["json", "markdown", "patch"])]
+    sarif: bool,
+    /// Exit with 1 if a loop is worse than in this earlier --json
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Let the patch rest on these promises
+    #[arg(long, value_name = "PROMISE", value_delimiter = ',')]
+    assume: Vec<Promise>,
+    /// The compiler that builds the code [default: the build's, or clang]
+    #[arg(long, value_name = "COMPILER")]
+    cc: Option<String>,
+    /// Also show every loop of each region, with its accesses and scripts
+    #[arg(long)]
+    detail: bool,
+    /// Also time each remedy
     #[arg(long, conflicts_with = "no_fixes")]
     measure: bool,
     /// Give verdicts only, which is much faster
@@ -92,46 +113,134 @@ impl Listing {
     }
 }
 
-pub fn run(args: Args) -> Result<Answer> {
+pub fn run(mut args: Args) -> Result<Answer> {
+    args.common.options.cc.clone_from(&args.cc);
     let Common { input, options } = &args.common;
-    let is_whole = args.all || args.listing.is_given() || project::is_project(input);
-    if (is_whole || args.clang.is_some()) && !options.scripts()?.commands().is_empty() {
-        bail!("--all, --clang and a project review the source as it is written, so they take no script");
+    let is_for_tools = args.patch || args.sarif || args.baseline.is_some();
+    let is_whole =
+        args.all || args.listing.is_given() || project::is_project(input) || is_for_tools && !options.chooses_loops();
+    if (is_whole || is_for_tools || args.clang.is_some()) && !options.scripts()?.commands().is_empty() {
+        let error =
+            Diagnostic::new("a project and these options review the source as it is written, so they take no script");
+        return Err(error.note("`scopex emit patch` gives a script's own patch"));
     }
-    let clang_flags = args.clang.as_deref().map(toolchain::words).transpose()?;
-    let fixes = if args.no_fixes { Fixes::Skipped } else { Fixes::Searched };
-    if is_whole {
-        return whole(
-            &args,
-            Settings { fixes, clang_flags: clang_flags.unwrap_or_default(), ..args.listing.settings()? },
-        );
-    }
-    let loaded = args.common.load()?;
-    let mut review = review::review(&loaded.session, &loaded.script, fixes)?;
-    if let Some(flags) = &clang_flags {
-        review::add_clang_remarks(&loaded.session, flags, &mut review)?;
-    }
-    if args.measure {
-        loaded.state.require_legal(false)?;
-        with_progress(|progress| review::measure(&loaded.session, &loaded.script, &mut review, progress))?;
-    }
-    match (args.json, args.markdown) {
-        (true, _) => print_json(&review),
-        (_, true) => print(&review.markdown()),
-        _ => print(&review.to_string()),
-    }?;
-    Ok((review.legal || args.common.options.allow_illegal).into())
+    let baseline = args.baseline.as_deref().map(Baseline::read).transpose()?;
+    let clang_flags = args.clang.as_deref().map(toolchain::words).transpose()?.unwrap_or_default();
+    let is_only_compared = args.baseline.is_some() && !args.json && !args.sarif && !args.patch;
+    let fixes = if args.no_fixes || is_only_compared { Fixes::Skipped } else { Fixes::Searched };
+    let settings = Settings { fixes, clang_flags, ..args.listing.settings()? };
+    if is_whole { whole(&args, settings, baseline) } else { region(&args, settings, baseline) }
 }
 
-fn whole(args: &Args, mut settings: Settings) -> Result<Answer> {
+fn region(args: &Args, settings: Settings, baseline: Option<Baseline>) -> Result<Answer> {
+    let loaded = args.common.load()?;
+    let (session, script) = (&loaded.session, &loaded.script);
+    let mut review = review::review(session, script, settings.fixes)?;
+    if args.clang.is_some() {
+        review::add_clang_remarks(session, &settings.clang_flags, &mut review)?;
+    }
+    let is_legal = review.legal || args.common.options.allow_illegal;
+    let source = session.opened().region().filter(|_| script.is_empty());
+    if args.measure && (source.is_none() || args.detail || args.json || args.markdown) {
+        loaded.state.require_legal(false)?;
+        with_progress(|progress| review::measure(session, script, &mut review, progress))?;
+    }
+    let Some(region) = source else {
+        if args.patch || args.sarif || baseline.is_some() {
+            session.region()?;
+        }
+        match (args.json, args.markdown) {
+            (true, _) => print_json(&review),
+            (_, true) => print(&review.markdown()),
+            _ => print(&review.to_string()),
+        }?;
+        return Ok(is_legal.into());
+    };
+    let span = region.program.source().span(&region.site().range);
+    let file = Input {
+        function: None,
+        scop: None,
+        line: None,
+        recorded: None,
+        params: Vec::new(),
+        values: Vec::new(),
+        ..session.input().clone()
+    };
+    let survey = survey_with_progress(
+        Project::of_file(file),
+        Settings { lines: Some(span.line..=span.end_line), ..settings },
+        &mut |_, _| {},
+    )?;
+    let mut outcome = args.outcome(&survey, &Filter::default(), baseline.as_ref());
+    // The region can do more for a loop than the loop by itself.
+    for row in &mut outcome.innermost {
+        let own =
+            review.loops.iter().find(|it| (it.loop_line, it.loop_column) == (row.line, row.column) && it.fix.is_some());
+        own.into_iter().for_each(|it| (row.fix, row.fix_effect) = (it.fix.clone(), it.fix_effect.clone()));
+    }
+    args.show(&outcome, |outcome| match (args.json, args.markdown) {
+        (true, _) => {
+            print_json(&OfRegion { review: &review, innermost: &outcome.innermost, regressions: &outcome.regressions })
+        }
+        (_, true) => print(&(review.markdown() + &outcome.markdown_remedies())),
+        _ if args.detail || args.clang.is_some() || outcome.innermost.is_empty() => {
+            print(&format!("{review}\n{}", survey::table(&outcome.innermost)))
+        }
+        _ => {
+            let closing =
+                outcome.problems().into_iter().chain([outcome.next_step().to_owned()]).collect::<Vec<_>>().join("\n");
+            print(&format!("{}\n{}{closing}\n", review.heading(), survey::table(&outcome.innermost)))
+        }
+    })
+}
+
+#[derive(Serialize)]
+struct OfRegion<'a> {
+    #[serde(flatten)]
+    review: &'a Review,
+    innermost: &'a [Row],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    regressions: &'a Option<Vec<survey::Regression>>,
+}
+
+impl Args {
+    fn outcome(&self, survey: &Survey, filter: &Filter, baseline: Option<&Baseline>) -> Outcome {
+        let mut outcome = Outcome::of(survey, filter);
+        baseline.into_iter().for_each(|baseline| outcome.compare(survey, baseline));
+        if self.measure {
+            with_progress(|progress| outcome.measure(survey, &self.common.options.sizes(), progress));
+        }
+        outcome
+    }
+
+    /// Prints the patch or the SARIF, or else what `otherwise` does.
+    fn show(&self, outcome: &Outcome, otherwise: impl FnOnce(&Outcome) -> Result<()>) -> Result<Answer> {
+        if self.patch {
+            let (diff, notes) = outcome.patch(&self.assume)?;
+            outcome.problems().iter().chain(&notes).for_each(|note| say(&format!("note: {note}")));
+            diff.is_empty().then(|| say("note: there is nothing to change"));
+            output(None, &diff)?;
+        } else if self.sarif {
+            print_json(&outcome.sarif(&self.assume))?;
+        } else {
+            otherwise(outcome)?;
+        }
+        Ok(outcome.regressions.as_ref().is_none_or(Vec::is_empty).into())
+    }
+}
+
+fn whole(args: &Args, mut settings: Settings, baseline: Option<Baseline>) -> Result<Answer> {
     let Common { input, options } = &args.common;
-    if args.measure {
-        bail!("--measure is for one region, not for --all or a project");
+    if !args.measure && options.sizes() != Input::default() {
+        bail!("-p is for one region, or for --measure");
     }
     let (project, is_file, filter) = (options.project(input)?, !project::is_project(input), settings.filter.clone());
-    settings.regions = is_file && !args.no_fixes && !args.listing.is_given() && !options.names_a_header();
+    let shows_regions = args.json || args.markdown || args.detail;
+    settings.regions =
+        is_file && shows_regions && !args.no_fixes && !args.listing.is_given() && !options.names_a_header();
     // Plain text in the order of the files is printed as each is finished.
-    let streams = !args.json && !args.markdown && settings.profile.is_none() && !is_file;
+    let is_plain = !(args.json || args.markdown || args.patch || args.sarif || args.measure);
+    let streams = is_plain && settings.profile.is_none() && !is_file;
     let (mut files, mut printed, mut written) = (0, 0, Ok(()));
     let survey = survey_with_progress(project, settings, &mut |survey, bar| {
         while let Some(mut rows) = survey.rows_of(files).filter(|_| streams && written.is_ok()) {
@@ -141,7 +250,7 @@ fn whole(args: &Args, mut settings: Settings) -> Result<Answer> {
         }
     })?;
     written?;
-    let outcome = Outcome::of(&survey, &filter);
+    let outcome = args.outcome(&survey, &filter, baseline.as_ref());
     if let Some(failure) = outcome.total_failure() {
         let others = survey.project.units.len() - 1;
         let note = (others > 0).then(|| format!("{} could not be read either", counted(others, "other file")));
@@ -150,12 +259,11 @@ fn whole(args: &Args, mut settings: Settings) -> Result<Answer> {
     if let Some(choice) = options.narrowing().filter(|_| survey.loops_found() == 0) {
         bail!("{input} has no loop in {choice}");
     }
-    match (args.json, args.markdown) {
-        (true, _) => print_json(&outcome),
+    args.show(&outcome, |outcome| match (args.json, args.markdown) {
+        (true, _) => print_json(outcome),
         (_, true) => print(&outcome.markdown()),
         _ => print(&outcome.text(printed)),
-    }?;
-    Ok(Answer::Yes)
+    })
 }
 
 fn survey_with_progress(

@@ -1,10 +1,15 @@
 //! `scopex verify`
 
+use std::path::PathBuf;
+
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{Answer, Common, print, print_json};
-use crate::base::diag::{Result, printable};
+use super::options::Loaded;
+use super::{Answer, Common, Options, print, print_json};
+use crate::base::diag::{Result, bail, printable};
+use crate::base::{files, patch};
 use crate::run::{self, BackEnd, Progress, Toolset, VerifyOptions};
+use crate::script::Command;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,11 +36,27 @@ pub struct Tools {
     /// Build the C with this compiler [default: clang]
     #[arg(long, value_name = "COMPILER")]
     cc: Option<String>,
+    /// Run your own edit of the file in place of a schedule
+    #[arg(long, value_name = "FILE")]
+    with: Option<PathBuf>,
 }
 
 impl Tools {
-    pub fn toolset(&self) -> Toolset {
-        Toolset { back_end: self.back_end, cc: self.cc.clone() }
+    /// Opens `name` through `load`. If no region is chosen, an edit chooses the one that it is in.
+    pub fn open(&self, options: &Options, load: &dyn Fn(&Options) -> Result<Loaded>) -> Result<(Loaded, Toolset)> {
+        let (mut loaded, toolset) =
+            (load(options)?, Toolset { back_end: self.back_end, cc: self.cc.clone(), edit: None });
+        let Some(path) = &self.with else { return Ok((loaded, toolset)) };
+        if !loaded.script.iter().all(|command| matches!(command, Command::FastMath { .. })) {
+            bail!("--with runs an edit in place of a schedule, so it takes no step but `fastmath on`");
+        }
+        let region = loaded.session.region()?;
+        let (source, edited) = (region.program.source(), files::read(path)?);
+        let edits = patch::edits_between(&source.bytes[source.own.clone()], &edited);
+        if let Some(line) = region.loops_to_hold(&edits).filter(|_| !options.chooses_loops()) {
+            loaded = load(&options.on_line(line)).unwrap_or(loaded);
+        }
+        Ok((loaded, Toolset { edit: Some(edits), ..toolset }))
     }
 }
 
@@ -64,14 +85,14 @@ pub(super) fn with_progress<T>(job: impl FnOnce(&mut dyn FnMut(Progress)) -> T) 
 }
 
 pub fn run(args: Args) -> Result<Answer> {
-    let loaded = args.common.load()?;
+    let (loaded, toolset) = args.tools.open(&args.common.options, &|options| options.load(&args.common.input))?;
     if let Err(refusal) = loaded.require_legal() {
         if args.json {
             print_json(&serde_json::json!({"equal": null, "legal": false, "notes": [refusal.message]}))?;
         }
         return Err(refusal);
     }
-    let options = VerifyOptions { seed: args.seed, time_limit: args.time_limit, toolset: args.tools.toolset() };
+    let options = VerifyOptions { seed: args.seed, time_limit: args.time_limit, toolset };
     let result = with_progress(|progress| run::verify(&loaded.session, &loaded.state, &options, progress))?;
     if args.json { print_json(&result) } else { print(&result.to_string()) }?;
     Ok((result.equal && result.legal).into())

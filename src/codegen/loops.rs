@@ -85,7 +85,23 @@ pub fn generate(program: &Program, cache: &NestCache) -> Result<Vec<Node>> {
             schedule.leaves.push(leaf.clone());
         }
     }
-    let (reserved, context) = (reserved_names(&program.scop), useful_context(&program.scop)?);
+    nests(&schedule, &program.loops, &reserved_names(&program.scop), &useful_context(&program.scop)?, cache)
+}
+
+/// Plain serial loops for a schedule by itself.
+pub fn plain_loops(schedule: &Schedule, context: &Set) -> Result<Vec<Node>> {
+    let loops: Vec<_> = schedule.sites().iter().map(|site| schedule.at(site).clone()).collect();
+    nests(schedule, &loops, &[], context, &NestCache::default())
+}
+
+/// `loops` has each loop by its id.
+fn nests(
+    schedule: &Schedule,
+    loops: &[model::Loop],
+    reserved: &[String],
+    context: &Set,
+    cache: &NestCache,
+) -> Result<Vec<Node>> {
     let mut nodes = Vec::new();
     for nest in schedule.tree() {
         // Names count from the nest's own start, so that a change elsewhere leaves its key alone.
@@ -98,16 +114,16 @@ pub fn generate(program: &Program, cache: &NestCache) -> Result<Vec<Node>> {
         }
         let tuple = |leaf: usize| format!("L{}", leaf - nest.leaves().start);
         let mark = |site: &Site| ids.iter().position(|id| *id == schedule.at(site).id).unwrap_or_default().to_string();
-        let ways: [&dyn Fn(&Site) -> bool; 3] = [&|site| is_atomic(&schedule, site), &|_| false, &|_| true];
+        let ways: [&dyn Fn(&Site) -> bool; 3] = [&|site| is_atomic(schedule, site), &|_| false, &|_| true];
         // Where isl fails on one way, as its coalescing does on a few strided unions, another may work.
         let attempt = |atomic| {
-            let outcome = cache.generate(&tree(&schedule, &nest, &tuple, &mark, atomic), &context).transpose();
+            let outcome = cache.generate(&tree(schedule, &nest, &tuple, &mark, atomic), context).transpose();
             outcome.filter(|outcome| outcome.as_ref().err().is_none_or(|error| error.severity == Severity::OverBudget))
         };
         let Some(generated) = ways.into_iter().find_map(attempt).transpose()? else {
             bail!("isl finds no loops that run exactly this schedule's instances; a schedule in fewer pieces may work");
         };
-        let mut reader = Reader { program, leaves, ids: &ids, reserved: &reserved, path: Vec::new() };
+        let mut reader = Reader { loops, leaves, ids: &ids, reserved, path: Vec::new() };
         nodes.extend(reader.nodes(&generated, None));
     }
     Ok(nodes)
@@ -151,7 +167,7 @@ fn reserved_names(scop: &Scop) -> Vec<String> {
 }
 
 struct Reader<'a> {
-    program: &'a Program,
+    loops: &'a [model::Loop],
     leaves: &'a [model::Leaf],
     ids: &'a [usize],
     reserved: &'a [String],
@@ -191,7 +207,7 @@ impl Reader<'_> {
                     read.push(Node::new(NodeKind::Call(Call::new(statement, args))));
                 }
                 IslNode::For { first, last, step, body } => {
-                    let level = marked.map(|id| &self.program.loops[id]);
+                    let level = marked.map(|id| &self.loops[id]);
                     let descending = level.is_some_and(|level| level.descending);
                     let free = |name: &String| {
                         !self.reserved.contains(name) && self.path.iter().all(|(outer, _)| outer != name)

@@ -15,9 +15,9 @@ mod validate;
 use std::rc::Rc;
 
 pub use listing::{Listing, NamedBounds};
-pub use loops::{NestCache, schedule_yaml};
-pub use rewrite::{any, calls};
-pub use stride::{Stride, interleaved_stores, stride};
+pub use loops::{NestCache, plain_loops, schedule_yaml};
+pub use rewrite::{any, calls, substitute};
+pub use stride::{Stride, interleaved_stores, stride, stride_of};
 pub use tree::{Ast, Call, Cell, For, Node, NodeKind, Vector};
 
 use crate::base::diag::Result;

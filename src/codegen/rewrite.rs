@@ -4,14 +4,7 @@ use super::tree::{Call, For, Node, NodeKind};
 use crate::poly::{Affine, Compare, Cond, Rounding, Var};
 
 impl For {
-    pub(super) fn serial(
-        name: String,
-        origin: Option<usize>,
-        first: Affine,
-        last: Affine,
-        step: i64,
-        body: Vec<Node>,
-    ) -> For {
+    pub fn serial(name: String, origin: Option<usize>, first: Affine, last: Affine, step: i64, body: Vec<Node>) -> For {
         For {
             name,
             origin,

@@ -1,7 +1,7 @@
 //! How an access moves from one iteration to the next. The review and the back end share this.
 
 use super::tree::{Call, NodeKind, Vector};
-use crate::model::{Access, Binary, Expr, ExprKind, Scop, Statement, Subscript, Sum};
+use crate::model::{Access, Array, Binary, Expr, ExprKind, Scop, Statement, Subscript, Sum};
 use crate::poly::{Affine, Atom, Var};
 
 /// Up to this stride, one wide access and a shuffle serve all lanes.
@@ -41,13 +41,20 @@ struct Along<'a> {
 
 pub fn stride(scop: &Scop, statement: &Statement, access: &Access, args: &[Affine], var: Var) -> Stride {
     let along = Along { scop, statement, args, var };
-    let mut elements = Some(0i64);
-    let mut moves = false;
-    for (at, (subscript, extent)) in access.subscripts.iter().zip(&scop.arrays[access.array].dims).enumerate() {
-        let Some(slope) = along.slope(&subscript.as_sum()) else {
-            let is_ring = !moves && at + 1 == access.subscripts.len() && along.wraps(&subscript.as_sum());
-            return if is_ring { Stride::Wrapping } else { Stride::Unknown };
-        };
+    let slopes: Vec<Option<i64>> = access.subscripts.iter().map(|subscript| along.slope(&subscript.as_sum())).collect();
+    match (slopes.split_last(), access.subscripts.last()) {
+        (Some((None, rows)), Some(last)) if rows.iter().all(|it| *it == Some(0)) && along.wraps(&last.as_sum()) => {
+            Stride::Wrapping
+        }
+        _ => stride_of(&scop.arrays[access.array], slopes.into_iter()),
+    }
+}
+
+/// The stride, from how far each subscript moves.
+pub fn stride_of(array: &Array, slopes: impl Iterator<Item = Option<i64>>) -> Stride {
+    let (mut elements, mut moves) = (Some(0i64), false);
+    for (slope, extent) in slopes.zip(&array.dims) {
+        let Some(slope) = slope else { return Stride::Unknown };
         let row = if moves { extent.as_ref().and_then(Affine::as_constant) } else { Some(0) };
         elements = elements.zip(row).and_then(|(rows, row)| rows.checked_mul(row)?.checked_add(slope));
         moves |= slope != 0;

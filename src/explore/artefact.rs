@@ -3,10 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Session, State};
-use crate::base::diag::{Result, bail};
+use crate::base::diag::{Diagnostic, Result, bail};
+use crate::base::patch;
 use crate::emit::llvm;
-use crate::emit::source::{Purpose, Replacement, rewrite};
+use crate::emit::source::{Order, Purpose, Rewrite, Settings};
 use crate::exchange;
+use crate::front::Region;
 use crate::script::Comments;
 use crate::{codegen, poly};
 
@@ -16,6 +18,8 @@ pub enum What {
     Ast,
     /// The input file, its region replaced by the generated loops
     C,
+    /// The same as a unified diff, for `git apply`
+    Patch,
     /// An LLVM module that defines the region as one function
     Ir,
     /// The input file, its region replaced by a call to that function
@@ -34,6 +38,9 @@ pub enum What {
     Openscop,
 }
 
+const UNCHANGED: &str =
+    "the source needs no change: its loops have this order, and a compiler can vectorize them as they are written";
+
 pub struct Artefact {
     pub bytes: Vec<u8>,
     /// What the format cannot hold, or the code does not do as asked.
@@ -41,10 +48,46 @@ pub struct Artefact {
 }
 
 impl Session {
+    /// The region of the C or C++ file that is open.
+    pub fn region(&self) -> Result<&Region> {
+        let lacks = || {
+            format!(
+                "{} has no C source to put the loops in; `emit ast` and `emit ir` work on any input",
+                self.opened().name
+            )
+        };
+        self.opened().region().ok_or_else(|| Diagnostic::new(lacks()))
+    }
+
+    pub fn settings(&self, purpose: Purpose) -> Result<Settings> {
+        Ok(Settings::of(self.region()?, self.input(), purpose))
+    }
+
+    /// The least change to the file that runs its region in the order of `state`.
+    pub fn rewritten(&self, state: &State, settings: Settings) -> Result<Rewrite> {
+        let (region, ast) = (self.region()?, state.ast()?);
+        let as_edits =
+            |state: &State| Order { region, plan: state.plan(), judgement: &state.judgement(), settings }.as_edits();
+        if let Some(rewrite) = as_edits(state) {
+            return Ok(rewrite);
+        }
+        let Some(threaded) = self.with_the_sources_threads(state)? else {
+            return Order { region, plan: state.plan(), judgement: &state.judgement(), settings }.as_loops(&ast);
+        };
+        let order = Order { region, plan: threaded.plan(), judgement: &threaded.judgement(), settings };
+        order.as_edits().map_or_else(|| order.as_loops(&*threaded.ast()?), Ok)
+    }
+
+    /// The file with a call in its region's place.
+    pub fn with_call(&self, state: &State, purpose: Purpose) -> Result<Rewrite> {
+        let settings = self.settings(purpose)?;
+        Order { region: self.region()?, plan: state.plan(), judgement: &state.judgement(), settings }
+            .as_call(&*state.ast()?)
+    }
     /// Whether an illegal schedule may leave the tool is the caller's decision.
     pub fn artefact(&self, state: &State, what: What, options: &llvm::Options) -> Result<Artefact> {
         let opened = self.opened();
-        let is_code = matches!(what, What::C | What::Caller | What::Ir | What::Asm | What::Obj);
+        let is_code = matches!(what, What::Caller | What::Ir | What::Asm | What::Obj);
         if let (What::Caller | What::Asm | What::Obj, Some(first)) = (what, state.scop().unmodelled.first()) {
             bail!("S{} is opaque, so only `emit c` can give code that runs: {}", first.statement, first.why);
         }
@@ -54,22 +97,17 @@ impl Session {
         let mut notes = Vec::new();
         let bytes = match what {
             What::Ast => state.listing()?.text().into(),
-            What::C | What::Caller => {
-                let Some(region) = opened.region() else {
-                    bail!(
-                        "{} has no C source to put the loops in; `emit ast` and `emit ir` work on any input",
-                        opened.name
-                    );
+            What::C | What::Patch | What::Caller => {
+                let (region, mut rewritten) = match (what, &threaded) {
+                    (What::Caller, Err(refusal)) => return Err(refusal.clone()),
+                    (What::Caller, _) => (self.region()?, self.with_call(state, Purpose::ForTheUser)?),
+                    _ => (self.region()?, self.rewritten(state, self.settings(Purpose::ForTheUser)?)?),
                 };
-                if let Err(refusal) = &threaded {
-                    let source = region.program.source();
-                    let unchanged = Artefact { bytes: source.bytes[source.own.clone()].to_vec(), notes };
-                    return if what == What::C && state.length() == 0 { Ok(unchanged) } else { Err(refusal.clone()) };
-                }
-                let replacement = if what == What::C { Replacement::Loops } else { Replacement::Call };
-                let mut rewritten = rewrite(region, &*state.ast()?, replacement, Purpose::ForTheUser)?;
                 notes = std::mem::take(&mut rewritten.notes);
-                rewritten.file(region)
+                let (source, file) = (region.program.source(), rewritten.file(region));
+                let is_unchanged = state.length() > 0 && file == source.bytes[source.own.clone()];
+                notes.extend(is_unchanged.then(|| UNCHANGED.to_owned()));
+                if what == What::Patch { patch::unified(&source.name, source.as_on_disk()?, &file) } else { file }
             }
             What::Ir => llvm::ir(&*state.ast()?, options)?.text.into(),
             What::Asm => llvm::assembly(&*state.ast()?, &optimised)?.text.into(),
@@ -89,7 +127,7 @@ impl Session {
                 written.text.into()
             }
         };
-        if matches!(what, What::Ast | What::C | What::Ir | What::Asm | What::Obj) {
+        if matches!(what, What::Ast | What::Ir | What::Asm | What::Obj) {
             notes.extend(state.ast()?.kept_serial.iter().map(|(_, reason)| reason.clone()));
         }
         Ok(Artefact { bytes, notes })

@@ -20,6 +20,7 @@ use crate::emit::llvm::host_vector_bits;
 use crate::exchange::described::Source;
 use crate::exchange::{self, Opened};
 use crate::legality::{Analysis, Verdict};
+use crate::model::{Scop, Storage};
 use crate::polly::{self, Via};
 use crate::poly::budget_of;
 use crate::script::{Command, FastMath, suggest};
@@ -42,7 +43,7 @@ pub struct Session {
 }
 
 /// The source's order, with the vectors and the freedom in arithmetic that the input's build has.
-pub fn starting_plan(scop: Rc<crate::model::Scop>, input: &Input) -> Plan {
+pub fn starting_plan(scop: Rc<Scop>, input: &Input) -> Plan {
     let Some(machine) = &input.machine else { return Plan::new(scop, host_vector_bits()) };
     let granted = machine.fastmath.iter().filter_map(|name| FastMath::named(name));
     let fastmath = granted.fold(FastMath::default(), |all, flag| all.switched(flag, true));
@@ -50,7 +51,17 @@ pub fn starting_plan(scop: Rc<crate::model::Scop>, input: &Input) -> Plan {
     Plan { fastmath: fastmath.switched(FastMath::NO_ERRNO, lifts_errno), ..Plan::new(scop, machine.vector_bits) }
 }
 
+/// What `-p` can give a value: the parameters and the scalars from outside, or only those of floating point.
+fn settable(scop: &Scop, only_floats: bool) -> Vec<String> {
+    let scalars = scop.arrays.iter().filter(|it| it.dims.is_empty() && it.storage == Storage::External);
+    let scalars = scalars.filter(|it| !only_floats || it.element.is_float()).map(|it| it.name.clone());
+    scop.params.iter().filter(|_| !only_floats).map(|param| param.name.clone()).chain(scalars).collect()
+}
+
 impl Session {
+    pub fn takes_a_value(&self, name: &str) -> bool {
+        settable(&self.opened.scop, false).iter().any(|known| known == name)
+    }
     pub fn open(input: &Input) -> Result<Session> {
         let (name, bytes) = exchange::load(input)?;
         let text = files::text(&bytes);
@@ -63,10 +74,18 @@ impl Session {
     }
 
     pub fn of(input: &Input, opened: Opened) -> Result<Session> {
-        let names: Vec<String> = opened.scop.params.iter().map(|param| param.name.clone()).collect();
+        let (names, floats) = (settable(&opened.scop, false), settable(&opened.scop, true));
         if let Some((unknown, _)) = input.params.iter().find(|(name, _)| !names.contains(name)) {
             let error = Diagnostic::new(format!("-p {unknown}: the region has no such parameter"));
             return Err(error.note(suggest(unknown, "parameters", &names)));
+        }
+        if let Some((name, value)) = input.values.iter().find(|(name, _)| !floats.contains(name)) {
+            let why = if names.contains(name) {
+                format!("`{value}` is not a whole number that fits in 64 bits")
+            } else {
+                "the region has no such parameter".to_owned()
+            };
+            return Err(Diagnostic::new(format!("-p {name}: {why}")));
         }
         let mut plan = starting_plan(opened.scop.clone(), input);
         if let Some(start) = &opened.start {

@@ -33,6 +33,8 @@ use crate::base::files;
 use crate::base::input::{Input, Listed, RegionId};
 use crate::poly;
 
+const CODE_KEPT: usize = 400;
+
 /// A file that has been parsed, for any number of its regions.
 pub struct File {
     program: Rc<Program>,
@@ -44,6 +46,9 @@ pub struct InnermostLoop {
     pub function: String,
     /// In the file as it is on disk, whatever `#line` says.
     pub span: Span,
+    pub offset: usize,
+    /// Its start, without comments and spaces, by which it is known again when lines have moved.
+    pub code: String,
     place: site::Bookmark,
 }
 
@@ -116,6 +121,12 @@ impl File {
         let found = sites.into_iter().map(|site| InnermostLoop {
             function: site.function.name.clone(),
             span: self.source().span(&site.statements[0].range),
+            offset: site.statements[0].range.start,
+            code: String::from_utf8_lossy(&self.source().code()[site.statements[0].range.clone()])
+                .chars()
+                .filter(|c| !c.is_whitespace())
+                .take(CODE_KEPT)
+                .collect(),
             place: site.bookmark(),
         });
         found.collect()
@@ -128,6 +139,49 @@ impl File {
             Some((obstacle, why)) => Unmodelled { obstacle: Some(obstacle), why },
             None => Unmodelled { obstacle: None, why },
         })
+    }
+
+    pub fn is_header(&self) -> bool {
+        self.program.is_header
+    }
+
+    /// What opens the loop, and then each loop around it.
+    pub fn loops_around(&self, found: &InnermostLoop) -> Vec<RegionId> {
+        let site = found.place.site(&self.program);
+        let loops = site::around::Around::body(&self.program, site.function).loops();
+        let around = loops.iter().rev().filter(|it| it.range().contains(&site.statements[0].range.start));
+        around.map_while(|it| it.site().ok()).map(|site| regions::alone(site).id).collect()
+    }
+
+    /// Edits that empty the functions which cannot matter to how those at `offsets` are compiled. Lines stay.
+    pub fn without_other_functions(&self, offsets: &[usize]) -> Vec<source::Edit> {
+        let (program, source) = (&*self.program, self.source());
+        let own = || program.functions.iter().filter(|it| it.start.is_some());
+        let mut kept: Vec<&syntax::Function> =
+            own().filter(|it| offsets.iter().any(|at| it.body.range.contains(at))).collect();
+        // A static function is compiled only for its callers.
+        let mut next = 0;
+        while let Some(function) = kept.get(next).copied() {
+            let calls = |it: &&syntax::Function| function.is_static && it.calls(&[&function.name]);
+            let callers: Vec<_> =
+                own().filter(calls).filter(|it| kept.iter().all(|known| known.name != it.name)).collect();
+            if function.is_static && callers.is_empty() && next == 0 || program.is_cpp || program.is_header {
+                return Vec::new();
+            }
+            kept.extend(callers);
+            next += 1;
+        }
+        let kept = program.functions_named_by(kept.iter().map(|it| &*it.name));
+        let idle = own().filter(|it| !kept.contains(&*it.name) && !program.borders_on_macro(&it.body.range));
+        idle.map(|it| it.body.range.start + 1..it.body.range.end - 1)
+            .map(|range| source::Edit { text: source.without_code(&range), range })
+            .collect()
+    }
+
+    /// Each call that has a constant among its arguments: the function, and the arguments that are constants.
+    pub fn constant_calls(&self) -> Vec<(String, Vec<Option<i64>>)> {
+        let calls = extract::calls(&self.program).filter(|(_, values)| values.iter().any(Option::is_some));
+        calls.map(|(name, values)| (name.to_owned(), values)).collect()
     }
 
     pub fn list(&self, input: &Input) -> Result<Vec<Listed>> {
@@ -225,6 +279,29 @@ fn serial_only(site: &Site, model: &Model) -> Option<String> {
 impl Region {
     pub fn site(&self) -> Site<'_> {
         self.place.site(&self.program)
+    }
+
+    pub fn file(&self) -> File {
+        File { program: self.program.clone() }
+    }
+
+    /// If the edits leave it alone and change another loop, the line on which the outermost such loop starts.
+    pub fn loops_to_hold(&self, edits: &[source::Edit]) -> Option<u32> {
+        let source = self.program.source();
+        let is_touched = |range: &std::ops::Range<usize>| {
+            let lines = source.line_start(range.start)..source.next_line(range.end.saturating_sub(1));
+            edits.iter().any(|edit| lines.contains(&(edit.range.start + source.own.start)))
+        };
+        let loops = self
+            .program
+            .functions
+            .iter()
+            .filter(|it| it.start.is_some())
+            .flat_map(|it| it.parts().filter_map(syntax::Part::stmt));
+        let changed = loops
+            .filter(|stmt| stmt.as_loop().is_some() && is_touched(&stmt.range))
+            .min_by_key(|stmt| stmt.range.start);
+        changed.filter(|_| !is_touched(&self.site().range)).map(|stmt| source.line(stmt.range.start))
     }
 
     /// Why it can only be reviewed.

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use crate::base::diag::{Diagnostic, Span};
+use crate::base::diag::{Diagnostic, Result, Span, bail};
+pub use crate::base::patch::Edit;
+use crate::base::{files, patch};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
@@ -18,13 +20,6 @@ pub struct Source {
     pub directives: Vec<Directive>,
     /// What `#if` leaves out.
     pub skipped: Vec<Range<usize>>,
-}
-
-/// Bytes to put in the place of a stretch of a file.
-#[derive(Clone)]
-pub struct Edit {
-    pub range: Range<usize>,
-    pub text: Vec<u8>,
 }
 
 /// The identifiers and numbers in some code.
@@ -69,17 +64,24 @@ fn run_length(rest: &[u8], closing: Option<u8>) -> usize {
     at.min(rest.len())
 }
 
+/// The length of the comment that `rest` starts with.
+fn comment_length(rest: &[u8]) -> Option<usize> {
+    match rest {
+        [b'/', b'*', inside @ ..] => {
+            Some(inside.windows(2).position(|pair| pair == b"*/").map_or(rest.len(), |end| end + 4))
+        }
+        [b'/', b'/', ..] => Some(run_length(rest, None)),
+        _ => None,
+    }
+}
+
 fn code_of(bytes: &[u8]) -> Vec<u8> {
     let mut code = bytes.to_vec();
     let mut at = 0;
     while at < bytes.len() {
         let rest = &bytes[at..];
         let (blank, skipped) = match rest {
-            [b'/', b'*', inside @ ..] => {
-                let length = inside.windows(2).position(|pair| pair == b"*/").map_or(rest.len(), |end| end + 4);
-                (0..length, length)
-            }
-            [b'/', b'/', ..] => (0..run_length(rest, None), run_length(rest, None)),
+            [b'/', ..] => comment_length(rest).map_or((0..0, 1), |length| (0..length, length)),
             [quote @ (b'"' | b'\''), ..] => (1..run_length(rest, Some(*quote)), run_length(rest, Some(*quote)) + 1),
             _ if at == 0 && rest.starts_with(BYTE_ORDER_MARK) => (0..3, 3),
             [b'\\', ..] => continuation(rest).map_or((0..0, 1), |length| (0..length, length)),
@@ -208,6 +210,30 @@ impl Source {
             .map(|text| if whole(text) { text.trim_ascii() } else { &[] })
     }
 
+    /// The comments that start in a stretch of code that holds no string.
+    pub fn comments_in(&self, range: &Range<usize>) -> Vec<Range<usize>> {
+        let (mut comments, mut at) = (Vec::new(), range.start);
+        while at < range.end {
+            let length = comment_length(&self.bytes[at..]).filter(|_| self.code[at] == b' ');
+            comments.extend(length.map(|length| at..at + length));
+            at += length.unwrap_or(1);
+        }
+        comments
+    }
+
+    /// As [`Source::edited`], without the indentation of its first line of code, and with plain line ends.
+    pub fn unindented(&self, range: &Range<usize>, edits: Vec<Edit>) -> Vec<u8> {
+        let first = self.directives_in(range).iter().fold(range.start, |at, it| match self.next_code(at) {
+            Some((next, _)) if next == it.range.start => it.range.end,
+            _ => at,
+        });
+        let is_comment = comment_length(&self.bytes[range.start..]).is_some();
+        let indent = self.indent(self.next_code(first).filter(|_| !is_comment).map_or(range.start, |(at, _)| at));
+        let text = self.edited(range, edits);
+        let lines = text.split(|byte| *byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line));
+        lines.map(|line| line.strip_prefix(indent).unwrap_or(line)).collect::<Vec<_>>().join(&b'\n')
+    }
+
     /// The code on one line; none if a directive or a quote would make that misleading.
     pub fn one_line(&self, range: &Range<usize>) -> Option<String> {
         let text = String::from_utf8_lossy(&self.code[range.clone()]);
@@ -231,17 +257,20 @@ impl Source {
     }
 
     /// `range` with each edit's stretch replaced. No two overlap.
-    pub fn edited(&self, range: &Range<usize>, mut edits: Vec<Edit>) -> Vec<u8> {
-        edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
-        let mut text = Vec::new();
-        let mut at = range.start;
-        for edit in edits {
-            text.extend(&self.bytes[at..edit.range.start]);
-            text.extend(edit.text);
-            at = edit.range.end;
+    pub fn edited(&self, range: &Range<usize>, edits: Vec<Edit>) -> Vec<u8> {
+        patch::edited(&self.bytes, range, edits)
+    }
+
+    /// The user's own bytes, unless the file holds others by now, so that no patch would fit it.
+    pub fn as_on_disk(&self) -> Result<&[u8]> {
+        let (own, path) = (&self.bytes[self.own.clone()], std::path::Path::new(&self.name));
+        match path.is_file().then(|| files::read(path)).transpose()? {
+            Some(now) if now.contains(&0) => {
+                bail!("{} is not in an encoding that compilers or patches take; save it as UTF-8", self.name)
+            }
+            Some(now) if now != own => bail!("{} has changed since it was read, so it is left as it is", self.name),
+            _ => Ok(own),
         }
-        text.extend(&self.bytes[at..range.end]);
-        text
     }
 
     /// Generated text with the file's own line ends.

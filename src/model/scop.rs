@@ -1,5 +1,7 @@
 //! A static-control region: its parameters, arrays, statements and original order.
 
+use std::collections::BTreeSet;
+
 use super::body::{Action, Binary, Body, Expr, ExprKind, Type};
 use super::schedule::Schedule;
 use crate::base::diag::{Diagnostic, Result, Span};
@@ -285,6 +287,43 @@ impl Array {
 }
 
 impl Statement {
+    /// The accesses that a condition on data guards.
+    pub fn conditional_accesses(&self) -> BTreeSet<usize> {
+        fn loads(expr: &Expr, guarded: bool, into: &mut BTreeSet<usize>) {
+            let decides = matches!(expr.kind, ExprKind::Select(..) | ExprKind::And(..) | ExprKind::Or(..));
+            if let (ExprKind::Load(access), true) = (&expr.kind, guarded) {
+                into.insert(*access);
+            }
+            for (at, operand) in expr.operands().into_iter().enumerate() {
+                loads(operand, guarded || (decides && at > 0), into);
+            }
+        }
+        fn visit(actions: &[Action], guarded: bool, into: &mut BTreeSet<usize>) {
+            for action in actions {
+                loads(action.expr(), guarded, into);
+                match action {
+                    Action::Assign { target, .. } => into.extend(guarded.then_some(*target)),
+                    Action::If { then, otherwise, .. } => {
+                        [then, otherwise].iter().for_each(|arm| visit(arm, true, into))
+                    }
+                }
+            }
+        }
+        let mut found = BTreeSet::new();
+        if let Body::Actions(actions) = &self.body {
+            visit(actions, false, &mut found);
+        }
+        // The loads in a subscript are earlier accesses.
+        for (at, access) in self.accesses.iter().enumerate().rev() {
+            for subscript in &access.subscripts {
+                if let Subscript::Data(expr) = subscript {
+                    loads(expr, found.contains(&at), &mut found);
+                }
+            }
+        }
+        found
+    }
+
     /// A test, and the outcome without which the statement changes nothing.
     pub fn only_acts_if(&self) -> Option<(&Expr, bool)> {
         match self.body.actions() {

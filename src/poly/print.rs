@@ -83,6 +83,14 @@ impl Atom {
         let extreme = |name: &str, all: &[Affine]| {
             let shown = all.iter().map(show);
             match syntax {
+                Syntax::C if all.len() == 2 && all.iter().all(Affine::is_linear) => {
+                    format!(
+                        "({0} {2} {1} ? {0} : {1})",
+                        show(&all[0]),
+                        show(&all[1]),
+                        if name == "min" { '<' } else { '>' }
+                    )
+                }
                 Syntax::C => {
                     let call = |a, b| format!("SCOPEX_{}({a}, {b})", name.to_uppercase());
                     shown.reduce(call).unwrap_or_default()

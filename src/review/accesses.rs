@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{AccessReview, Built};
 use crate::codegen::{Ast, For, Node, NodeKind, Stride, calls, interleaved_stores, stride};
 use crate::emit::llvm;
-use crate::model::{Access, AccessKind, Action, Body, Expr, ExprKind, Scop, Statement, Subscript, statement_name};
+use crate::model::{Access, AccessKind, Body, Expr, ExprKind, Scop, Subscript, statement_name};
 use crate::poly::{Affine, Var};
 
 /// One access of a statement of the input, as the lanes of a loop would make it.
@@ -70,13 +70,18 @@ pub fn along(ast: &Ast, id: usize) -> Vec<Moving<'_>> {
             let Some(origin) = ast.origins[call.statement] else { continue };
             let statement = &ast.scop.statements[call.statement];
             let args: Vec<Affine> = call.args.iter().map(|arg| arg.substitute(&in_lanes)).collect();
-            let conditional = conditional_accesses(statement);
+            let conditional = statement.conditional_accesses();
             for (at, access) in statement.accesses.iter().enumerate() {
                 let same = |known: &Moving| {
                     (known.statement, known.access.kind) == (origin, access.kind) && known.access.text == access.text
                 };
                 if !all.iter().any(same) {
                     let stride = stride(&ast.scop, statement, access, &args, Var::Lane);
+                    let is_record = |it: &Subscript| {
+                        it.as_sum().terms.iter().all(|(_, term)| matches!(term.kind, ExprKind::Load(at) if statement.accesses[at].subscripts.is_empty())) && !it.as_sum().affine.at(&args).mentions(Var::Lane)
+                    };
+                    let stride =
+                        if call.is_seldom && access.subscripts.iter().all(is_record) { Stride::Zero } else { stride };
                     let masked = call.mask.is_some() || access.guard.is_some() || conditional.contains(&at);
                     all.push(Moving { statement: origin, access, stride, masked });
                 }
@@ -84,41 +89,6 @@ pub fn along(ast: &Ast, id: usize) -> Vec<Moving<'_>> {
         }
     }
     all
-}
-
-/// The accesses that a condition on data guards.
-fn conditional_accesses(statement: &Statement) -> BTreeSet<usize> {
-    fn loads(expr: &Expr, guarded: bool, into: &mut BTreeSet<usize>) {
-        let decides = matches!(expr.kind, ExprKind::Select(..) | ExprKind::And(..) | ExprKind::Or(..));
-        if let (ExprKind::Load(access), true) = (&expr.kind, guarded) {
-            into.insert(*access);
-        }
-        for (at, operand) in expr.operands().into_iter().enumerate() {
-            loads(operand, guarded || (decides && at > 0), into);
-        }
-    }
-    fn visit(actions: &[Action], guarded: bool, into: &mut BTreeSet<usize>) {
-        for action in actions {
-            loads(action.expr(), guarded, into);
-            match action {
-                Action::Assign { target, .. } => into.extend(guarded.then_some(*target)),
-                Action::If { then, otherwise, .. } => [then, otherwise].iter().for_each(|arm| visit(arm, true, into)),
-            }
-        }
-    }
-    let mut found = BTreeSet::new();
-    if let Body::Actions(actions) = &statement.body {
-        visit(actions, false, &mut found);
-    }
-    // The loads in a subscript are earlier accesses.
-    for (at, access) in statement.accesses.iter().enumerate().rev() {
-        for subscript in &access.subscripts {
-            if let Subscript::Data(expr) = subscript {
-                loads(expr, found.contains(&at), &mut found);
-            }
-        }
-    }
-    found
 }
 
 /// The accesses of loop `id`, as they are lowered `in_lanes`, where that has vector code for it.

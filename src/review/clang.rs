@@ -2,7 +2,7 @@
 //!
 //! It is read from optimisation records, whose kinds are typed and whose places are kept where messages lose them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -20,8 +20,7 @@ use crate::front::project::Target;
 use crate::front::source::{Edit, Source};
 
 const PASSES: &str = "-foptimization-record-passes=loop-vectorize|loop-idiom|loop-unroll|loop-delete";
-/// clang has no vectorizer at these levels.
-const UNOPTIMISED: [&str; 4] = ["-O0", "-Og", "-O", "-O1"];
+
 const ERRORS_QUOTED: usize = 5;
 
 /// Where a loop has several copies, the earliest of these that one of them gets counts.
@@ -72,14 +71,8 @@ struct Remark {
 /// By the file's resolved path.
 pub struct ClangRemarks(HashMap<PathBuf, Vec<Remark>>);
 
-/// Whether the build's own level is too low to vectorize anything, so that remarks are those of -O3.
-pub fn is_unoptimised(input: &Input) -> bool {
-    let level = input.flags.iter().rfind(|flag| flag.starts_with("-O"));
-    input.machine.is_some() && level.is_none_or(|level| UNOPTIMISED.contains(&level.as_str()))
-}
-
 /// The text with its `#line` directives blanked, so that clang counts lines as they are on disk.
-fn without_line_directives(source: &Source) -> Vec<u8> {
+pub(super) fn without_line_directives(source: &Source) -> Vec<u8> {
     let renumbers = |word: &str| word == "line" || word.starts_with(|c: char| c.is_ascii_digit());
     let blank = |byte: &u8| if b"\r\n".contains(byte) { *byte } else { b' ' };
     let edits = source.directives.iter().filter(|directive| renumbers(directive.word(0))).map(|directive| {
@@ -93,6 +86,20 @@ impl ClangRemarks {
     /// Compiles `input` with its build's flags, or else at -O3 for the host; and then with `more`.
     /// `sources` are those that will be asked about.
     pub fn of(input: &Input, sources: &[&Source], more: &[String]) -> Result<ClangRemarks> {
+        ClangRemarks::compile(input, sources.iter().copied().enumerate(), more)
+    }
+
+    /// The same for the file as it is, with this text for one of its headers.
+    pub fn with_header(input: &Input, header: &Source, more: &[String]) -> Result<ClangRemarks> {
+        ClangRemarks::compile(input, [(1, header)].into_iter(), more)
+    }
+
+    /// The source numbered 0 is the file itself.
+    fn compile<'a>(
+        input: &Input,
+        sources: impl Iterator<Item = (usize, &'a Source)>,
+        more: &[String],
+    ) -> Result<ClangRemarks> {
         let folder = files::scratch()?;
         let (records, mut file) = (folder.path().join("records.yaml"), Path::new(".").join(&input.name));
         let target = input.triple.as_deref().map(Target::new).transpose()?;
@@ -100,9 +107,9 @@ impl ClangRemarks {
         clang.args(["-c", "-emit-llvm", "-O3", "-w", "-fno-crash-diagnostics", "-fno-caret-diagnostics"]);
         clang.args(crate::front::LENIENT).args(input.machine.is_none().then_some(toolchain::FOR_HOST));
         clang.args(input.compiler_flags()).args(target.iter().flat_map(Target::flags));
-        clang.args(is_unoptimised(input).then_some("-O3")).args(more);
+        clang.args(input.is_unoptimised().then_some("-O3")).args(more);
         let mut copied = None;
-        for (number, source) in sources.iter().enumerate() {
+        for (number, source) in sources {
             let (text, copy) = (without_line_directives(source), folder.path().join(number.to_string()));
             let path = files::resolved(Path::new(&source.name));
             if number == 0 && (input.text.is_some() || !file.is_file()) {
@@ -159,6 +166,14 @@ impl ClangRemarks {
             summary(&exact.iter().chain(inside).copied().collect::<Vec<_>>())
         });
         said.collect()
+    }
+
+    pub fn vectorized_lines(&self, source: &Source) -> BTreeSet<u32> {
+        let placed = self
+            .placed(source)
+            .into_iter()
+            .filter(|(_, all)| all.iter().any(|it| it.outcome == ClangOutcome::Vectorized));
+        placed.map(|((line, _), _)| line).collect()
     }
 
     /// By line and column, as spans count them.

@@ -49,6 +49,7 @@ struct Fix {
     left: Vec<usize>,
     cost: u64,
     effect: String,
+    is_contiguous: bool,
 }
 
 /// A legal script, and how its innermost loops around the wanted statements stand.
@@ -70,6 +71,11 @@ fn price(stride: &Stride) -> u64 {
         Stride::Constant(_) => 4,
         Stride::Unknown => 6,
     }
+}
+
+/// Whether an access goes lane by lane.
+fn is_slow(stride: &Stride) -> bool {
+    matches!(stride, Stride::Constant(_) | Stride::Unknown) && stride.interleaved().is_none()
 }
 
 /// The price of each access along the loops `ids`, by statement and text. Deeper statements run more often.
@@ -360,17 +366,15 @@ impl<'a> Search<'a> {
         let left: Vec<usize> = wanted.iter().copied().filter(|statement| !vectorized.contains(statement)).collect();
         let ids: Vec<usize> = sites.iter().map(|site| schedule.at(site).id).collect();
         let (cost, effect) = (prices(&built, &ids).values().sum(), effect(&built, &ids));
-        Some(Fix { commands: [before, &commands].concat(), left, cost, effect })
+        let is_contiguous = !ids.iter().flat_map(|&id| along(&built.ast, id)).any(|it| is_slow(&it.stride));
+        Some(Fix { commands: [before, &commands].concat(), left, cost, effect, is_contiguous })
     }
 }
 
 fn effect(built: &Built, ids: &[usize]) -> String {
     let widths: BTreeSet<u32> = ids.iter().filter_map(|&id| width_of(&built.ast, id)).collect();
     let widths: Vec<String> = widths.iter().map(u32::to_string).collect();
-    let slow = ids
-        .iter()
-        .flat_map(|&id| along(&built.ast, id))
-        .filter(|moving| price(&moving.stride) > price(&Stride::Constant(Some(2))));
+    let slow = ids.iter().flat_map(|&id| along(&built.ast, id)).filter(|moving| is_slow(&moving.stride));
     let slow: Vec<&str> = slow.map(|moving| moving.access.text.as_str()).collect::<BTreeSet<_>>().into_iter().collect();
     let mut parts = vec![match slow.as_slice() {
         [] => format!("width {}, every access wide or a splat", widths.join(" and ")),
@@ -385,6 +389,6 @@ impl Fix {
         let commands: Vec<String> = self.commands.iter().map(Command::to_string).collect();
         let left: Vec<String> = self.left.into_iter().map(statement_name).collect();
         let partly = if left.is_empty() { String::new() } else { format!("leaves {} scalar; ", left.join(", ")) };
-        Alternative { commands: commands.join("; "), effect: partly + &self.effect }
+        Alternative { commands: commands.join("; "), effect: partly + &self.effect, contiguous: self.is_contiguous }
     }
 }

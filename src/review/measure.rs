@@ -1,18 +1,45 @@
-//! What each fix gains, by timing the whole region with and without it.
-
-use std::collections::HashMap;
+//! What a fix or a remedy gains, by timing its region as the user's compiler builds it.
 
 use super::Review;
+use super::remedy::Offer;
 use crate::base::diag::{Result, bail};
 use crate::explore::Session;
-use crate::run::{Lap, Program, Progress, Stopwatch};
+use crate::run::{BackEnd, Lap, Program, Progress, Setting, Stopwatch, Toolset};
 use crate::script::{Command, parse_script};
 
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 5;
 /// Seconds for one run.
 const TIME_LIMIT: f64 = 120.0;
+/// A change that is not this much faster is not worth making.
+const WORTHWHILE: f64 = 1.03;
 
-/// Adds the speedup of each fix to `review`, which is that of `script`. LLVM's own vectorizers are on for both.
+/// How many times as fast each program is as the first, by their best runs.
+fn speedups(
+    watch: &mut Stopwatch,
+    programs: &[(&str, Program)],
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Vec<f64>> {
+    let (mut fastest, total) = (vec![f64::INFINITY; programs.len()], ROUNDS * programs.len());
+    for (done, (at, (name, program))) in programs.iter().enumerate().cycle().take(total).enumerate() {
+        progress(Progress { done, total, doing: format!("timing: {name}") });
+        fastest[at] = match watch.time(program, TIME_LIMIT)? {
+            Lap::Seconds(seconds) => seconds.min(fastest[at]),
+            Lap::CutOff => bail!("{name} ran for more than {TIME_LIMIT} s; give smaller sizes with -p"),
+            Lap::Wrong(fault) => bail!("{name} {fault}"),
+        };
+    }
+    Ok(fastest[1..].iter().map(|seconds| fastest[0] / seconds).collect())
+}
+
+fn sentence(speedup: f64, sizes: &str) -> String {
+    match speedup {
+        WORTHWHILE.. => format!("{speedup:.2}x as fast with {sizes}"),
+        _ if speedup * WORTHWHILE > 1.0 => format!("no faster ({speedup:.2}x) with {sizes}"),
+        _ => format!("slower: it takes {:.2}x as long with {sizes}", 1.0 / speedup),
+    }
+}
+
+/// Adds the speedup of each fix to `review`, which is that of `script`.
 pub fn measure(
     session: &Session,
     script: &[Command],
@@ -25,35 +52,43 @@ pub fn measure(
     if fixes.is_empty() {
         return Ok(());
     }
-    // The first program is the region as it stands.
-    fixes.insert(0, String::new());
-    let mut watch = Stopwatch::new(session, &session.sizes())?;
-    let mut programs: Vec<Program> = Vec::new();
+    let (mut watch, compiler) =
+        (Stopwatch::new(session, &session.sizes())?, Toolset::default().for_build(session.input())?);
+    let setting = Setting::new(&compiler, if session.region().is_ok() { BackEnd::C } else { BackEnd::Ir });
+    let mut programs = vec![("the region as it stands", watch.scheduled(&*session.state(script)?, &setting)?)];
     for fix in &fixes {
-        let added = parse_script("the fix", fix)?;
-        let state = session.state(&script.iter().cloned().chain(added).collect::<Vec<_>>())?;
-        programs.push(watch.generated(&*state.ast()?, true)?);
+        let state = session.state(&[script, &parse_script("the fix", fix)?].concat())?;
+        programs.push((fix, watch.scheduled(&state, &setting)?));
     }
-    let mut fastest: HashMap<&str, f64> = HashMap::new();
-    for (done, (fix, program)) in fixes.iter().zip(&programs).cycle().take(ROUNDS * fixes.len()).enumerate() {
-        let name = if fix.is_empty() { "the region as it stands" } else { fix };
-        progress(Progress { done, total: ROUNDS * fixes.len(), doing: format!("timing: {name}") });
-        let seconds = match watch.time(program, TIME_LIMIT)? {
-            Lap::Seconds(seconds) => seconds,
-            Lap::CutOff => bail!("`{name}` ran for more than {TIME_LIMIT} s; give smaller sizes with -p"),
-            Lap::Wrong(fault) => bail!("`{name}` {fault}"),
-        };
-        fastest.entry(fix).and_modify(|best| *best = best.min(seconds)).or_insert(seconds);
-    }
+    let (speedups, sizes) = (speedups(&mut watch, &programs, progress)?, watch.described_sizes(&[]));
     for it in &mut review.loops {
-        let (Some(fix), Some(effect)) = (&it.fix, &mut it.fix_effect) else { continue };
-        let speedup = fastest[""] / fastest[fix.as_str()];
-        it.fix_speedup = Some(speedup);
-        *effect += &match speedup {
-            1.0.. => format!("; measured: the region runs {speedup:.2}x as fast"),
-            _ => format!("; measured: the region is slower, and takes {:.2}x as long", 1.0 / speedup),
+        let (Some(at), Some(effect)) = (fixes.iter().position(|fix| Some(fix) == it.fix.as_ref()), &mut it.fix_effect)
+        else {
+            continue;
         };
+        it.fix_speedup = Some(speedups[at]);
+        *effect += &format!("; measured: {}", sentence(speedups[at], &sizes));
     }
     review.notes.extend(watch.caveat().map(String::from));
+    Ok(())
+}
+
+/// Times a remedy on the region that `session` has open. `origins` says where some of its sizes come from.
+pub fn measure_remedy(
+    session: &Session,
+    offer: &mut Offer,
+    origins: &[(String, &str)],
+    progress: &mut dyn FnMut(Progress),
+) -> Result<()> {
+    let (mut watch, compiler) =
+        (Stopwatch::new(session, &session.sizes())?, Toolset::default().for_build(session.input())?);
+    let (setting, remedy) = (Setting::new(&compiler, BackEnd::C), &mut offer.remedy);
+    let programs = [
+        ("the source", watch.edited(&[], &[], &setting)?),
+        ("the remedy", watch.edited(&offer.edits, &remedy.flags, &setting)?),
+    ];
+    let speedup = speedups(&mut watch, &programs, progress)?[0];
+    (remedy.speedup, remedy.recommended) = (Some(speedup), speedup >= WORTHWHILE);
+    remedy.measured = Some(sentence(speedup, &watch.described_sizes(origins)));
     Ok(())
 }

@@ -4,21 +4,25 @@ mod accesses;
 mod clang;
 mod enabling;
 mod fix;
+mod gcc;
 mod innermost;
 pub mod markdown;
 mod measure;
 mod moves;
 mod print;
 mod remarks;
+mod remedy;
 mod verdict;
 
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-pub use clang::{ClangOutcome, ClangRemarks, ClangSays, add_clang_remarks, is_unoptimised};
+pub use clang::{ClangOutcome, ClangRemarks, ClangSays, add_clang_remarks};
+pub use gcc::GccRemarks;
 pub use innermost::{Finding, Judged, fix_for, judge};
-pub use measure::measure;
+pub use measure::{measure, measure_remedy};
+pub use remedy::{Compiler, Offer, Promise, merge, remedied, remedies};
 
 use crate::base::diag::Result;
 use crate::codegen::{self, Ast, NestCache};
@@ -161,6 +165,8 @@ pub struct AccessReview {
 pub struct Alternative {
     pub commands: String,
     pub effect: String,
+    /// No access is left that goes lane by lane.
+    pub contiguous: bool,
 }
 
 /// A plan with its verdict and its generated loops.

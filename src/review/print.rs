@@ -114,10 +114,16 @@ impl fmt::Display for LoopReview {
     }
 }
 
+impl Review {
+    pub fn heading(&self) -> String {
+        let notes = self.region_notes.iter().map(|note| format!("  Note:    {note}\n"));
+        format!("Vectorization review of {} in {}\n{}", self.function, self.input, notes.collect::<String>())
+    }
+}
+
 impl fmt::Display for Review {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "Vectorization review of {} in {}", self.function, self.input)?;
-        self.region_notes.iter().try_for_each(|note| writeln!(f, "  Note:    {note}"))?;
+        f.write_str(&self.heading())?;
         self.assumptions.iter().try_for_each(|claim| writeln!(f, "  Assumes: {claim}"))?;
         self.loops.iter().try_for_each(|it| write!(f, "\n{it}"))?;
         self.notes.iter().try_for_each(|note| write!(f, "\n{note}\n"))
@@ -126,7 +132,7 @@ impl fmt::Display for Review {
 
 impl Review {
     pub fn markdown(&self) -> String {
-        let mut text = format!("## Vectorization review of `{}` in `{}`\n\n", self.function, self.input);
+        let mut text = format!("## Vectorization review of {} in {}\n\n", code(&self.function), code(&self.input));
         text += "| Loop | Verdict | LLVM -O3 | Fix |\n|---|---|---|---|\n";
         for it in &self.loops {
             let fix = it.fix.as_deref().map(code).unwrap_or_default();

@@ -110,7 +110,7 @@ pub fn bench(
             }
             lap => lap,
         };
-        if at == 1 && watch.fell_back {
+        if at == 1 && watch.fell_back && options.toolset.edit.is_none() {
             notes.push(
                 "A run-time test fails at these sizes, so the schedule's time is that of the source's loops."
                     .to_owned(),
@@ -127,7 +127,7 @@ pub fn bench(
             side.times.push(seconds(watch.time_again(&side.program, options.time_limit)?, &side.name, options)?);
         }
     }
-    if sides[1].program.has_threads() {
+    if sides[1].program.has_threads() && !sides[0].program.has_threads() {
         notes.push("The schedule runs on threads and is timed by the clock; the others run on one.".to_owned());
     }
     notes.extend(watch.caveat().map(String::from));
@@ -153,7 +153,7 @@ pub fn bench(
 
 fn sides(watch: &mut Stopwatch, session: &Session, state: &State, options: &BenchOptions) -> Result<Vec<Side>> {
     let fastmath = state.fastmath();
-    let compiler = &options.toolset.compiler()?;
+    let compiler = &options.toolset.for_build(session.input())?;
     let reach = if options.rivals.is_empty() { Reach::Region } else { Reach::Isolated };
     let setting =
         Setting { compiler, back_end: options.toolset.back_end, reach, llvm_vectorizers: options.llvm_vectorizers };
@@ -161,9 +161,12 @@ fn sides(watch: &mut Stopwatch, session: &Session, state: &State, options: &Benc
         .opened()
         .region()
         .filter(|_| !is_opaque(state.scop()))
-        .map_or("the original order".to_owned(), |_| format!("{} -O3", compiler.name));
-    let [source, scheduled] = watch.both(&*state.ast()?, &setting)?;
-    let mut programs = vec![(original, source), ("the schedule".to_owned(), scheduled)];
+        .map_or("the original order".to_owned(), |_| format!("{} {}", compiler.name, session.input().level()));
+    let mut programs = vec![(original, watch.source(fastmath, &setting)?)];
+    programs.push(match &options.toolset.edit {
+        Some(edits) => ("the edit".to_owned(), watch.edited(edits, &[], &setting)?),
+        None => ("the schedule".to_owned(), watch.scheduled(state, &setting)?),
+    });
     let libraries: Vec<String> = options.libraries.iter().map(|name| format!("-l{name}")).collect();
     for rival in &options.rivals {
         programs.push(match rival {
@@ -237,7 +240,7 @@ impl Bench {
     }
 
     fn sentence(&self, other: &Timing) -> String {
-        format!("The schedule is {}.", self.timings[1].beside(other))
+        format!("T{} is {}.", &self.timings[1].name[1..], self.timings[1].beside(other))
     }
 }
 

@@ -40,11 +40,12 @@ pub fn fill(bytes: &mut [u8], buffer: &Buffer, style: Style, seed: u64) {
     let largest = if size < 4 { 1 << (8 * size - 1) } else { i64::from(i32::MAX) };
     for (position, element) in bytes.chunks_exact_mut(size).enumerate() {
         let index = buffer.start.or_else(|| bound.map(|bound| random.i64(0..bound.clamp(1, largest))));
-        let mut float = || index.map_or_else(|| style.float(&mut random, buffer, position), |index| index as f64);
+        let fixed = buffer.given.map(f64::from_bits).or(index.map(|index| index as f64));
+        let mut float = || fixed.unwrap_or_else(|| style.float(&mut random, buffer, position));
         let bits = match buffer.element {
             Type::Double => float().to_bits(),
             Type::Float => (float() as f32).to_bits().into(),
-            Type::Bool => random.bool().into(),
+            Type::Bool => buffer.start.map_or_else(|| random.bool(), |start| start != 0).into(),
             Type::Int { .. } => index.unwrap_or_else(|| style.integer(&mut random)) as u64,
         };
         element.copy_from_slice(&bits.to_le_bytes()[..size]);

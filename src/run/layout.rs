@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::protocol::{Buffer, Overlap, Role};
 use crate::base::diag::{Result, bail};
+use crate::base::input::Input;
 use crate::emit::llvm::Slot;
 use crate::model::{Action, Argument, Body, Expr, ExprKind, Scop, Statement, Storage, Subscript, Type};
 use crate::poly::{Affine, Set, Var, budget};
@@ -15,6 +16,7 @@ const MARGIN: i128 = 256;
 
 pub struct Layout<'a> {
     scop: &'a Scop,
+    input: &'a Input,
     /// For each array, the elements that are touched through affine first subscripts.
     touched: Vec<Option<Set>>,
     /// Each array and dimension that has a subscript that is not affine.
@@ -28,7 +30,7 @@ pub fn value_at(expr: &Affine, sizes: &[i64]) -> i64 {
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(scop: &'a Scop) -> Layout<'a> {
+    pub fn new(scop: &'a Scop, input: &'a Input) -> Layout<'a> {
         let (mut touched, mut indirect) = (vec![None::<Set>; scop.arrays.len()], BTreeSet::new());
         for access in scop.accesses() {
             let is_data = |dim: &usize| matches!(access.subscripts[*dim], Subscript::Data(_));
@@ -39,7 +41,7 @@ impl<'a> Layout<'a> {
                 *all = Some(all.as_ref().map_or_else(|| elements.clone(), |all| all.union(&elements)));
             }
         }
-        Layout { scop, touched, indirect, indices: index_arrays(scop) }
+        Layout { scop, input, touched, indirect, indices: index_arrays(scop) }
     }
 
     pub fn buffers(&self, sizes: &[i64]) -> Result<Vec<Buffer>> {
@@ -69,6 +71,10 @@ impl<'a> Layout<'a> {
         }
         let extents = self.indirect.iter().map(|&(array, dim)| self.extent(array, dim, sizes));
         let bound = extents.map(|extent| extent.unwrap_or(Self::usual_extent(sizes))).min();
+        let entry = self.scop.entry_values.iter().find(|(at, _)| *at == id).map(|(_, value)| value_at(value, sizes));
+        let whole = self.input.params.iter().rfind(|(name, _)| *name == array.name).map(|(_, value)| *value);
+        let given =
+            self.input.values.iter().rfind(|(name, _)| *name == array.name).and_then(|(_, value)| value.parse().ok());
 
         Ok(Buffer {
             array: id,
@@ -85,7 +91,8 @@ impl<'a> Layout<'a> {
                 (true, true) => Role::Output,
             },
             index_bound: bound.filter(|_| self.indices.contains(&id) && array.element != Type::Bool),
-            start: self.scop.entry_values.iter().find(|(at, _)| *at == id).map(|(_, value)| value_at(value, sizes)),
+            start: entry.or(whole),
+            given: given.map(f64::to_bits),
         })
     }
 
@@ -159,6 +166,7 @@ pub fn result(scop: &Scop, element: Type) -> Buffer {
         role: Role::Output,
         index_bound: None,
         start: None,
+        given: None,
     }
 }
 

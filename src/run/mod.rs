@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use bench::{Bench, BenchOptions, Rival, Suite, bench};
 pub use source::{BackEnd, Toolset};
-pub use stopwatch::{Lap, Program, Stopwatch};
+pub use stopwatch::{Lap, Program, Setting, Stopwatch};
 pub use verify::{VerifyOptions, verify};
 
 use crate::base::diag::{Diagnostic, Result};

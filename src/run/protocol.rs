@@ -102,6 +102,8 @@ pub struct Buffer {
     pub index_bound: Option<i64>,
     /// The value that an integer must start with.
     pub start: Option<i64>,
+    /// The bits of the `double` that the user has given a floating-point scalar.
+    pub given: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]

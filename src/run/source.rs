@@ -10,13 +10,15 @@ use super::host::Host;
 use super::protocol::{Difference, Library, Setup};
 use super::runner::{Runner, has_threads};
 use crate::base::diag::{Diagnostic, Result};
+use crate::base::input::Input;
+use crate::base::patch::Edit;
 use crate::base::toolchain;
 use crate::codegen::{self, Ast, NestCache};
 use crate::emit::llvm;
-use crate::emit::source::{Purpose, Replacement, rewrite};
+use crate::emit::source::Purpose;
+use crate::explore::{Session, State};
 use crate::front::Region;
-
-use crate::explore::Session;
+use crate::front::source::words;
 use crate::model::{Body, Scop, Type};
 use crate::poly::budget;
 use crate::script::FastMath;
@@ -48,6 +50,8 @@ pub struct Toolset {
     pub back_end: BackEnd,
     /// A C compiler, with any flags of its own; clang if there is none.
     pub cc: Option<String>,
+    /// The user's own change to the file, to run in place of a schedule.
+    pub edit: Option<Vec<Edit>>,
 }
 
 pub struct Compiler {
@@ -72,8 +76,13 @@ impl Toolset {
             if toolchain::on_path(given).is_some() { vec![given.clone()] } else { toolchain::words(given)? };
         let path = words.first().and_then(toolchain::on_path);
         let path = path.ok_or_else(|| Diagnostic::new(format!("--cc {given}: there is no such program")))?;
-        let is_clang = toolchain::version(&path).is_some_and(|line| line.contains("clang"));
-        Ok(Compiler { path, name: given.clone(), own_flags: words.split_off(1), is_clang })
+        Ok(Compiler { is_clang: toolchain::is_clang(&path), path, name: given.clone(), own_flags: words.split_off(1) })
+    }
+
+    /// The same, or if none is named, the one that the input's build has.
+    pub fn for_build(&self, input: &Input) -> Result<Compiler> {
+        let cc = self.cc.clone().or(input.gcc.as_ref().map(toolchain::command_line));
+        Toolset { cc, ..Toolset::default() }.compiler()
     }
 }
 
@@ -88,7 +97,19 @@ impl Compiler {
         flags.into_iter().chain(["-fsanitize-undefined-trap-on-error"]).chain(zeroed).map(String::from).collect()
     }
 
-    /// For timing: all that it can do on this machine, with just the freedom that generated code has.
+    /// For timing: the build's own flags, which come before these, with the freedom that the script adds. Without a
+    /// build, all that it can do on this machine.
+    pub fn timing_flags(&self, input: &Input, fastmath: FastMath) -> Vec<String> {
+        let Some(machine) = &input.machine else { return self.fast_flags(fastmath) };
+        let is_added = fastmath.names().iter().any(|name| !machine.fastmath.iter().any(|own| own == name));
+        let is_its_own = |flag: &String| {
+            ["-O3", "-fno-fast-math", toolchain::FOR_HOST, "-ffp-contract=off"].contains(&flag.as_str())
+        };
+        let freedoms = self.fast_flags(fastmath).into_iter().filter(|flag| is_added && !is_its_own(flag));
+        input.is_unoptimised().then(|| "-O3".to_owned()).into_iter().chain(freedoms).collect()
+    }
+
+    /// All that it can do on this machine, with just the freedom that generated code has.
     pub fn fast_flags(&self, fastmath: FastMath) -> Vec<String> {
         let contract = if fastmath.has("contract") { "-ffp-contract=fast" } else { "-ffp-contract=off" };
         let finite = if fastmath.has("nnan") && fastmath.has("ninf") { "-ffinite-math-only" } else { "" };
@@ -130,7 +151,10 @@ impl Build<'_> {
         let own = ["-xnone"].into_iter().chain(["-fno-access-control", "-lstdc++"].into_iter().filter(|_| is_cpp));
         let own: Vec<String> = own.map(String::from).collect();
         let flags = [&self.region.flags[..], &self.flags, &self.compiler.own_flags, &own, more].concat();
-        runner.compiled_as(if is_cpp { "cpp" } else { "c" }, &self.compiler.path, text, &flags)
+        let library = runner.compiled_as(if is_cpp { "cpp" } else { "c" }, &self.compiler.path, text, &flags)?;
+        let has_threads = flags.iter().any(|flag| flag == "-fopenmp")
+            && self.region.model.draft.pragmas.iter().any(|it| it.threads.is_some());
+        Ok(Library { openmp: has_threads.then(toolchain::openmp).transpose()?, ..library })
     }
 
     pub fn source(&self, runner: &mut Runner) -> Result<Library> {
@@ -140,22 +164,41 @@ impl Build<'_> {
     pub fn scheduled(
         &self,
         runner: &mut Runner,
-        ast: &Ast,
+        session: &Session,
+        state: &State,
         back_end: BackEnd,
-        llvm_vectorizers: bool,
+        options: &llvm::Options,
     ) -> Result<Library> {
-        let options = llvm::Options { level: llvm::Level::O3, cpu: None, debug_info: false, llvm_vectorizers };
-        let (replacement, more) = match back_end {
-            BackEnd::C => (Replacement::Loops, has_threads(ast).then(|| "-fopenmp".to_owned())),
+        let ast = state.ast()?;
+        let (rewrite, more) = match back_end {
+            BackEnd::C => {
+                let rewrite = session.rewritten(state, session.settings(Purpose::ForATrial)?)?;
+                let is_ordered = !state.fastmath().has("reassoc");
+                let flag = if has_threads(&ast) { Some("-fopenmp") } else { (!is_ordered).then_some("-fopenmp-simd") };
+                (rewrite, flag.map(String::from))
+            }
             BackEnd::Ir => {
-                (Replacement::Call, Some(runner.object(&llvm::object(ast, &options)?)?.display().to_string()))
+                let object = runner.object(&llvm::object(&ast, options)?)?;
+                (session.with_call(state, Purpose::ForATrial)?, Some(object.display().to_string()))
             }
         };
-        let text = self.host.file(Some(rewrite(self.region, ast, replacement, Purpose::ForATrial)?.edits));
+        let text = self.host.file(Some(rewrite.edits.into()));
         let library = self
             .library(runner, &text, more.as_slice())
             .map_err(|error| error.context("building the generated code"))?;
-        Ok(Library { openmp: has_threads(ast).then(toolchain::openmp).transpose()?, ..library })
+        Ok(Library {
+            openmp: (has_threads(&ast) || library.openmp.is_some()).then(toolchain::openmp).transpose()?,
+            ..library
+        })
+    }
+
+    /// The file with the user's own edit, which is built with `flags` too.
+    pub fn edited(&self, runner: &mut Runner, edits: &[Edit], flags: &[String]) -> Result<Library> {
+        let adds_simd = edits.iter().any(|edit| words(&edit.text).any(|word| word == "simd"));
+        let more: Vec<String> =
+            adds_simd.then(|| "-fopenmp-simd".to_owned()).into_iter().chain(flags.iter().cloned()).collect();
+        let text = self.host.file(Some(self.host.replacement(edits)?));
+        self.library(runner, &text, &more).map_err(|error| error.context("building the edited file"))
     }
 }
 

@@ -9,10 +9,12 @@ use super::protocol::{Census, Ending, Finished, Job, Library, Outputs, Placement
 use super::runner::{Runner, entry};
 use super::source::{BackEnd, Build, Compiler};
 use super::{sizes, source, synthetic, work};
-use crate::base::diag::{Result, bail};
+use crate::base::diag::{Diagnostic, Result, bail};
 use crate::base::files;
+use crate::base::patch::Edit;
 use crate::codegen::Ast;
-use crate::explore::Session;
+use crate::emit::llvm;
+use crate::explore::{Session, State};
 use crate::model::Scop;
 use crate::script::FastMath;
 
@@ -42,6 +44,12 @@ pub struct Setting<'a> {
     pub back_end: BackEnd,
     pub reach: Reach<'a>,
     pub llvm_vectorizers: bool,
+}
+
+impl<'a> Setting<'a> {
+    pub fn new(compiler: &'a Compiler, back_end: BackEnd) -> Setting<'a> {
+        Setting { compiler, back_end, reach: Reach::Region, llvm_vectorizers: true }
+    }
 }
 
 pub struct Stopwatch<'a> {
@@ -75,7 +83,7 @@ impl<'a> Stopwatch<'a> {
         let given: Vec<usize> =
             source::given_params(session).into_iter().filter(|&at| sizes[at] == session.sizes()[at]).collect();
         let params = sizes::allowed(&scop, sizes, &given)?;
-        let buffers = Layout::new(&scop).buffers(&params)?;
+        let buffers = Layout::new(&scop, session.input()).buffers(&params)?;
         let setup =
             Setup { params, buffers, overlap: None, style: Style::TAME[0], seed: 1, placement: Placement::Staggered };
         let mut runner = Runner::start(&[("OPENBLAS_NUM_THREADS", "1")])?;
@@ -108,18 +116,72 @@ impl<'a> Stopwatch<'a> {
         })
     }
 
-    /// The source, and the same file with a schedule, at -O3 for the host and with the freedom of its fastmath.
-    pub fn both(&mut self, ast: &Ast, setting: &Setting) -> Result<[Program; 2]> {
-        let region = self.session.opened().region().filter(|_| !synthetic::is_opaque(&self.scop));
-        let Some((region, Ok(host))) = region.map(|region| (region, Host::new(region, setting.reach))) else {
-            let original = Ast { fastmath: ast.fastmath, ..source::original_order(self.session, &self.scop)? };
-            return Ok([self.generated(&original, true)?, self.generated(ast, setting.llvm_vectorizers)?]);
+    /// The sizes, each with where it comes from. `origins` knows that of some.
+    pub fn described_sizes(&self, origins: &[(String, &str)]) -> String {
+        let (input, region) = (self.session.input(), self.session.opened().region());
+        let free =
+            self.scop.params.iter().zip(self.sizes()).enumerate().filter(|(_, (param, _))| param.formula.is_none());
+        let described = free.map(|(at, (param, size))| {
+            let origin = match origins.iter().find(|(name, _)| *name == param.name) {
+                Some((_, origin)) => format!(" (from {origin})"),
+                None if input.params.iter().any(|(name, _)| *name == param.name) => String::new(),
+                None if region.is_some_and(|it| it.model.suggested.contains(&at)) => " (from the file)".to_owned(),
+                None => " (a guess; -p sets it)".to_owned(),
+            };
+            format!("{}={size}{origin}", param.name)
+        });
+        Some(described.collect::<Vec<_>>().join(", "))
+            .filter(|text| !text.is_empty())
+            .unwrap_or_else(|| sizes::describe(&self.scop, &[]))
+    }
+
+    /// The user's file with its build's flags, and the freedom of `fastmath`; or why its own text cannot be run.
+    fn build<'b>(&self, setting: &Setting<'b>, fastmath: FastMath) -> std::result::Result<Build<'b>, String>
+    where
+        'a: 'b,
+    {
+        let region =
+            self.session.opened().region().filter(|_| !synthetic::is_opaque(&self.scop)).ok_or("it has no source")?;
+        let flags = setting.compiler.timing_flags(self.session.input(), fastmath);
+        Ok(Build { region, host: Host::new(region, setting.reach)?, compiler: setting.compiler, flags })
+    }
+
+    pub fn source(&mut self, fastmath: FastMath, setting: &Setting) -> Result<Program> {
+        match self.build(setting, fastmath) {
+            Ok(build) => Ok(Program { library: build.source(&mut self.runner)?, exact: false }),
+            Err(_) => self.generated(&Ast { fastmath, ..source::original_order(self.session, &self.scop)? }, true),
+        }
+    }
+
+    pub fn scheduled(&mut self, state: &State, setting: &Setting) -> Result<Program> {
+        let Ok(build) = self.build(setting, state.fastmath()) else {
+            return self.generated(&*state.ast()?, setting.llvm_vectorizers);
         };
-        let flags = setting.compiler.fast_flags(ast.fastmath);
-        let build = Build { region, host, compiler: setting.compiler, flags };
-        let source = build.source(&mut self.runner)?;
-        let scheduled = build.scheduled(&mut self.runner, ast, setting.back_end, setting.llvm_vectorizers)?;
-        Ok([source, scheduled].map(|library| Program { library, exact: false }))
+        let cpu = self
+            .session
+            .input()
+            .machine
+            .as_ref()
+            .filter(|it| it.vector_bits < llvm::host_vector_bits())
+            .and_then(|it| it.cpu());
+        let options = llvm::Options {
+            level: llvm::Level::O3,
+            cpu: cpu.map(String::from),
+            debug_info: false,
+            llvm_vectorizers: setting.llvm_vectorizers,
+        };
+        Ok(Program {
+            library: build.scheduled(&mut self.runner, self.session, state, setting.back_end, &options)?,
+            exact: false,
+        })
+    }
+
+    /// The file with an edit, built with `flags` too.
+    pub fn edited(&mut self, edits: &[Edit], flags: &[String], setting: &Setting) -> Result<Program> {
+        let build = self.build(setting, self.session.state(&[])?.fastmath());
+        let build = build
+            .map_err(|why| Diagnostic::new(format!("the region's own text cannot be run by itself, since {why}")))?;
+        Ok(Program { library: build.edited(&mut self.runner, edits, flags)?, exact: false })
     }
 
     /// The source by clang with Polly, and with the sizes compiled in: without them its code can be several times slower.
@@ -129,8 +191,7 @@ impl<'a> Stopwatch<'a> {
         };
         let (compiler, host) =
             (&source::Toolset::default().compiler()?, Host::new(region, Reach::Sized(&self.setup.params)));
-        let host = host
-            .map_err(|why| crate::base::diag::Diagnostic::new(format!("the region's own text cannot be run: {why}")))?;
+        let host = host.map_err(|why| Diagnostic::new(format!("the region's own text cannot be run: {why}")))?;
         let flags = [compiler.fast_flags(fastmath), vec!["-mllvm".to_owned(), "-polly".to_owned()]].concat();
         Ok(Program { library: Build { region, host, compiler, flags }.source(&mut self.runner)?, exact: false })
     }

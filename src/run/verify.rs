@@ -12,8 +12,10 @@ use super::sizes::{self, Chooser};
 use super::source::{BackEnd, Build, Toolset};
 use super::{Progress, source, synthetic};
 use crate::base::diag::{Diagnostic, Result, bail};
+use crate::emit::llvm;
 use crate::explore::{Session, State};
 use crate::front::Region;
+use crate::front::source::words;
 use crate::legality::Verdict;
 use crate::model::{Scop, Type};
 
@@ -86,6 +88,8 @@ struct Comparison<'a> {
     /// The type of the function's result, if that is compared too.
     result: Option<Type>,
     tolerance: Option<f64>,
+    /// The arrays that are objects of their own, and that only affine subscripts reach.
+    whole_objects: Vec<usize>,
     options: &'a VerifyOptions,
 }
 
@@ -113,14 +117,28 @@ pub fn verify(
     let mut runner = Runner::start(&[("OMP_NUM_THREADS", "3"), ("OMP_WAIT_POLICY", "passive")])?;
 
     let mut plans: Vec<Plan> = all_sizes.into_iter().map(|sizes| Plan { sizes, overlap: None }).collect();
+    let mut is_promised = false;
     let (reference, generated, returned, described) = match host {
         Some((region, Ok(host))) => {
             let build = Build { region, host, compiler, flags: compiler.strict_flags() };
-            let (reference, generated) =
-                (build.source(&mut runner)?, build.scheduled(&mut runner, &ast, options.toolset.back_end, true)?);
-            plans.extend(overlapping(region, &chooser, &plans));
+            let for_host =
+                llvm::Options { level: llvm::Level::O3, cpu: None, debug_info: false, llvm_vectorizers: true };
+            let (reference, edit) = (build.source(&mut runner)?, options.toolset.edit.as_deref());
+            let generated = match edit {
+                Some(edits) => build.edited(&mut runner, edits, &[])?,
+                None => build.scheduled(&mut runner, session, state, options.toolset.back_end, &for_host)?,
+            };
+            is_promised =
+                edit.into_iter().flatten().any(|it| words(&it.text).any(|word| word.trim_matches('_') == "restrict"));
+            if !is_promised {
+                plans.extend(overlapping(region, &chooser, &plans));
+            }
             (reference, generated, build.host.result(), format!("the source's own region, built by {}", compiler.name))
         }
+        Some((_, Err(why))) if options.toolset.edit.is_some() => {
+            bail!("the region's own text cannot be run by itself, since {why}")
+        }
+        None if options.toolset.edit.is_some() => bail!("a region with an opaque statement cannot be run by itself"),
         None if options.toolset.back_end == BackEnd::C && session.opened().region().is_none() => {
             bail!("{} has no C source to put the loops in", session.opened().name)
         }
@@ -147,7 +165,15 @@ pub fn verify(
         }
     };
     let tolerance = source::tolerance(scop).filter(|_| state.fastmath().any() && !opaque);
-    let mut comparison = Comparison { scop, runner, reference, generated, result: returned, tolerance, options };
+    let is_whole = |at: &usize| {
+        let own =
+            session.opened().region().and_then(|it| Some(&it.program.variables[it.model.arrays.get(*at)?.variable()?]));
+        own.is_some_and(|it| !it.is_pointer && !it.is_sized_by_use())
+            && scop.accesses().all(|it| it.array != *at || it.affine_subscripts().is_some())
+    };
+    let whole_objects = (0..scop.arrays.len()).filter(is_whole).collect();
+    let mut comparison =
+        Comparison { scop, runner, reference, generated, result: returned, tolerance, whole_objects, options };
 
     let mut result = Verification {
         equal: false,
@@ -159,7 +185,10 @@ pub fn verify(
         mismatch: None,
         notes: Vec::new(),
     };
-    let layout = Layout::new(scop);
+    result
+        .notes
+        .extend(is_promised.then(|| "The edit has `restrict`, so no pointers were made to overlap.".to_owned()));
+    let layout = Layout::new(scop, session.input());
     comparison.run_all(&layout, &plans, &mut result, progress)?;
     if result.equal && !result.legal {
         result.notes.push(match state.judgement().verdict {
@@ -193,6 +222,9 @@ fn overlapping(region: &Region, chooser: &Chooser, plans: &[Plan]) -> Vec<Plan> 
 }
 
 impl Comparison<'_> {
+    fn candidate(&self) -> &'static str {
+        if self.options.toolset.edit.is_some() { "the edited file" } else { "the generated code" }
+    }
     fn describe(&self, plan: &Plan) -> String {
         let name = |array: usize| &self.scop.arrays[array].name;
         let overlap =
@@ -203,6 +235,9 @@ impl Comparison<'_> {
     /// Guard pages find a stray access, and room around the arrays a store that the model has missed. Trials take turns.
     fn setup(&self, layout: &Layout, plan: &Plan, number: usize) -> Result<Setup> {
         let mut buffers = layout.buffers(&plan.sizes)?;
+        if let Some(buffer) = buffers.iter().find(|it| it.first < 0 && self.whole_objects.contains(&it.array)) {
+            bail!("the source would reach below the start of {}", self.scop.arrays[buffer.array].name);
+        }
         buffers.extend(self.result.map(|ty| layout::result(self.scop, ty)));
         if number % 2 == 1 || plan.overlap.is_some() {
             layout::widen(self.scop, &mut buffers);
@@ -302,11 +337,14 @@ impl Comparison<'_> {
         let (sizes, limit) = (String::new(), self.options.time_limit);
         let difference = match self.runner.run(Job::once(&self.generated, Outputs::Compare(self.tolerance), limit))? {
             Ending::Finished(Finished { difference: None, fell_back, .. }) => {
-                return Ok(Trial::Agreed { census: source.census, fell_back });
+                return Ok(Trial::Agreed {
+                    census: source.census,
+                    fell_back: fell_back && self.options.toolset.edit.is_none(),
+                });
             }
             Ending::Finished(Finished { difference: Some(difference), .. }) => difference,
             ending => {
-                let message = format!("the generated code {}", ending.trouble());
+                let message = format!("{} {}", self.candidate(), ending.trouble());
                 return Ok(Trial::Failed(Mismatch { sizes, message, element: None, expected: None, found: None }));
             }
         };
@@ -317,7 +355,7 @@ impl Comparison<'_> {
         }
         let element = source::element_name(self.scop, setup, &difference);
         let (expected, found) = (difference.expected, difference.found);
-        let message = format!("{element} is {expected} in the original and {found} in the generated code");
+        let message = format!("{element} is {expected} in the original and {found} in {}", self.candidate());
         Ok(Trial::Failed(Mismatch {
             sizes,
             message,

@@ -1,12 +1,12 @@
 //! Hands steps to worker processes. One that dies, or takes too long over a step, is replaced.
 
 use std::collections::VecDeque;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, RangeInclusive};
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
 use super::profile::Profile;
-use super::rows::{Filter, Lost, Survey};
+use super::rows::{Filter, Lost, Row, Survey};
 use super::steps::{Answer, Request, Step, Subject};
 use crate::base::diag::{Diagnostic, Result};
 use crate::base::limits;
@@ -27,6 +27,8 @@ pub struct Settings {
     /// Also review the whole nests of the first unit.
     pub regions: bool,
     pub clang_flags: Vec<String>,
+    /// Only the loops that start on these lines are reviewed.
+    pub lines: Option<RangeInclusive<u32>>,
     pub profile: Option<Profile>,
     pub jobs: usize,
     /// For one step.
@@ -40,6 +42,7 @@ impl Default for Settings {
             filter: Filter::default(),
             regions: false,
             clang_flags: Vec::new(),
+            lines: None,
             profile: None,
             jobs: std::thread::available_parallelism().map_or(1, usize::from),
             time_limit: Duration::from_secs(limits::STEP_SECONDS),
@@ -71,7 +74,7 @@ fn weight(step: &Step) -> usize {
     match step {
         Step::Verdict(_) => 1,
         Step::Fix(_) | Step::Region(_) => BATCH / 4,
-        Step::Loops | Step::Remarks | Step::Regions => BATCH,
+        Step::Loops | Step::Remarks | Step::Remedies(_) | Step::Regions => BATCH,
     }
 }
 
@@ -163,7 +166,12 @@ impl Pool {
         }
         let project = &self.survey.project;
         let (root, clang_flags) = (project.root.clone(), self.settings.clang_flags.clone());
-        let subject = Subject { input: project.units[busy.unit].input.clone()?, root, clang_flags };
+        let subject = Subject {
+            input: project.units[busy.unit].input.clone()?,
+            root,
+            clang_flags,
+            lines: self.settings.lines.clone(),
+        };
         busy.deadline = Instant::now() + self.settings.time_limit;
         busy.worker.ask(&Request { subject, steps: busy.steps.iter().cloned().collect() })
     }
@@ -188,7 +196,8 @@ impl Pool {
 
     fn answered(&mut self, unit: usize, step: Step, answer: Result<Answer>) {
         match (step, answer) {
-            (Step::Loops, Ok(Answer::Loops(loops))) => {
+            (Step::Loops, Ok(Answer::Loops(loops, calls))) => {
+                self.survey.calls.extend(calls);
                 let count = loops.len();
                 self.survey.add_loops(unit, loops);
                 let remarks = self.survey.wants_remarks(unit).then_some(Step::Remarks);
@@ -197,12 +206,18 @@ impl Pool {
                 let steps: Vec<Step> = remarks.into_iter().chain(verdicts).chain(regions).collect();
                 steps.into_iter().for_each(|step| self.queue(unit, step));
             }
-            (Step::Remarks, Ok(Answer::Remarks(remarks))) => self.survey.add_remarks(unit, remarks),
+            (Step::Remarks, Ok(Answer::Remarks(remarks))) => {
+                let count = remarks.len();
+                self.survey.add_remarks(unit, remarks);
+                (0..count).for_each(|at| self.look_for_remedies(unit, at));
+            }
+            (Step::Remedies(at), Ok(Answer::Remedies(offers))) => self.survey.add_remedies(unit, at, Ok(offers)),
             (Step::Verdict(at), Ok(Answer::Verdict(judged))) => {
                 let row = self.survey.add_verdict(unit, at, judged).filter(|row| self.settings.filter.accepts(row));
                 if self.settings.fixes == Fixes::Searched && row.is_some_and(|row| row.can_be_opened()) {
                     self.queue(unit, Step::Fix(at));
                 }
+                self.look_for_remedies(unit, at);
             }
             (Step::Fix(at), Ok(Answer::Fix(fix))) => self.survey.add_fix(unit, at, Ok(fix)),
             (Step::Regions, Ok(Answer::Regions(all))) => {
@@ -222,6 +237,14 @@ impl Pool {
         self.survey.finished[unit] = self.waiting[unit].is_empty() && !is_running;
     }
 
+    /// Once the loop has both its verdict and its remarks, if the compiler leaves it scalar.
+    fn look_for_remedies(&mut self, unit: usize, at: usize) {
+        let is_wanted = |row: &Row| row.can_be_opened() && row.is_left_scalar() && self.settings.filter.accepts(row);
+        if self.settings.fixes == Fixes::Searched && self.survey.row_by(unit, at).as_ref().is_some_and(is_wanted) {
+            self.queue(unit, Step::Remedies(at));
+        }
+    }
+
     fn failed(&mut self, unit: usize, step: Step, error: Diagnostic) {
         match step {
             Step::Loops => self.survey.add_failure(unit, Lost::Loops, error),
@@ -229,6 +252,7 @@ impl Pool {
             Step::Regions => self.survey.add_failure(unit, Lost::Regions, error),
             Step::Verdict(at) => drop(self.survey.add_verdict(unit, at, Judged::unmodelled(error, None))),
             Step::Fix(at) => self.survey.add_fix(unit, at, Err(error)),
+            Step::Remedies(at) => self.survey.add_remedies(unit, at, Err(error)),
             Step::Region(listed) => self.survey.add_region(listed, Err(error)),
         }
     }

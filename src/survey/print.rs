@@ -5,14 +5,18 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
+use super::baseline::{Baseline, Regression};
 use super::profile::Extent;
 use super::rows::{Failure, Filter, LeftOut, Lost, Row, Survey};
+use crate::base::input::Input;
 use crate::base::typography::counted;
+use crate::front::project::Project;
 use crate::review::markdown::{code, prose};
-use crate::review::{self, Cause, ClangOutcome, Review, Verdict};
+use crate::review::{Cause, ClangOutcome, Offer, Review, Verdict};
 
 /// Longer names do not widen their column.
 const COLUMN: usize = 44;
+const ASSUMPTIONS_SHOWN: usize = 2;
 
 #[derive(Serialize)]
 pub struct Outcome {
@@ -21,7 +25,12 @@ pub struct Outcome {
     pub innermost: Vec<Row>,
     /// Of all loops, whatever the filter.
     summary: Summary,
-    failed: Vec<Failure>,
+    pub(super) failed: Vec<Failure>,
+    /// With a baseline, the loops that are worse than in it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub regressions: Option<Vec<Regression>>,
+    #[serde(skip)]
+    pub(super) project: Project,
     notes: Vec<String>,
     regions: Vec<Review>,
     left_out: Vec<LeftOut>,
@@ -57,7 +66,8 @@ impl Row {
     }
 
     pub fn clang_text(&self) -> String {
-        let remarks = self.clang.remarks.iter().map(|remark| remark.trim_start_matches("loop not vectorized: "));
+        let says = self.says();
+        let remarks = says.remarks.iter().map(|remark| remark.trim_start_matches("loop not vectorized: "));
         remarks.collect::<Vec<_>>().join("; ")
     }
 
@@ -72,17 +82,34 @@ impl Row {
     }
 
     /// Labels and texts. There is nothing to add where clang has done all that can be done.
-    fn details(&self) -> Vec<(&str, String)> {
-        let is_done =
-            !matches!(self.clang.outcome, ClangOutcome::NotVectorized | ClangOutcome::NoRemark | ClangOutcome::Unknown);
-        if is_done && self.can_run_in_lanes() {
+    fn details(&self) -> Vec<(String, String)> {
+        let is_open =
+            self.is_left_scalar() || matches!(self.says().outcome, ClangOutcome::NoRemark | ClangOutcome::Unknown);
+        if !is_open && self.can_run_in_lanes() {
             return Vec::new();
         }
         let fix = self.fix.iter().cloned().chain(self.fix_effect.iter().map(|effect| format!("({effect})")));
-        let assumed = if self.can_run_in_lanes() { self.finding.assumptions.join("; ") } else { String::new() };
-        let fix = fix.collect::<Vec<_>>().join("  ");
-        let all = [("Why:", self.why()), ("Assumes:", assumed), ("clang:", self.clang_text()), ("Fix:", fix)];
-        all.into_iter().filter(|(_, text)| !text.is_empty()).collect()
+        let is_answered = !is_open
+            || self.remedies.iter().any(|it| it.remedy.is_allowed(&[]))
+            || self.remedies.iter().any(|it| it.remedy.measured.is_some());
+        let fix = fix.filter(|_| !is_answered).collect::<Vec<_>>().join("  ");
+        let lacks_one = self.is_left_scalar() && self.remedies.is_empty() && self.fix.is_some();
+        let label = |remedy: &Offer| match (remedy.remedy.recommended, remedy.remedy.condition.is_some()) {
+            (false, _) => "Not this:",
+            (true, true) => "Maybe:",
+            (true, false) => "Remedy:",
+        };
+        let remedies = self.remedies.iter().map(|it| (label(it).to_owned(), it.remedy.sentence()));
+        let none = lacks_one.then(|| ("Remedy:".to_owned(), format!("none found that {} takes", self.compiler)));
+        let assumed = &self.finding.assumptions[..self.finding.assumptions.len().min(ASSUMPTIONS_SHOWN)];
+        let provided = (self.finding.verdict == Verdict::Vectorizable && !assumed.is_empty())
+            .then(|| format!(", provided that {}", assumed.join(" and ")));
+        let said = [
+            ("Why:".to_owned(), self.why() + &provided.unwrap_or_default()),
+            (format!("{}:", self.compiler), self.clang_text()),
+        ];
+        let script = ("Script:".to_owned(), if self.remedies.is_empty() { fix } else { String::new() });
+        said.into_iter().chain(remedies).chain(none).chain([script]).filter(|(_, text)| !text.is_empty()).collect()
     }
 }
 
@@ -95,8 +122,14 @@ fn aligned(rows: &[Row]) -> String {
         for (cell, width) in cells(row).iter().zip(widths) {
             text += &format!("{cell}{}", " ".repeat(width.saturating_sub(cell.width()) + 2));
         }
-        text += &format!("clang: {}\n", row.clang.outcome);
-        text.extend(row.details().iter().map(|(label, detail)| format!("    {label:8} {detail}\n")));
+        let is_in_order = row.is_left_scalar() && row.says().outcome == ClangOutcome::Vectorized;
+        text += &format!(
+            "{}: {}{}\n",
+            row.compiler,
+            row.says().outcome,
+            if is_in_order { ", but adding in order" } else { "" }
+        );
+        text.extend(row.details().iter().map(|(label, detail)| format!("    {label:9} {detail}\n")));
     }
     text
 }
@@ -154,7 +187,7 @@ impl Outcome {
         }
         let notes = [
             (
-                project.units.iter().any(|unit| unit.input.as_ref().is_ok_and(review::is_unoptimised)),
+                project.units.iter().any(|unit| unit.input.as_ref().is_ok_and(Input::is_unoptimised)),
                 "where the flags ask for less than -O2, clang's remarks are those of -O3",
             ),
             (
@@ -173,10 +206,38 @@ impl Outcome {
             innermost: rows,
             summary,
             failed,
+            regressions: None,
+            project: project.clone(),
             notes: project.notes.iter().cloned().chain(notes).collect(),
             regions: survey.regions(),
             left_out: survey.left_out(),
         }
+    }
+
+    /// Also looks at the loops that the filter hides.
+    pub fn compare(&mut self, survey: &Survey, baseline: &Baseline) {
+        self.regressions = Some(baseline.regressions(&survey.rows(), &self.failed));
+    }
+
+    pub fn problems(&self) -> Vec<String> {
+        self.failed.iter().map(Failure::sentence).chain(self.worse()).collect()
+    }
+
+    pub fn next_step(&self) -> &'static str {
+        match self.innermost.iter().flat_map(|row| &row.remedies).any(|it| !it.edits.is_empty()) {
+            true => {
+                "--patch prints the remedies as a diff, --measure times them, and --detail shows every loop and access."
+            }
+            false => "--detail shows every loop and access.",
+        }
+    }
+
+    fn worse(&self) -> Vec<String> {
+        let Some(all) = &self.regressions else { return Vec::new() };
+        let each = all.iter().map(|it| {
+            format!("{}:{}: worse than in the baseline, in {}: {}.", it.file, it.line, it.function, it.reason)
+        });
+        each.chain(all.is_empty().then(|| "No loop is worse than in the baseline.".to_owned())).collect()
     }
 
     /// If no file could be read, the first reason.
@@ -188,7 +249,14 @@ impl Outcome {
         let hidden = self.innermost.len() < self.summary.loops;
         let shown = hidden.then(|| format!("The filter lets {} through.", self.innermost.len()));
         let notes = self.notes.iter().map(|note| format!("Note: {note}."));
-        self.failed.iter().map(Failure::sentence).chain(self.summary.sentences()).chain(shown).chain(notes).collect()
+        self.failed
+            .iter()
+            .map(Failure::sentence)
+            .chain(self.summary.sentences())
+            .chain(shown)
+            .chain(notes)
+            .chain(self.worse())
+            .collect()
     }
 
     /// Without the first `printed` rows.
@@ -202,10 +270,11 @@ impl Outcome {
         text.extend(self.closing().iter().map(|line| format!("- {}\n", prose(line))));
         let (share, rule) =
             if self.innermost.iter().any(|row| row.heat.is_some()) { ("| Share ", "|--:") } else { ("", "") };
-        text +=
-            &format!("\n{share}| Loop | Function | Verdict | Why | clang | Fix |\n{rule}|---|---|---|---|---|---|\n");
+        text += &format!(
+            "\n{share}| Loop | Function | Verdict | Why | Compiler | Fix |\n{rule}|---|---|---|---|---|---|\n"
+        );
         for row in &self.innermost {
-            let clang = match row.clang.outcome {
+            let clang = match row.says().outcome {
                 ClangOutcome::NotVectorized => format!("not vectorized: {}", prose(&row.clang_text())),
                 outcome => outcome.to_string(),
             };
@@ -213,6 +282,20 @@ impl Outcome {
             let cells = [code(&row.place()), code(&row.function), row.headline(), prose(&row.why()), clang, fix];
             text += &format!("| {} |\n", row.share_text().into_iter().chain(cells).collect::<Vec<_>>().join(" | "));
         }
-        self.regions.iter().fold(text, |text, region| format!("{text}\n{}", region.markdown()))
+        self.regions
+            .iter()
+            .fold(text + &self.markdown_remedies(), |text, region| format!("{text}\n{}", region.markdown()))
+    }
+
+    pub fn markdown_remedies(&self) -> String {
+        let mut text = String::new();
+        for (row, Offer { remedy, .. }) in
+            self.innermost.iter().flat_map(|row| row.remedies.iter().map(move |it| (row, it)))
+        {
+            text += &format!("\n**Remedy for {}:** {}.\n", code(&row.place()), prose(&remedy.sentence()));
+            let fence = "`".repeat(3.max(1 + remedy.diff.split(|c| c != '`').map(str::len).max().unwrap_or(0)));
+            text.extend((!remedy.diff.is_empty()).then(|| format!("\n{fence}diff\n{}{fence}\n", remedy.diff)));
+        }
+        text
     }
 }

@@ -17,6 +17,8 @@ pub struct Profile {
     /// What has no line: by the function's last name, then by its qualified one.
     functions: HashMap<String, BTreeMap<Vec<String>, f64>>,
     total: f64,
+    /// Its weights are how often each line ran.
+    has_counts: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -138,6 +140,7 @@ impl Profile {
             return Err(error.note("give the text that `perf report --stdio --sort sym,srcline` prints from it"));
         }
         let text = files::text(&bytes);
+        self.has_counts = text.trim_start().starts_with('{') || text.contains(" 0:Source:");
         if text.trim_start().starts_with('{') {
             let read = self.add_gcov_json(&text);
             read.map_err(|error| Diagnostic::new(format!("{} is not gcov's JSON: {error}", path.display())))?;
@@ -228,7 +231,8 @@ impl Profile {
         }
     }
 
-    pub fn heat(&self, file: &str, function: &str, lines: RangeInclusive<u32>) -> Heat {
+    /// The weights of a file's lines.
+    fn lines_of(&self, file: &str) -> Vec<&BTreeMap<u32, f64>> {
         let file = files::resolved(Path::new(file));
         // The profile may come from another folder or machine, so the paths that agree furthest from the end count.
         let agreement = |path: &Path| path.iter().rev().zip(file.iter().rev()).take_while(|(a, b)| a == b).count();
@@ -237,7 +241,22 @@ impl Profile {
         let best = namesakes().map(|(path, _)| agreement(path)).max();
         let own =
             namesakes().filter(|(path, _)| file.ends_with(path) || Some(agreement(path)) == best && !is_another(path));
-        let in_loop = own.flat_map(|(_, all)| all.range(lines.clone())).fold(0.0, |sum, (_, weight)| sum + weight);
+        own.map(|(_, lines)| lines).collect()
+    }
+
+    /// A loop's header runs once more than its body each time that the loop does.
+    pub fn trips(&self, file: &str, lines: RangeInclusive<u32>) -> Option<i64> {
+        let counts = *self.lines_of(file).first().filter(|_| self.has_counts)?;
+        let (header, body) = (counts.get(lines.start())?, counts.range(lines.clone()).nth(1)?.1);
+        (header > body).then(|| (body / (header - body)).round() as i64)
+    }
+
+    pub fn heat(&self, file: &str, function: &str, lines: RangeInclusive<u32>) -> Heat {
+        let in_loop = self
+            .lines_of(file)
+            .into_iter()
+            .flat_map(|all| all.range(lines.clone()))
+            .fold(0.0, |sum, (_, weight)| sum + weight);
         let name = qualified(function);
         let namesakes = name.last().and_then(|last| self.functions.get(last)).into_iter().flatten();
         let own = namesakes.filter(|(theirs, _)| theirs.ends_with(&name) || name.ends_with(theirs));

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::profile::{Heat, Profile};
-use super::steps::Found;
+use super::steps::{Call, Found, Said};
 use crate::base::diag::Diagnostic;
 use crate::base::files;
 use crate::base::input::{Input, Listed, RegionId};
+use crate::front::extract::call_size;
 use crate::front::project::Project;
-use crate::review::{Alternative, Cause, ClangOutcome, ClangSays, Finding, Judged, Review, Verdict};
+use crate::review::{Alternative, Cause, ClangOutcome, ClangSays, Compiler, Finding, Judged, Offer, Review, Verdict};
 
 /// An innermost loop.
 #[derive(Clone, Debug, Serialize)]
@@ -28,6 +29,20 @@ pub struct Row {
     pub fix_effect: Option<String>,
     #[serde(flatten)]
     pub clang: ClangSays,
+    /// The build's, whose remarks the remedies answer.
+    pub compiler: Compiler,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gcc: Option<ClangOutcome>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gcc_remarks: Vec<String>,
+    /// The smallest first.
+    #[serde(serialize_with = "only_remedies")]
+    pub remedies: Vec<Offer>,
+    /// By which a later report knows the loop again.
+    pub code: String,
+    /// In each run of the loop, on average, by a profile that counts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trips: Option<i64>,
     /// For a loop in a header, the file that it was read through.
     pub included_by: Option<String>,
     #[serde(flatten)]
@@ -36,6 +51,10 @@ pub struct Row {
     unit: usize,
     #[serde(skip)]
     region: Option<RegionId>,
+}
+
+fn only_remedies<S: serde::Serializer>(offers: &[Offer], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(offers.iter().map(|offer| &offer.remedy))
 }
 
 /// An empty list, or no name, lets every loop through.
@@ -100,7 +119,9 @@ struct Entry {
     end_line: u32,
     /// Each with the unit that gave it. For a header, that is the first that has something to say.
     judged: Option<(usize, Judged)>,
-    clang: Option<(usize, ClangSays)>,
+    code: String,
+    said: Option<(usize, Said)>,
+    remedies: Vec<Offer>,
     fix: Option<Alternative>,
     fix_failure: Option<String>,
 }
@@ -114,6 +135,7 @@ pub struct Survey {
     keys: Vec<Vec<Option<Key>>>,
     failures: BTreeMap<(usize, Lost), Diagnostic>,
     regions: BTreeMap<((u32, u32), String), Result<Review, Diagnostic>>,
+    pub(super) calls: Vec<Call>,
     /// Whether each unit has no step left.
     pub(super) finished: Vec<bool>,
     /// How many steps have been answered, which also tells whether anything has changed.
@@ -140,6 +162,18 @@ impl Row {
         Ok(self.region.as_ref().map_or_else(|| Input { line: Some(self.line), ..input.clone() }, |id| input.at(id)))
     }
 
+    /// What the build's compiler says.
+    pub fn says(&self) -> ClangSays {
+        self.gcc.map_or_else(|| self.clang.clone(), |outcome| ClangSays { outcome, remarks: self.gcc_remarks.clone() })
+    }
+
+    /// gcc calls a sum vectorized whose terms it still adds one after the other.
+    pub fn is_left_scalar(&self) -> bool {
+        let adds_in_order = self.gcc == Some(ClangOutcome::Vectorized) && self.finding.verdict == Verdict::Reduction;
+        self.says().outcome == ClangOutcome::NotVectorized
+            || adds_in_order && self.clang.outcome == ClangOutcome::NotVectorized
+    }
+
     pub fn can_be_opened(&self) -> bool {
         self.region.is_some()
     }
@@ -156,6 +190,7 @@ impl Survey {
             keys: vec![Vec::new(); count],
             failures: BTreeMap::new(),
             regions: BTreeMap::new(),
+            calls: Vec::new(),
             finished: vec![false; count],
             steps_done: 0,
             steps_known: 0,
@@ -164,7 +199,7 @@ impl Survey {
 
     pub(super) fn add_loops(&mut self, unit: usize, loops: Vec<Found>) {
         let mut seen = HashMap::new();
-        for Found { header, function, span } in loops {
+        for Found { header, function, span, code } in loops {
             let ordinal = seen.entry((header.clone(), function.clone(), span.line, span.column)).or_insert(0);
             *ordinal += 1;
             let home = match header {
@@ -173,7 +208,8 @@ impl Survey {
             };
             let key = home.map(|home| Key { home, start: (span.line, span.column), function, ordinal: *ordinal });
             if let Some(key) = &key {
-                self.entries.entry(key.clone()).or_default().end_line = span.end_line;
+                let entry = self.entries.entry(key.clone()).or_default();
+                (entry.end_line, entry.code) = (span.end_line, code);
             }
             self.keys[unit].push(key);
         }
@@ -190,9 +226,9 @@ impl Survey {
     }
 
     pub(super) fn wants_remarks(&mut self, unit: usize) -> bool {
-        let is_settled = |(by, said): &(usize, ClangSays)| *by < unit && said.outcome < ClangOutcome::NoRemark;
+        let is_settled = |(by, said): &(usize, Said)| *by < unit && said.clang.outcome < ClangOutcome::NoRemark;
         (0..self.keys[unit].len())
-            .any(|at| self.entry(unit, at).is_some_and(|it| !it.clang.as_ref().is_some_and(is_settled)))
+            .any(|at| self.entry(unit, at).is_some_and(|it| !it.said.as_ref().is_some_and(is_settled)))
     }
 
     /// Gives the loop's row, if this is now its verdict.
@@ -202,23 +238,44 @@ impl Survey {
         if entry.judged.as_ref().is_some_and(|known| rank(known) < rank(&new)) {
             return None;
         }
-        (entry.judged, entry.fix, entry.fix_failure) = (Some(new), None, None);
+        (entry.judged, entry.fix, entry.fix_failure, entry.remedies) = (Some(new), None, None, Vec::new());
         self.row(self.entries.get_key_value(self.keys[unit][at].as_ref()?)?)
     }
 
     pub(super) fn add_fix(&mut self, unit: usize, at: usize, fix: Result<Option<Alternative>, Diagnostic>) {
         if let Some(entry) = self.entry(unit, at).filter(|it| it.judged.as_ref().is_some_and(|(by, _)| *by == unit)) {
-            entry.fix_failure =
-                fix.as_ref().err().map(|error| format!("the search for a fix failed: {}", error.message));
+            let failure = fix.as_ref().err().map(|error| format!("the search for a fix failed: {}", error.message));
+            entry.fix_failure = failure.or(entry.fix_failure.take());
             entry.fix = fix.ok().flatten();
         }
     }
 
-    pub(super) fn add_remarks(&mut self, unit: usize, remarks: Vec<ClangSays>) {
-        let rank = |(by, said): &(usize, ClangSays)| (said.outcome >= ClangOutcome::NoRemark, *by);
+    /// The loop's row, if `unit` has given both its verdict and its remarks.
+    pub(super) fn row_by(&self, unit: usize, at: usize) -> Option<Row> {
+        let (key, entry) = self.entries.get_key_value(self.keys[unit].get(at)?.as_ref()?)?;
+        self.row((key, entry)).filter(|row| row.unit == unit && entry.said.as_ref().is_some_and(|(by, _)| *by == unit))
+    }
+
+    pub(super) fn add_remedies(&mut self, unit: usize, at: usize, offers: Result<Vec<Offer>, Diagnostic>) {
+        if let Some(entry) = self.entry(unit, at).filter(|it| it.judged.as_ref().is_some_and(|(by, _)| *by == unit)) {
+            match offers {
+                Ok(offers) => entry.remedies = offers,
+                Err(error) => entry.fix_failure = Some(format!("the search for a remedy failed: {}", error.message)),
+            }
+        }
+    }
+
+    /// The constant arguments of the largest call of a function, anywhere in the project.
+    pub(super) fn largest_call(&self, function: &str) -> Option<&[Option<i64>]> {
+        let own = self.calls.iter().filter(|(name, _)| name == function).map(|(_, values)| &values[..]);
+        own.max_by_key(|values| (call_size(values), *values))
+    }
+
+    pub(super) fn add_remarks(&mut self, unit: usize, remarks: Vec<Said>) {
+        let rank = |(by, said): &(usize, Said)| (said.clang.outcome >= ClangOutcome::NoRemark, *by);
         for (at, said) in remarks.into_iter().enumerate() {
             if let Some(entry) = self.entry(unit, at) {
-                entry.clang = entry.clang.take().into_iter().chain([(unit, said)]).min_by_key(rank);
+                entry.said = entry.said.take().into_iter().chain([(unit, said)]).min_by_key(rank);
             }
         }
     }
@@ -239,11 +296,23 @@ impl Survey {
             Home::Header(name) => (name.clone(), Some(reader)),
         };
         let ((line, column), end_line, function) = (key.start, entry.end_line.max(key.start.0), key.function.clone());
+        let Said { clang, gcc } = entry.said.as_ref().map(|(_, said)| said.clone()).unwrap_or_default();
         Some(Row {
+            trips: self.profile.as_ref().and_then(|profile| profile.trips(&file, line..=end_line)),
+            compiler: if gcc.is_some() { Compiler::Gcc } else { Compiler::Clang },
+            gcc: gcc.as_ref().map(|it| it.outcome),
+            gcc_remarks: gcc.map(|it| it.remarks).unwrap_or_default(),
+            remedies: entry.remedies.clone(),
+            code: entry.code.clone(),
             heat: self.profile.as_ref().map(|profile| profile.heat(&file, &function, line..=end_line)),
             fix: entry.fix.as_ref().map(|fix| fix.commands.clone()),
-            fix_effect: entry.fix.as_ref().map(|fix| fix.effect.clone()).or(entry.fix_failure.clone()),
-            clang: entry.clang.as_ref().map(|(_, said)| said.clone()).unwrap_or_default(),
+            fix_effect: entry
+                .fix
+                .iter()
+                .map(|fix| fix.effect.clone())
+                .chain(entry.fix_failure.clone())
+                .reduce(|a, b| a + "; " + &b),
+            clang,
             file,
             line,
             column,
@@ -297,7 +366,7 @@ impl Survey {
     pub(super) fn regions(&self) -> Vec<Review> {
         let own = self.entries.iter().filter(|(key, _)| key.home == Home::Unit(0));
         let said: HashMap<_, _> =
-            own.filter_map(|(key, it)| Some((key.start, &it.clang.as_ref()?.1.remarks))).collect();
+            own.filter_map(|(key, it)| Some((key.start, &it.said.as_ref()?.1.clang.remarks))).collect();
         let mut regions: Vec<Review> = self.regions.values().flatten().cloned().collect();
         for it in regions.iter_mut().flat_map(|region| &mut region.loops).filter(|_| !said.is_empty()) {
             it.clang_remarks = Some(said.get(&(it.loop_line, it.loop_column)).map_or(Vec::new(), |said| said.to_vec()));

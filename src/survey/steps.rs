@@ -1,5 +1,6 @@
 //! What a worker does for a survey: one step at a time, so that a crash costs only that step.
 
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -9,8 +10,9 @@ use crate::base::files;
 use crate::base::input::{Input, Listed};
 use crate::exchange::described::Source;
 use crate::explore::Session;
+use crate::front::source::Source as Text;
 use crate::front::{File, InnermostLoop};
-use crate::review::{self, Alternative, ClangRemarks, ClangSays, Fixes, Judged, Review};
+use crate::review::{self, Alternative, ClangRemarks, ClangSays, Compiler, Fixes, GccRemarks, Judged, Offer, Review};
 use crate::{exchange, worker};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -20,6 +22,8 @@ pub struct Subject {
     pub root: PathBuf,
     /// For clang's remarks, after the build's own.
     pub clang_flags: Vec<String>,
+    /// Only the loops that start on these lines are reviewed.
+    pub lines: Option<RangeInclusive<u32>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -32,9 +36,10 @@ pub struct Request {
 pub enum Step {
     Loops,
     Remarks,
-    /// Both have a position in the answer to `Loops`.
+    /// These have a position in the answer to `Loops`.
     Verdict(usize),
     Fix(usize),
+    Remedies(usize),
     Regions,
     Region(Listed),
 }
@@ -45,13 +50,25 @@ pub struct Found {
     pub header: Option<PathBuf>,
     pub function: String,
     pub span: Span,
+    pub code: String,
 }
+
+/// What the compilers say of a loop. gcc is asked only if it is the build's.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Said {
+    pub clang: ClangSays,
+    pub gcc: Option<ClangSays>,
+}
+
+/// A function, and those of its arguments that are constants.
+pub type Call = (String, Vec<Option<i64>>);
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Answer {
-    Loops(Vec<Found>),
+    Loops(Vec<Found>, Vec<Call>),
     /// For each loop.
-    Remarks(Vec<ClangSays>),
+    Remarks(Vec<Said>),
+    Remedies(Vec<Offer>),
     Verdict(Judged),
     Fix(Option<Alternative>),
     Regions(Vec<Listed>),
@@ -96,6 +113,12 @@ impl Parsed {
         let loops = asked.flat_map(|(at, file)| file.innermost_loops().into_iter().map(move |found| (at, found)));
         let loops =
             loops.filter(|(_, found)| input.function.as_ref().is_none_or(|name| is_named(&found.function, name)));
+        let loops = loops.filter(|(at, found)| {
+            subject
+                .lines
+                .as_ref()
+                .is_none_or(|lines| lines.contains(&found.span.line) && (*at > 0) == input.header.is_some())
+        });
         Ok(Parsed { loops: loops.collect(), files, subject })
     }
 
@@ -106,7 +129,20 @@ impl Parsed {
             self.loops.get(at).map(|(file, found)| (&self.files[*file], found)).ok_or_else(changed)
         };
         Ok(match step {
-            Step::Loops => Answer::Loops(self.loops.iter().map(|(file, found)| self.found(*file, found)).collect()),
+            Step::Loops => Answer::Loops(
+                self.loops.iter().map(|(file, found)| self.found(*file, found)).collect(),
+                self.files[0].constant_calls(),
+            ),
+            Step::Remedies(at) => {
+                let (file, found) = loop_at(at)?;
+                let header = file.is_header().then(|| file.source().name.clone());
+                Answer::Remedies(review::remedies(
+                    file,
+                    found,
+                    &Input { header, ..input.clone() },
+                    &self.subject.clang_flags,
+                )?)
+            }
             Step::Remarks => Answer::Remarks(self.remarks()?),
             Step::Verdict(at) => Answer::Verdict(loop_at(at).map(|(file, found)| review::judge(file, found, input))?),
             Step::Fix(at) => Answer::Fix(loop_at(at).and_then(|(file, found)| review::fix_for(file, found, input))?),
@@ -121,14 +157,26 @@ impl Parsed {
 
     fn found(&self, file: usize, found: &InnermostLoop) -> Found {
         let header = (file > 0).then(|| files::resolved(Path::new(&self.files[file].source().name)));
-        Found { header, function: found.function.clone(), span: found.span }
+        Found { header, function: found.function.clone(), span: found.span, code: found.code.clone() }
     }
 
-    fn remarks(&self) -> Result<Vec<ClangSays>> {
-        let sources: Vec<_> = self.files.iter().map(File::source).collect();
-        let remarks = ClangRemarks::of(&self.subject.input, &sources, &self.subject.clang_flags)?;
+    fn remarks(&self) -> Result<Vec<Said>> {
+        let (Subject { input, clang_flags, lines, .. }, whole) = (&self.subject, self.files[0].source());
+        let is_narrowed =
+            (lines.is_some() || input.function.is_some()) && self.loops.iter().all(|(file, _)| *file == 0);
+        let offsets: Vec<usize> = self.loops.iter().map(|(_, found)| found.offset).collect();
+        let emptied = if is_narrowed { self.files[0].without_other_functions(&offsets) } else { Vec::new() };
+        let own =
+            (!emptied.is_empty()).then(|| Text::new(&whole.name, &whole.edited(&(0..whole.bytes.len()), emptied)));
+        let sources: Vec<_> =
+            [own.as_ref().unwrap_or(whole)].into_iter().chain(self.files[1..].iter().map(File::source)).collect();
+        let clang = ClangRemarks::of(input, &sources, clang_flags)?;
+        let is_gccs = Compiler::of(input) == Compiler::Gcc && self.loops.iter().any(|(file, _)| *file == 0);
+        let gcc = is_gccs.then(|| GccRemarks::of(input, sources[0], clang_flags)).flatten().transpose()?;
         let of_file = |loops: &[(usize, InnermostLoop)]| {
-            remarks.on(sources[loops[0].0], &loops.iter().map(|(_, found)| found.span).collect::<Vec<_>>())
+            let (file, spans) = (loops[0].0, loops.iter().map(|(_, found)| found.span).collect::<Vec<_>>());
+            let said = |(clang, span)| Said { clang, gcc: gcc.as_ref().filter(|_| file == 0).map(|gcc| gcc.on(span)) };
+            clang.on(sources[file], &spans).into_iter().zip(&spans).map(said).collect::<Vec<_>>()
         };
         Ok(self.loops.chunk_by(|a, b| a.0 == b.0).flat_map(of_file).collect())
     }

@@ -37,7 +37,14 @@ fn listing(survey: &Survey, filter: &Filter) -> Listing {
         let refusal = || Diagnostic::new(format!("{} cannot be opened: {}", row.place(), row.why()));
         let input = if row.can_be_opened() { row.input(&survey.project) } else { Err(refusal()) };
         let share = row.share_text().map(|share| share + "  ").unwrap_or_default();
-        let about = format!("{share}{}  {}  clang: {}. {}", row.headline(), row.function, row.clang.outcome, row.why());
+        let about = format!(
+            "{share}{}  {}  {}: {}. {}",
+            row.headline(),
+            row.function,
+            row.compiler,
+            row.says().outcome,
+            row.why()
+        );
         Line { group: "Innermost loops", name: row.place(), about, input }
     };
     let failed = |failure: survey::Failure| Line {

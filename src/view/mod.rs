@@ -9,6 +9,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::base::diag::{Diagnostic, Span};
+use crate::base::patch::Patch;
 pub use crate::codegen::NamedBounds;
 use crate::script::Command;
 
@@ -217,6 +218,7 @@ pub struct Report {
     pub timing: Option<Timing>,
     /// A script that the job found.
     pub script: Option<Vec<Command>>,
+    pub patch: Option<Patch>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -11,13 +11,15 @@ use super::{Job, Reply, panes};
 use crate::base::diag::{Diagnostic, Result, bail};
 use crate::base::files;
 use crate::base::input::Input;
+use crate::base::patch::{self, Patch};
+use crate::base::typography::counted;
 use crate::emit::llvm;
 use crate::explore::{Session, State, What};
 use crate::run::{self, tune};
 use crate::script::{Command, one_line};
 use crate::view::picture::Request;
 use crate::view::{Progress, Rating, Report, Target, Timing};
-use crate::{exchange, export, polly};
+use crate::{exchange, export, polly, review};
 
 pub struct Setting<'a> {
     pub session: &'a Session,
@@ -30,7 +32,14 @@ pub struct Setting<'a> {
 /// The first line of `text` is the headline.
 fn report(rating: Rating, text: &str) -> Report {
     let mut lines = text.lines().filter(|line| !line.is_empty()).map(str::to_owned);
-    Report { rating, headline: lines.next().unwrap_or_default(), details: lines.collect(), timing: None, script: None }
+    Report {
+        rating,
+        headline: lines.next().unwrap_or_default(),
+        details: lines.collect(),
+        timing: None,
+        script: None,
+        patch: None,
+    }
 }
 
 impl Setting<'_> {
@@ -51,6 +60,7 @@ impl Setting<'_> {
                 Ok(report(if result.equal { Rating::Good } else { Rating::Bad }, &result.to_string()))
             }
             Job::Retell => self.retell(),
+            Job::Patch => self.patch(),
             Job::Bench => self.bench(progress),
             Job::Tune { seconds } => {
                 let tuned = tune::search(self.session, self.script, Duration::from_secs(*seconds), progress)?;
@@ -79,6 +89,35 @@ impl Setting<'_> {
         let mut report = report(if retold.differences.is_empty() { Rating::Good } else { Rating::Mixed }, &text);
         report.details.splice(..0, retold.differences);
         Ok(Report { script: Some(retold.script), ..report })
+    }
+
+    fn patch(&self) -> Result<Report> {
+        let region = self.session.region()?;
+        let source = region.program.source();
+        let old = source.as_on_disk()?.to_vec();
+        let (new, details) = match self.script {
+            [] => review::remedied(self.session)?,
+            _ => {
+                let artefact = self.session.artefact(&self.state, What::C, &llvm::Options::default())?;
+                (artefact.bytes, artefact.notes)
+            }
+        };
+        if new == old {
+            return Ok(Report {
+                details,
+                ..report(
+                    Rating::Mixed,
+                    "There is nothing to change without a step, or a promise that only you can make.",
+                )
+            });
+        }
+        let (added, removed) = patch::size(&old, &new);
+        let headline = format!("{} gets {} and loses {removed}.", source.name, counted(added, "line"));
+        Ok(Report {
+            details,
+            patch: Some(Patch { file: source.name.clone(), old, new }),
+            ..report(Rating::Good, &headline)
+        })
     }
 
     fn bench(&self, progress: &mut dyn FnMut(run::Progress)) -> Result<Report> {

@@ -76,6 +76,8 @@ pub enum Job {
     Regions,
     /// Finds ordinary steps for `auto` or an imported schedule.
     Retell,
+    /// The steps as a change to the source; without steps, the remedies for the region's loops.
+    Patch,
     Verify,
     Bench,
     Tune {
@@ -126,13 +128,14 @@ impl Job {
         match self {
             Job::Regions | Job::Retell => false,
             Job::Export { what, .. } => !["svg", "tikz", "html"].contains(&what.as_str()),
-            Job::Verify | Job::Bench | Job::Tune { .. } | Job::Polly { .. } => true,
+            Job::Patch | Job::Verify | Job::Bench | Job::Tune { .. } | Job::Polly { .. } => true,
         }
     }
     pub fn name(&self) -> &'static str {
         match self {
             Job::Regions => "listing the regions",
             Job::Retell => "retell",
+            Job::Patch => "patch",
             Job::Verify => "verify",
             Job::Bench => "bench",
             Job::Tune { .. } => "tune",

@@ -9,13 +9,13 @@ use super::lines::{Line, code};
 use super::names::Names;
 use crate::base::diag::Result;
 use crate::front::Region;
-use crate::front::extract::assume::{WIDEST_PARAMETER, within};
+use crate::front::extract::assume::WIDEST_PARAMETER;
 use crate::front::extract::draft::{Fit, Symbol};
 use crate::front::premises::overlap::{Object, subscript_inputs};
-use crate::front::premises::wide_params;
+use crate::front::premises::{Premises, wide_params};
 use crate::front::syntax::{Gate, Origin, Program, TemplateArgument, VariableId, constant};
 use crate::model::{Subscript, numbered};
-use crate::poly::{Affine, Compare, Cond, Dim, Set, Syntax, Var};
+use crate::poly::{Affine, Cond, Dim, Set};
 
 /// In a trial, the harness says whether the arrays are apart, and generated code counts that it runs.
 pub const APART: &str = "scopex_apart";
@@ -150,7 +150,7 @@ impl<'a> Writer<'a> {
     }
 
     /// `untestable` stands for a test of overlap where none can be made.
-    pub fn finish(mut self, untestable: &str, tested: &[Cond]) -> Result<Checks> {
+    pub fn finish(mut self, premises: &Premises, untestable: &str, tested: &[Cond]) -> Result<Checks> {
         let (program, model) = (self.program, &self.region.model);
         self.declare_params();
         self.declare_arrays();
@@ -167,14 +167,10 @@ impl<'a> Writer<'a> {
             let (pointer, base) = (self.value(alias.pointer), self.value(alias.base));
             self.require(format!("{pointer} == {base} + {}", alias.offset));
         }
-        for (at, param) in wide_params(model).map(|at| (Affine::from(Var::Param(at)), &model.scop.params[at])) {
-            let is_signed = param.ty.is_signed();
-            let cond = if is_signed {
-                within(&at, -WIDEST_PARAMETER, WIDEST_PARAMETER)
-            } else {
-                at.compare(Compare::Le, WIDEST_PARAMETER)
-            };
-            self.require(cond.show(Syntax::C, &|_| param.name.clone()));
+        for param in wide_params(model).map(|at| &model.scop.params[at]) {
+            let (name, widest) = (&param.name, format!("(1L << {})", WIDEST_PARAMETER.ilog2()));
+            let least = param.ty.is_signed().then(|| format!("{name} >= -{widest} && "));
+            self.require(format!("{}{name} <= {widest}", least.unwrap_or_default()));
         }
         self.require_cond(Cond::all(model.claims.iter().map(|(_, cond)| cond).chain(tested).cloned()));
         for (statement, draft) in model.draft.statements.iter().enumerate() {
@@ -184,15 +180,15 @@ impl<'a> Writer<'a> {
                 self.fit_tests(statement, access, fit)?.into_iter().for_each(|test| self.require(test));
             }
         }
-        match self.region.premises.unbounded {
+        match premises.unbounded {
             Some(_) => self.require(untestable.to_owned()),
-            None => self.overlap_tests(program)?,
+            None => self.overlap_tests(program, premises)?,
         }
         Ok(self.out)
     }
 
-    fn overlap_tests(&mut self, program: &Program) -> Result<()> {
-        let (premises, names) = (&self.region.premises, self.scope.names);
+    fn overlap_tests(&mut self, program: &Program, premises: &Premises) -> Result<()> {
+        let names = self.scope.names;
         let mut ends = vec![(String::new(), String::new()); premises.objects.len()];
         for (at, object) in premises.tested() {
             let (from, to) = self.range(program, object)?;

@@ -19,7 +19,7 @@ pub struct Known {
     depth: usize,
 }
 
-fn fits(value: &Affine, ty: Type) -> Cond {
+pub fn fits(value: &Affine, ty: Type) -> Cond {
     let (least, greatest) = constant::range(ty);
     match ty.bytes() {
         // No bound comes near the far ends of 64 bits.
@@ -76,17 +76,18 @@ impl Known {
         Known { depth: self.depth + 1, ..self.such_that(bounds) }
     }
 
+    pub fn holds(&self, cond: Cond) -> bool {
+        let fails = Cond::all(self.conds.iter().cloned().chain([cond.negated()]));
+        let points = || self.params.grid(self.depth).intersect_params(&self.params).such_that(&fails.floored());
+        fails.as_constant() == Some(false)
+            || budget_of("choosing the counters' types", SECONDS, || points().is_empty()).unwrap_or(false)
+    }
+
     /// Whether `ty` holds every value of the loop's counter, the one that ends it too, and the `bounds` that it is
     /// compared with if that is done without a sign.
     pub fn can_count(&self, nest: &For, bounds: &[Affine], ty: Type) -> bool {
-        let holds = |known: &Known, cond: Cond| {
-            let points = known.params.grid(known.depth).intersect_params(&known.params);
-            let fails = Cond::all(known.conds.iter().cloned().chain([cond.negated()]));
-            budget_of("choosing the counters' types", SECONDS, || points.such_that(&fails.floored()).is_empty())
-                .unwrap_or(false)
-        };
         let compared = bounds.iter().filter(|_| !ty.is_signed()).chain([&nest.first]);
-        holds(self, Cond::all(compared.map(|value| fits(value, ty))))
-            && holds(&self.inside(nest), fits(&(Affine::from(Var::Loop(self.depth)) + nest.step), ty))
+        self.holds(Cond::all(compared.map(|value| fits(value, ty))))
+            && self.inside(nest).holds(fits(&(Affine::from(Var::Loop(self.depth)) + nest.step), ty))
     }
 }

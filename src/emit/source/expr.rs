@@ -28,6 +28,8 @@ pub struct Scope<'a> {
     pub lane: String,
     /// Elements that are held in local variables, with the text that names the current lane's.
     pub registers: Vec<(Cell, String)>,
+    /// Accesses to ring buffers, by statement and position, each with its last subscript up to the next wrap.
+    pub unwrapped: Vec<(usize, usize, String)>,
     /// Signed sums and products wrap around: the present statement is part of a reordered reduction.
     pub wraps: bool,
 }
@@ -45,7 +47,7 @@ enum Binding {
 impl<'a> Scope<'a> {
     pub fn new(names: &'a Names<'a>) -> Self {
         let (counters, registers) = Default::default();
-        Scope { names, scop: names.scop, counters, lane: String::new(), registers, wraps: false }
+        Scope { names, scop: names.scop, counters, lane: String::new(), registers, unwrapped: Vec::new(), wraps: false }
     }
 
     fn variable(&self, var: Var) -> (&str, Type) {
@@ -114,13 +116,30 @@ impl<'a> Scope<'a> {
         if let Some(register) = self.register(call, access) {
             return register.clone();
         }
-        let access = &self.scop.statements[call.statement].accesses[access];
-        let subscript = |subscript: &Subscript| match subscript {
+        let (unwrapped, access) =
+            (self.within_ring(call, access), &self.scop.statements[call.statement].accesses[access]);
+        let mut subscripts: Vec<String> = access.subscripts.iter().map(|it| self.subscript(call, it)).collect();
+        subscripts.last_mut().zip(unwrapped).into_iter().for_each(|(last, own)| last.clone_from(own));
+        self.element(access.array, subscripts)
+    }
+
+    pub fn within_ring(&self, call: &Call, access: usize) -> Option<&String> {
+        self.unwrapped
+            .iter()
+            .find(|(statement, at, _)| (*statement, *at) == (call.statement, access))
+            .map(|(.., text)| text)
+    }
+
+    pub fn subscript(&self, call: &Call, subscript: &Subscript) -> String {
+        match subscript {
             Subscript::Affine(value) => self.index(&value.at(&call.args)),
             Subscript::Data(expr) if expr.ty == Type::LONG => self.bound(call, expr, Binding::Sum),
-            Subscript::Data(expr) => format!("(long){}", self.bound(call, expr, Binding::Prefix)),
-        };
-        self.element(access.array, access.subscripts.iter().map(subscript).collect())
+            Subscript::Data(expr) => self.as_long(call, expr),
+        }
+    }
+
+    pub fn as_long(&self, call: &Call, expr: &Expr) -> String {
+        format!("{}{}", if expr.ty == Type::LONG { "" } else { "(long)" }, self.bound(call, expr, Binding::Prefix))
     }
 
     pub fn assignment(&self, call: &Call, target: usize, value: &Expr) -> String {

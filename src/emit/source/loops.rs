@@ -1,9 +1,10 @@
 //! The AST as C that compiles in place of the source's region.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::counters::Known;
 use super::expr::{Counter, Scope};
+use super::lanes::INDEPENDENT;
 use super::lines::{Line, code, governed, scoped};
 use super::names::{Names, is_on_stack, type_text};
 use super::statement::{Quotation, is_counter, modelled, with_own_text};
@@ -35,6 +36,8 @@ struct Printer<'a> {
     /// Where the source declares no counter in a `for`, as C89 cannot: those to declare at the top, with their types.
     on_top: Option<Vec<(String, String)>>,
     in_threads: bool,
+    /// The ids of the plain loops that a compiler is to vectorize, each with whether its trips are independent.
+    for_lanes: BTreeMap<usize, bool>,
     /// The array that holds a value for each lane.
     lanes: String,
     /// An opaque statement for which there is no C.
@@ -42,7 +45,7 @@ struct Printer<'a> {
     out: Loops,
 }
 
-pub fn loops<'a>(names: &'a Names<'a>, ast: &'a Ast) -> Result<Loops> {
+pub fn loops<'a>(names: &'a Names<'a>, ast: &'a Ast, for_lanes: BTreeMap<usize, bool>) -> Result<Loops> {
     let (scop, function) = (&ast.scop, names.region.site().function);
     let mut serial = BTreeSet::new();
     ast.walk(&mut |node| {
@@ -60,6 +63,7 @@ pub fn loops<'a>(names: &'a Names<'a>, ast: &'a Ast) -> Result<Loops> {
         serial,
         on_top: (starts.all(|start| start.declarations().is_empty()) && !names.region.program.is_cpp).then(Vec::new),
         in_threads: false,
+        for_lanes,
         lanes: names.fresh("lanes"),
         unwritten: None,
         out: Loops { lines: Vec::new(), hinted: BTreeSet::new(), uses_errno: false },
@@ -258,7 +262,7 @@ impl<'a> Printer<'a> {
         let head = format!("for ({}{start}; {main})", in_header.map_or(String::new(), |ty| format!("{ty} ")));
         let lines = match &nest.parallel {
             Some(private) => self.on_threads(nest, head, private, &below),
-            None if is_single => [self.hints(nest, &below), vec![governed(head, self.nodes(&nest.body))]].concat(),
+            None if is_single => self.plain_loop(nest, head, &main, &below),
             None if nest.cells.is_empty() => {
                 vec![governed(head, self.nodes(&nest.body)), governed(rest, self.nodes(&nest.remainder))]
             }
@@ -272,6 +276,28 @@ impl<'a> Printer<'a> {
         self.known = outside;
         let declaration = declared.as_ref().filter(|_| in_header.is_none()).map(|ty| code(format!("{ty} {name};")));
         scoped(declaration.into_iter().collect(), lines)
+    }
+
+    /// `head` ends with `control`, which is its test and its step.
+    fn plain_loop(&mut self, nest: &'a For, head: String, control: &str, below: &[&Call]) -> Vec<Line> {
+        let for_lanes = nest.origin.and_then(|id| self.for_lanes.get(&id).copied());
+        let independent =
+            INDEPENDENT.iter().filter(|_| for_lanes == Some(true)).map(|line| Line::Directive((*line).to_owned()));
+        let rings = for_lanes.and_then(|_| self.scope.unwrap_rings(nest));
+        let Some((before, last)) = rings else {
+            self.scope.unwrapped.clear();
+            let mut hints = self.hints(nest, below);
+            // gcc drops its pragma, with a warning, from a loop whose test chooses.
+            if hints.is_empty() && nest.last.is_linear() {
+                hints.extend(independent);
+            }
+            return [hints, vec![governed(head, self.nodes(&nest.body))]].concat();
+        };
+        let Counter { name, ty } = self.scope.counters[self.scope.counters.len() - 1].clone();
+        let part = governed(format!("for (; {name} <= ({}){last}; {name}++)", ty.c_name()), self.nodes(&nest.body));
+        self.scope.unwrapped.clear();
+        let head = head.replace(control, control.split_inclusive(';').next().unwrap_or(control));
+        vec![Line::Block(head, before.into_iter().chain(independent).chain([part]).collect())]
     }
 
     /// The pragmas of the source's loops around a statement.
@@ -423,6 +449,17 @@ impl<'a> Printer<'a> {
             return lines;
         }
         let (width, lane) = (self.width, self.scope.lane.clone());
+        if let Some((test, wanted)) = statement.only_acts_if().filter(|_| call.is_seldom && call.mask.is_none()) {
+            let (any, test) = (self.scope.names.fresh("any"), self.scope.expr(call, test));
+            let tests =
+                self.each_lane(width, vec![code(format!("{any} |= ({test}) {} 0;", if wanted { "!=" } else { "==" }))]);
+            let turns = Line::Block(format!("if ({any})"), self.each_lane(width, lines));
+            // Unrolled, the tests would no longer be a loop to vectorize.
+            let whole =
+                ["#ifdef __GNUC__", "#pragma GCC unroll 1", "#endif"].map(|line| Line::Directive(line.to_owned()));
+            let whole = whole.into_iter().filter(|_| self.on_top.is_none());
+            return scoped(vec![code(format!("int {any} = 0;"))], whole.chain(tests).chain([turns]).collect());
+        }
         match (statement.body.actions(), &call.mask) {
             // All loads before all stores is what lets a compiler use vectors without alias checks.
             ([Action::Assign { target, value }], None)

@@ -2,45 +2,39 @@
 
 use std::collections::BTreeSet;
 
+use super::call::call;
 use super::checks::{self, APART, Checks, RAN, Writer};
 use super::expr::{self, Scope};
-use super::lines::{Line, code, print, scoped};
+use super::in_place::{Edited, is_unique};
+use super::lines::{Line, QUOTE, can_be_indented, code, indentation, print, with_quotes};
 use super::loops::loops;
 use super::names::{Names, type_text};
+use super::{Order, Purpose};
 use crate::base::diag::Result;
 use crate::codegen::Ast;
 use crate::front::Region;
 use crate::front::site::Site;
+use crate::front::site::directives::LoopPragma;
 use crate::front::source::{Edit, words};
-use crate::front::syntax::{Home, Origin, Stmt, StmtKind};
-use crate::model::Argument;
+use crate::front::syntax::{Origin, StmtKind};
 use crate::poly::budget;
-
-/// Linkers drop the OpenMP runtime unless something refers to it strongly, and the module does not.
-const KEEP_OPENMP: [&str; 3] = [
-    "#ifdef _OPENMP",
-    "{ extern int omp_get_max_threads(void); volatile int scopex_threads = omp_get_max_threads(); (void)scopex_threads; }",
-    "#endif",
-];
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Replacement {
-    Loops,
-    /// Of the function that the LLVM back end defines.
-    Call,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
-    ForTheUser,
-    /// The file is built with a harness that defines [`APART`] and [`RAN`].
-    ForATrial,
-}
 
 pub struct Rewrite {
     /// At the top of the file, in front of the function, and the region.
     pub edits: [Edit; 3],
     pub notes: Vec<String>,
+    /// It tests what the schedule assumes, and ends with the source's loops.
+    pub has_copy: bool,
+}
+
+/// What runs if the tests pass.
+#[derive(Default)]
+struct Generated {
+    lines: Vec<Line>,
+    /// What the [`QUOTE`] among them stands for.
+    quote: Option<Vec<u8>>,
+    /// What it needs in front of the function.
+    prelude: String,
 }
 
 impl Rewrite {
@@ -50,77 +44,141 @@ impl Rewrite {
     }
 }
 
-pub fn rewrite(region: &Region, ast: &Ast, replacement: Replacement, purpose: Purpose) -> Result<Rewrite> {
-    let (site, source) = (region.site(), region.program.source());
-    let (original, names) = (Names::new(region, &region.model.scop), Names::new(region, &ast.scop));
-    let mut writer = Writer::new(&original);
-    let (mut prelude, mut hinted) = (String::new(), BTreeSet::new());
-    let mut generated = match replacement {
-        Replacement::Call => call(&names, &mut writer, &mut prelude),
-        Replacement::Loops => {
-            let loops = loops(&names, ast)?;
-            prelude.extend(loops.uses_errno.then_some("#include <errno.h>\n"));
-            hinted = loops.hinted;
-            loops.lines
+impl Order<'_> {
+    /// The source's own text with the headers of its loops changed, if that is all it takes.
+    pub fn as_edits(&self) -> Option<Rewrite> {
+        let edited = budget("writing the loops", || Ok(self.in_place())).ok()?.filter(|_| self.judgement.is_legal())?;
+        let Edited { edits, declarations, moved, threaded, needs_room } = edited;
+        let (region, site, source) = (self.region, self.region.site(), self.region.program.source());
+        let (premises, is_reordered) = (&region.premises, !moved.is_empty() || !threaded.is_empty());
+        let pairs = if is_reordered { self.pairs_for(&moved, &threaded) } else { Vec::new() };
+        let is_exact =
+            region.model.claims.is_empty() && self.plan.scop().tested.is_empty() && !self.has_fragile_subscripts();
+        let is_for_one_build = !edits.is_empty() && (!premises.build.texts.is_empty() || !premises.instance.is_empty());
+        let has_tests = is_for_one_build || is_reordered && (!pairs.is_empty() || !is_exact || needs_room);
+        let has_guard = !edits.is_empty() && !premises.build.conditions.is_empty();
+        let ran = (self.settings.purpose == Purpose::ForATrial).then(|| format!("{RAN}++;"));
+        let range =
+            edits.iter().fold(site.range.clone(), |all, it| all.start.min(it.range.start)..all.end.max(it.range.end));
+        let mut rewrite = if has_tests || has_guard {
+            let is_single = site.parts().any(|part| is_unique(site.program, part)) || !site.hoisted().is_empty();
+            let quote = source.unindented(&range, edits);
+            if is_single || !can_be_indented(&quote) {
+                return None;
+            }
+            let names = Names::new(region, &region.model.scop);
+            let checks = if has_tests { self.checks(Writer::new(&names), pairs).ok()? } else { Checks::default() };
+            let lines = [code(QUOTE)].into_iter().chain(ran.map(code)).collect();
+            self.around(&names, checks, Generated { lines, quote: Some(quote), prelude: String::new() }, has_guard)
+        } else {
+            let mut text = source.edited(&range, edits);
+            if let Some(ran) = ran {
+                let is_in_block = site.path.last().is_some_and(|(stmt, _)| stmt.is_block());
+                let [open, close] = if is_in_block { ["", ""] } else { ["{\n", "}"] };
+                text = [open.as_bytes(), &text, b"\n", ran.as_bytes(), close.as_bytes(), b"\n"].concat();
+            }
+            self.with_preludes(Edit { range, text }, String::new(), String::new())
+        };
+        if let Some(declarations) = declarations {
+            let own = std::mem::replace(&mut rewrite.edits[2], declarations.clone());
+            let range = declarations.range.start..own.range.end;
+            rewrite.edits[2] = Edit { text: source.edited(&range, vec![declarations, own]), range };
         }
-    };
-    for (array, id) in (0..region.model.arrays.len()).filter_map(|at| Some((at, names.variable(at)?))) {
-        if let Origin::Offset(pointer) = region.program.variables[id].origin
-            && site.is_read_later(pointer)
-        {
-            // A pointer that has not moved may lie where the source never stores.
-            generated.push(code(format!("if ({0}) {1} += {0};", names.arrays[array], region.program.text(pointer))));
-        }
+        Some(rewrite)
     }
-    generated.extend((purpose == Purpose::ForATrial).then(|| code(format!("{RAN}++;"))));
-    let untestable = if purpose == Purpose::ForATrial { APART } else { "0" };
-    let checks = budget("writing the run-time tests", || writer.finish(untestable, &ast.scop.tested))?;
 
-    let conditions = &region.premises.build.conditions;
-    let guard = (!conditions.is_empty()).then(|| names.fresh("SCOPEX_AS_PROVED"));
-    let top =
-        guard.iter().map(|guard| format!("#if {}\n#define {guard}\n#endif\n", conditions.join(" \\\n  && "))).collect();
-    let text = assemble(&site, &names, checks, generated, guard.as_deref());
-    let used: BTreeSet<&str> = words(&text).collect();
-    let macros = expr::MACROS.iter().filter(|(name, _)| used.contains(name));
-    for (name, rest) in macros.chain(checks::MACROS.iter().filter(|_| used.contains(checks::MACROS[0].0))) {
-        prelude += &format!("#ifndef {name}\n#define {name}{rest}\n#endif\n");
+    /// The loops of `ast`, which is that of the order.
+    pub fn as_loops(&self, ast: &Ast) -> Result<Rewrite> {
+        let (region, plain) = (self.region, self.judgement.is_legal().then(|| self.with_plain_loops()).flatten());
+        let (ast, for_lanes) = plain.as_ref().map_or((ast, Default::default()), |(ast, loops)| (ast, loops.clone()));
+        let (original, names) = (Names::new(region, &region.model.scop), Names::new(region, &ast.scop));
+        let loops = loops(&names, ast, for_lanes)?;
+        let prelude = if loops.uses_errno { "#include <errno.h>\n" } else { "" }.to_owned();
+        let dropped =
+            region.model.draft.pragmas.iter().filter(|it| it.threads.is_none() && !loops.hinted.contains(&it.of));
+        let note = |pragma: &LoopPragma| {
+            let (line, text) = (region.program.source().line(pragma.range.start), &pragma.text);
+            format!(
+                "the hint `#pragma {text}` on line {line} is for a loop that the schedule has changed, and stays with the source's"
+            )
+        };
+        let notes = dropped.map(note).collect();
+        let generated = Generated { lines: loops.lines, quote: None, prelude };
+        Ok(Rewrite { notes, ..self.modelled(&names, Writer::new(&original), generated)? })
     }
-    if region.program.is_cpp && (used.contains("_Bool") || prelude.contains("_Bool")) {
-        prelude.insert_str(0, "#ifndef _Bool\n#define _Bool bool\n#endif\n");
+
+    /// A call of the function that the LLVM back end makes of `ast`.
+    pub fn as_call(&self, ast: &Ast) -> Result<Rewrite> {
+        let (original, names) = (Names::new(self.region, &self.region.model.scop), Names::new(self.region, &ast.scop));
+        let (mut writer, mut prelude) = (Writer::new(&original), String::new());
+        let lines = call(&names, &mut writer, &mut prelude);
+        self.modelled(&names, writer, Generated { lines, quote: None, prelude })
     }
-    let insert = |at: usize, text: String| {
-        let starts_line = text.is_empty() || source.line_start(at) == at;
-        Edit {
-            range: at..at,
-            text: source.with_line_ends(format!("{}{text}", if starts_line { "" } else { "\n" }).as_bytes()),
+
+    /// Code that is made from the model needs all that the model assumes.
+    fn modelled(&self, names: &Names, writer: Writer, mut generated: Generated) -> Result<Rewrite> {
+        let region = self.region;
+        for (array, id) in (0..region.model.arrays.len()).filter_map(|at| Some((at, names.variable(at)?))) {
+            if let Origin::Offset(pointer) = region.program.variables[id].origin
+                && region.site().is_read_later(pointer)
+            {
+                // A pointer that has not moved may lie where the source never stores.
+                generated.lines.push(code(format!(
+                    "if ({0}) {1} += {0};",
+                    names.arrays[array],
+                    region.program.text(pointer)
+                )));
+            }
         }
-    };
-    let dropped =
-        region.model.draft.pragmas.iter().filter(|pragma| pragma.threads.is_none() && !hinted.contains(&pragma.of));
-    let note = |pragma: &crate::front::site::directives::LoopPragma| {
-        let line = source.line(pragma.range.start);
-        format!(
-            "the hint `#pragma {}` on line {line} is for a loop that the schedule has changed, and stays with the source's",
-            pragma.text
-        )
-    };
-    // What the user gets of a bare nest is again a bare nest.
-    let places = match (source.is_bare(), purpose) {
-        (true, Purpose::ForTheUser) => [source.start(); 2],
-        (true, Purpose::ForATrial) => [0; 2],
-        // The function may be inside a class.
-        (false, _) if region.program.is_cpp => [source.start(); 2],
-        (false, _) => [source.start(), prelude_place(&site)],
-    };
-    Ok(Rewrite {
-        edits: [
-            insert(places[0], top),
-            insert(places[1], prelude),
-            Edit { range: site.range.clone(), text: source.with_line_ends(&text) },
-        ],
-        notes: dropped.map(note).collect(),
-    })
+        generated.lines.extend((self.settings.purpose == Purpose::ForATrial).then(|| code(format!("{RAN}++;"))));
+        let checks = self.checks(writer, self.all_pairs())?;
+        Ok(self.around(names, checks, generated, !region.premises.build.conditions.is_empty()))
+    }
+
+    fn checks(&self, writer: Writer, pairs: Vec<(usize, usize)>) -> Result<Checks> {
+        let untestable = if self.settings.purpose == Purpose::ForATrial { APART } else { "0" };
+        let premises = self.region.premises.with_pairs(pairs, &self.region.model.scop);
+        budget("writing the run-time tests", || writer.finish(&premises, untestable, &self.plan.scop().tested))
+    }
+
+    /// Puts the tests around generated code. With `has_guard`, the build's macros are tested too.
+    fn around(&self, names: &Names, checks: Checks, mut generated: Generated, has_guard: bool) -> Rewrite {
+        let (site, conditions) = (self.region.site(), self.region.premises.build.conditions.join(" \\\n  && "));
+        let guard = has_guard.then(|| names.fresh("LOOPS_AS_PROVED"));
+        let top = guard.iter().map(|guard| format!("#if {conditions}\n#define {guard}\n#endif\n")).collect();
+        let (prelude, has_copy) = (std::mem::take(&mut generated.prelude), has_guard || !checks.conditions.is_empty());
+        let text = site.program.source().with_line_ends(&assemble(&site, names, checks, generated, guard.as_deref()));
+        Rewrite { has_copy, ..self.with_preludes(Edit { range: site.range.clone(), text }, top, prelude) }
+    }
+
+    /// Adds the macros that the region's new text uses to `prelude`, and finds it and `top` their places.
+    fn with_preludes(&self, own: Edit, top: String, mut prelude: String) -> Rewrite {
+        let (site, program, source) = (self.region.site(), &*self.region.program, self.region.program.source());
+        let used: BTreeSet<&str> = words(&own.text).collect();
+        let macros = expr::MACROS.iter().filter(|(name, _)| used.contains(name));
+        for (name, rest) in macros.chain(checks::MACROS.iter().filter(|_| used.contains(checks::MACROS[0].0))) {
+            prelude += &format!("#ifndef {name}\n#define {name}{rest}\n#endif\n");
+        }
+        if program.is_cpp && (used.contains("_Bool") || prelude.contains("_Bool")) {
+            prelude.insert_str(0, "#ifndef _Bool\n#define _Bool bool\n#endif\n");
+        }
+        let insert = |at: usize, text: String| {
+            let starts_line = text.is_empty() || source.line_start(at) == at;
+            Edit {
+                range: at..at,
+                text: source.with_line_ends(format!("{}{text}", if starts_line { "" } else { "\n" }).as_bytes()),
+            }
+        };
+        // What the user gets of a bare nest is again a bare nest.
+        let places = match (source.is_bare(), self.settings.purpose) {
+            (true, Purpose::ForTheUser) => [source.start(); 2],
+            (true, Purpose::ForATrial) => [0; 2],
+            // The function may be inside a class.
+            (false, _) if program.is_cpp => [source.start(); 2],
+            (false, _) => [source.start(), prelude_place(&site)],
+        };
+        Rewrite { edits: [insert(places[0], top), insert(places[1], prelude), own], notes: Vec::new(), has_copy: false }
+    }
 }
 
 /// Where declarations can go in front of the region's function: after whatever comes before it, and so before the
@@ -135,58 +193,6 @@ fn prelude_place(site: &Site) -> usize {
     let after = directives.iter().rfind(|it| !is_its_own(it)).map_or(after, |last| last.range.end);
     let is_clear = after > source.start() && source.bytes[after..source.next_line(after)].trim_ascii().is_empty();
     if is_clear { source.next_line(after) } else { after }
-}
-
-fn call(names: &Names, writer: &mut Writer, prelude: &mut String) -> Vec<Line> {
-    let (scop, variables) = (names.scop, &names.region.program.variables);
-    let (mut types, mut values) = (Vec::new(), Vec::new());
-    let (mut copies, mut stores) = (Vec::new(), Vec::new());
-    for argument in scop.arguments() {
-        let (ty, value) = match argument {
-            Argument::Param(at) => ("long", format!("(long){}", scop.params[at].name)),
-            Argument::Value(id) => {
-                let value =
-                    names.variable(id).map_or_else(|| names.arrays[id].clone(), |variable| writer.value(variable));
-                (scop.arrays[id].element.c_name(), value)
-            }
-            Argument::Pointer(id) => {
-                let (name, is_scalar) = (&names.arrays[id], scop.arrays[id].dims.is_empty());
-                let address = format!("{}{name}", if is_scalar { "&" } else { "" });
-                let address = match names.variable(id) {
-                    Some(variable) if is_scalar && variables[variable].home == Home::Register => {
-                        let copy = names.fresh(&format!("{name}_copy"));
-                        copies.push(code(format!("{} {copy} = {name};", scop.arrays[id].element.c_name())));
-                        stores.push(code(format!("{name} = {copy};")));
-                        format!("&{copy}")
-                    }
-                    Some(variable) if !variables[variable].is_pointer => writer.addressing(variable, address),
-                    _ => address,
-                };
-                (if scop.is_written(id) { "void *" } else { "const void *" }, address)
-            }
-        };
-        if let Argument::Pointer(id) = argument {
-            writer.require_rows(id);
-        }
-        types.push(ty);
-        values.push(value);
-    }
-    let linkage = if names.region.program.is_cpp { "extern \"C\" " } else { "" };
-    *prelude += &format!(
-        "{linkage}void {}({});\n",
-        scop.symbol,
-        if types.is_empty() { "void".to_owned() } else { types.join(", ") }
-    );
-    let declared = "extern int omp_get_max_threads(void); ";
-    let keeps = match names.region.program.is_cpp {
-        true => {
-            *prelude += "#ifdef _OPENMP\n#include <omp.h>\n#endif\n";
-            KEEP_OPENMP[1].replace(declared, "")
-        }
-        false => KEEP_OPENMP[1].to_owned(),
-    };
-    let keep = vec![Line::Directive(KEEP_OPENMP[0].into()), code(keeps), Line::Directive(KEEP_OPENMP[2].into())];
-    scoped(copies, [keep, vec![code(format!("{}({});", scop.symbol, values.join(", ")))], stores].concat())
 }
 
 /// Declarations that code after the region needs, and the region with assignments in their place.
@@ -212,23 +218,15 @@ fn hoisted(site: &Site, names: &Names) -> (Vec<Line>, Vec<u8>) {
     (declarations, program.source().edited(&site.range, edits))
 }
 
-/// The indentation of the region, and what the source adds to that for a loop's body.
-fn indentation(site: &Site) -> [String; 2] {
-    let source = site.program.source();
-    let indent = source.indent(site.statements.first().map_or(site.range.start, |first| first.range.start));
-    let inner = site.statements.iter().find_map(Stmt::as_loop).and_then(|it| it.body.statements().first());
-    let step =
-        inner.and_then(|inner| source.indent(inner.range.start).strip_prefix(indent)).filter(|step| !step.is_empty());
-    [indent, step.unwrap_or(b"  ")].map(|spaces| String::from_utf8_lossy(spaces).into_owned())
-}
-
 /// The region's new text. `guard` is defined if the build is the one that was read.
-fn assemble(site: &Site, names: &Names, checks: Checks, generated: Vec<Line>, guard: Option<&str>) -> Vec<u8> {
+fn assemble(site: &Site, names: &Names, checks: Checks, generated: Generated, guard: Option<&str>) -> Vec<u8> {
+    let Generated { lines: generated, quote, .. } = generated;
     let (program, source) = (site.program, site.program.source());
     let ([indent, step], (hoisted, fallback)) = (indentation(site), hoisted(site, names));
     let inner = format!("{indent}{step}");
     // Dropping the source's text would lose what its directives say.
     let has_directives = !source.directives_in(&site.range).is_empty() || !names.region.model.draft.pragmas.is_empty();
+    let has_directives = has_directives && quote.is_none();
     let keeps_source = has_directives || !checks.conditions.is_empty();
     let condition = if checks.conditions.is_empty() {
         "1".to_owned()
@@ -255,7 +253,7 @@ fn assemble(site: &Site, names: &Names, checks: Checks, generated: Vec<Line>, gu
             declarations.insert(0, declaration);
         }
     }
-    if !keeps_source && !source.is_bare() {
+    if !keeps_source && !source.is_bare() && quote.is_none() {
         // Else the compiler would warn of what only the source's loops used.
         let variables =
             site.named().into_iter().filter(|&id| !site.declares(id) && program.variables[id].text.is_none());
@@ -287,6 +285,10 @@ fn assemble(site: &Site, names: &Names, checks: Checks, generated: Vec<Line>, gu
         let at_margin = source.line_start(site.range.start) == site.range.start || text.starts_with(b"#");
         [if at_margin { b"" } else { indent.as_bytes() }, text.trim_ascii_end(), b"\n"].concat()
     };
+    let nested = |text: &[u8]| match can_be_indented(text) && hoisted.is_empty() {
+        true => with_quotes(format!("{inner}{step}{QUOTE}\n").as_bytes(), [source.unindented(&site.range, Vec::new())]),
+        false => own(text),
+    };
     let is_statement =
         declarations.is_empty() && body.len() == 1 && site.path.last().is_some_and(|(stmt, _)| stmt.is_block());
     let inside = print(&[declarations, body].concat(), &inner, &step);
@@ -295,13 +297,13 @@ fn assemble(site: &Site, names: &Names, checks: Checks, generated: Vec<Line>, gu
         // One copy of the source serves both the preprocessor's test and the program's.
         Some(guard) if keeps_source && hoisted.is_empty() => {
             let head = format!("{open}#ifdef {guard}\n{} else\n#endif\n{inner}{{\n", inside.trim_end());
-            [head.as_bytes(), &own(&fallback), format!("{inner}}}\n{close}").as_bytes()].concat()
+            [head.as_bytes(), &nested(&fallback), format!("{inner}}}\n{close}").as_bytes()].concat()
         }
         _ => {
             let replaced = match keeps_source {
                 true => [
                     format!("{open}{} else {{\n", inside.trim_end()).as_bytes(),
-                    &own(&fallback),
+                    &nested(&fallback),
                     format!("{inner}}}\n{close}").as_bytes(),
                 ]
                 .concat(),
@@ -324,7 +326,7 @@ fn assemble(site: &Site, names: &Names, checks: Checks, generated: Vec<Line>, gu
             })
         }
     };
-    fitted(text, site)
+    fitted(with_quotes(&text, quote), site)
 }
 
 /// Whole lines, cut to the region's ends. A directive must have its line to itself.

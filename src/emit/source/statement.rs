@@ -48,6 +48,12 @@ impl Quotation<'_> {
         let was = &names.region.model.scop.statements[self.origin].accesses[position];
         let now = &scop.statements[self.call.statement].accesses[position];
         let is_temporary = scop.arrays[now.array].storage == crate::model::Storage::Temporary;
+        // A compiler would load the pointer again after each store, although the tests have shown that it stays.
+        let is_reloaded = |id| {
+            let is_own =
+                names.region.program.variables[id].text.is_some() && names.region.program.variables[id].is_pointer;
+            is_own && names.region.premises.tested().any(|(_, it)| it.variable == id && it.array.is_none())
+        };
         let is_respelled = names.variable(now.array).is_some_and(|id| {
             is_temporary
                 && (names.arrays[now.array] != names.region.program.text(id)
@@ -55,8 +61,10 @@ impl Quotation<'_> {
         });
         (now.array, &now.subscripts) != (was.array, &was.subscripts)
             || is_respelled
+            || names.variable(now.array).is_some_and(is_reloaded)
             || self.draft.accesses[position].is_through_moved_pointer
             || self.scope.register(self.call, position).is_some()
+            || self.scope.within_ring(self.call, position).is_some()
     }
 
     /// The accesses to write anew; none if one is inside a macro, or inside another.

@@ -29,6 +29,8 @@ pub struct Model {
     pub shifts: BTreeMap<usize, Affine>,
     /// Why no code can take the region's place, although it has a model.
     pub unwritable: Option<Refusal>,
+    /// The parameters whose default sizes the file gives.
+    pub suggested: Vec<usize>,
     /// One of its loops never ends.
     pub is_endless: bool,
 }
@@ -268,6 +270,7 @@ impl<'a> Builder<'a> {
             claims,
             shifts,
             unwritable: None,
+            suggested: Vec::new(),
             is_endless: false,
         })
     }

@@ -9,5 +9,5 @@ mod sizes;
 mod walk;
 
 pub use build::{Leniency, Model, build};
-pub use sizes::suggest_sizes;
+pub use sizes::{call_size, calls, suggest_sizes};
 pub use walk::check;

@@ -6,7 +6,7 @@ use crate::base::diag::Result;
 use crate::base::kernels;
 use crate::front::site::Site;
 use crate::front::source::Source;
-use crate::front::syntax::{ExprKind, Part, constant};
+use crate::front::syntax::{ExprKind, Part, Program, constant};
 use crate::poly::{Dim, Set};
 
 /// A bound above this comes from a type, and not from an array.
@@ -26,6 +26,7 @@ pub fn suggest_sizes(model: &mut Model, site: &Site) -> Result<()> {
         let fixed = open.fix_val(Dim::Out, position, wanted);
         if !fixed.is_empty()? {
             (open, param.default) = (fixed, Some(wanted));
+            model.suggested.push(position);
         }
     }
     let free: Vec<usize> = (0..count).filter(|&at| scop.params[at].default.is_none()).collect();
@@ -61,19 +62,25 @@ fn stated(source: &Source) -> Vec<(String, i64)> {
     words.windows(3).filter_map(size).collect()
 }
 
+/// Each call in the file: the function, and those of its arguments that are constants.
+pub fn calls(program: &Program) -> impl Iterator<Item = (&str, Vec<Option<i64>>)> {
+    let value = |argument| i64::try_from(constant::value(program, argument)?).ok();
+    let exprs = program.functions.iter().flat_map(|function| function.parts()).filter_map(Part::expr);
+    exprs.filter_map(move |expr| match &expr.kind {
+        ExprKind::Call { name, arguments, .. } => Some((name.as_str(), arguments.iter().map(value).collect())),
+        _ => None,
+    })
+}
+
+/// A guess at the work that a call with these constants asks for.
+pub fn call_size(values: &[Option<i64>]) -> i64 {
+    values.iter().flatten().fold(1, |size: i64, n| size.saturating_mul(*n.max(&0)))
+}
+
 /// The constant arguments of the largest call of the region's function.
 fn passed(site: &Site) -> Vec<Option<i64>> {
-    let value = |argument| i64::try_from(constant::value(site.program, argument)?).ok();
-    let exprs = site.program.functions.iter().flat_map(|function| function.parts()).filter_map(Part::expr);
-    let arguments = exprs.filter_map(|expr| match &expr.kind {
-        ExprKind::Call { name, arguments, .. } if *name == site.function.name => {
-            Some(arguments.iter().map(value).collect())
-        }
-        _ => None,
-    });
-    let size =
-        |values: &Vec<Option<i64>>| values.iter().flatten().fold(1, |size: i64, n| size.saturating_mul(*n.max(&0)));
-    arguments.max_by_key(size).unwrap_or_default()
+    let own = calls(site.program).filter(|(name, _)| *name == site.function.name).map(|(_, values)| values);
+    own.max_by_key(|values| call_size(values)).unwrap_or_default()
 }
 
 fn constant_of(site: &Site, passed: &[Option<i64>], symbol: Symbol) -> Option<i64> {

@@ -211,12 +211,18 @@ impl Counting<'_> {
     }
 
     /// A loop that only looks for an element, in arrays that are there to their end, takes the least place of a match.
+    /// What it does there comes after it.
     fn searched(&mut self, of: &Loop) -> Option<Vec<Stmt>> {
         let (program, shape) = (self.program, shape(self.program, of, 0).ok()?);
         let ([only], [], Some(step)) = (shape.body, &shape.after[..], shape.step) else { return None };
         let rises = drift(of, shape.counter)
             .is_some_and(|(how, by)| how == Binary::Add && constant::value(program, &by) > Some(0));
-        let (test, own) = (exit_test(only).filter(|_| rises)?, step.operands()[0]);
+        let StmtKind::If { cond: test, arms } = &only.kind else { return None };
+        let (own, [arm]) = (step.operands()[0], &arms[..]) else { return None };
+        let [then @ .., Stmt { kind: StmtKind::Break, .. }] = &arm.flattened()[..] else { return None };
+        if !rises || then.iter().any(|stmt| !matches!(stmt.kind, StmtKind::Expr(_))) {
+            return None;
+        }
         let (place, found) =
             (program.temporary(&program.variables[shape.counter].name, own), program.temporary("found", &own.long(0)));
         let moved = |expr: &Expr| replaced(expr, &|_, id| (id == shape.counter).then(|| place.clone()));
@@ -264,11 +270,15 @@ impl Counting<'_> {
         let last =
             found.clone().compare(Compare::Eq, none.clone()).select(place.clone(), found.clone().converted(&own.ty));
         self.replaced.insert(shape.counter);
-        Some(vec![
-            place.set_to(own.clone()),
-            found.set_to(none),
-            Stmt::invented(self.range, StmtKind::Loop(Box::new(it))),
-            own.clone().set_to(last),
-        ])
+        let is_found = found.clone().compare(Compare::Ne, none.clone());
+        let at_the_match =
+            (!then.is_empty()).then(|| Stmt::branch(is_found, then.iter().copied().cloned().collect(), Vec::new()));
+        let search = Stmt::invented(self.range, StmtKind::Loop(Box::new(it)));
+        Some(
+            [place.set_to(own.clone()), found.set_to(none), search, own.clone().set_to(last)]
+                .into_iter()
+                .chain(at_the_match)
+                .collect(),
+        )
     }
 }

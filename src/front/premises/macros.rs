@@ -11,7 +11,7 @@ use crate::front::site::Site;
 use crate::front::source::{Directive, Source, words};
 use crate::front::syntax::{Place, Program, Stmt};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct BuildFacts {
     /// For an `#if`.
     pub conditions: Vec<String>,

@@ -15,8 +15,11 @@ use super::extract::draft::Symbol;
 use super::site::Site;
 use super::syntax::{Gate, Program, TemplateArgument};
 use crate::base::diag::Result;
+use crate::base::typography::listed;
+use crate::model::Scop;
 use crate::poly::{Syntax, Var};
 
+#[derive(Clone)]
 pub struct Premises {
     pub objects: Vec<Object>,
     /// Positions in `objects` that must not overlap; the first is written.
@@ -27,16 +30,6 @@ pub struct Premises {
     pub build: BuildFacts,
     /// The arguments of the templates that the region's function is an instance of.
     pub instance: Vec<(String, TemplateArgument)>,
-}
-
-fn listed(names: &[&String]) -> String {
-    match names.split_last() {
-        Some((last, [])) => last.to_string(),
-        Some((last, others)) => {
-            format!("{} or {last}", others.iter().map(|it| it.as_str()).collect::<Vec<_>>().join(", "))
-        }
-        None => String::new(),
-    }
 }
 
 /// The positions of the parameters whose size must be tested, so that no bound can overflow.
@@ -53,10 +46,14 @@ impl Premises {
         let objects = overlap::objects(site, model);
         let (pairs, followed) = (overlap::pairs(site, &model.scop, &objects), pointers::followed(site.program, model)?);
         let instance = site.function.surroundings.arguments.clone().unwrap_or_default();
-        let mut premises =
-            Premises { objects, pairs, unbounded: None, followed, build: BuildFacts::default(), instance };
-        premises.unbounded = overlap::unbounded(&model.scop, &premises.measured());
-        Ok(premises)
+        let (build, scop) = (BuildFacts::default(), &model.scop);
+        Ok(Premises { objects, pairs: Vec::new(), unbounded: None, followed, build, instance }.with_pairs(pairs, scop))
+    }
+
+    /// The same, where only `pairs` must not overlap.
+    pub fn with_pairs(&self, pairs: Vec<(usize, usize)>, scop: &Scop) -> Premises {
+        let premises = Premises { pairs, ..self.clone() };
+        Premises { unbounded: overlap::unbounded(scop, &premises.measured()), ..premises }
     }
 
     pub fn tested(&self) -> impl Iterator<Item = (usize, &Object)> {
@@ -68,17 +65,23 @@ impl Premises {
         self.tested().filter(|(_, object)| object.is_unsized).filter_map(|(_, object)| object.array).collect()
     }
 
-    pub fn sentences(&self, program: &Program, model: &Model) -> Vec<String> {
-        let scop = &model.scop;
-        let name = |var| if let Var::Param(at) = var { scop.params[at].name.clone() } else { String::new() };
+    /// What must not overlap, in sentences.
+    pub fn apart(&self) -> Vec<String> {
         let mut all = Vec::new();
         for pairs in self.pairs.chunk_by(|a, b| a.0 == b.0) {
             let mut others = Vec::new();
             for other in pairs.iter().map(|pair| &self.objects[pair.1].group) {
                 others.extend((!others.contains(&other)).then_some(other));
             }
-            all.push(format!("{} does not overlap {}", self.objects[pairs[0].0].shown, listed(&others)));
+            all.push(format!("{} does not overlap {}", self.objects[pairs[0].0].shown, listed(&others, "or")));
         }
+        all
+    }
+
+    pub fn sentences(&self, program: &Program, model: &Model) -> Vec<String> {
+        let scop = &model.scop;
+        let name = |var| if let Var::Param(at) = var { scop.params[at].name.clone() } else { String::new() };
+        let mut all = self.apart();
         all.extend(self.unbounded.map(|array| {
             let name = &scop.arrays[array].name;
             format!("what `{name}` overlaps cannot be tested in advance, so emitted C runs the source's loops unless `restrict` rules overlap out")

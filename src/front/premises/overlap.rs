@@ -8,6 +8,7 @@ use crate::front::site::Site;
 use crate::front::syntax::{Extent, Home, Program, VariableId};
 use crate::model::{Action, Body, Expr, ExprKind, Scop, Statement, Storage, Subscript};
 
+#[derive(Clone)]
 pub struct Object {
     /// An identifier.
     pub name: String,

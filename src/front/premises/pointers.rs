@@ -6,6 +6,7 @@ use crate::front::extract::draft::MemberUse;
 use crate::front::syntax::{Gate, Program};
 use crate::poly::{Cond, Set, Var};
 
+#[derive(Clone)]
 pub struct Followed {
     pub gate: Gate,
     /// The source passes it. This names no parameter that lies behind it or behind a later pointer.

@@ -41,6 +41,8 @@ pub struct Flags {
     pub options: Vec<String>,
     /// What `-x` or the compiler's name says.
     pub language: Option<String>,
+    /// The compiler's name says that it is gcc, or leaves that to the system.
+    pub is_for_gcc: bool,
     /// Words that are neither a flag nor its value.
     pub operands: Vec<String>,
 }
@@ -97,6 +99,8 @@ impl Flags {
             bail!("the command for {} names no compiler", file.display());
         };
         let (compiler, mut flags) = (name(compiler), Flags::parse(words, folder)?);
+        flags.is_for_gcc = !compiler.contains("clang")
+            && (compiler.contains("gcc") || compiler.contains("g++") || has("cc c++", &compiler));
         if compiler.contains("++") && !is_cpp_name(file) {
             flags.language.get_or_insert_with(|| "c++".to_owned());
         }

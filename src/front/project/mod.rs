@@ -14,8 +14,8 @@ use self::flags::Flags;
 use self::folder::Folder;
 pub use super::target::Target;
 use crate::base::diag::{Diagnostic, Result, bail};
-use crate::base::files;
 use crate::base::input::{Input, is_cpp_name};
+use crate::base::{files, toolchain};
 
 /// A file that is compiled by itself, or why its command cannot be used.
 #[derive(Clone)]
@@ -41,6 +41,8 @@ pub struct Build {
     given: Option<Flags>,
     database: Option<Database>,
     driver: Driver,
+    /// A database's compiler is never run. Where that is a gcc, this machine's stands in for it.
+    has_gcc: bool,
     unknown: BTreeSet<String>,
     notes: Vec<String>,
 }
@@ -86,7 +88,13 @@ impl Build {
             bail!("`{word}` after `--` is not a compiler flag");
         }
         let database = database.map(Database::read).transpose()?;
-        Ok(Build { given, database, driver: Driver::default(), unknown: BTreeSet::new(), notes: Vec::new() })
+        let has_gcc = toolchain::on_path("gcc").is_some();
+        Ok(Build { given, database, has_gcc, driver: Driver::default(), unknown: BTreeSet::new(), notes: Vec::new() })
+    }
+
+    /// Takes every file to be built by clang, whatever its command says.
+    pub fn by_clang(self) -> Build {
+        Build { has_gcc: false, ..self }
     }
 
     /// What the user should know about the flags so far.
@@ -129,6 +137,10 @@ impl Build {
         }
         if is_a_build {
             let understood = self.driver.understand(if input.is_cpp() { "c++" } else { "c" }, &flags.options)?;
+            if flags.is_for_gcc && input.gcc.is_none() && self.has_gcc {
+                input.gcc = Some(vec!["gcc".to_owned()]);
+            }
+            input.gcc.iter_mut().for_each(|gcc| gcc.extend_from_slice(&understood.rejected));
             for option in understood.rejected {
                 self.reject(option, &given)?;
             }

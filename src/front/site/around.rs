@@ -64,6 +64,16 @@ impl<'a> Around<'a> {
         Around { program, function, path: Vec::new(), stmt: &function.body }
     }
 
+    /// `path` leads to `stmt`.
+    pub fn at(
+        program: &'a Program,
+        function: &'a Function,
+        path: Vec<(&'a Stmt, usize)>,
+        stmt: &'a Stmt,
+    ) -> Around<'a> {
+        Around { program, function, path, stmt }
+    }
+
     pub fn child(&self, position: usize) -> Around<'a> {
         let path = [self.path.as_slice(), &[(self.stmt, position)]].concat();
         Around { path, stmt: &self.stmt.bodies()[position], ..*self }

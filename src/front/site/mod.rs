@@ -71,6 +71,21 @@ impl<'a> Site<'a> {
         let path = self.path.iter().map(|(_, position)| *position).collect();
         Bookmark { function, path, count: self.statements.len(), range: self.range.clone(), is_cut: self.is_cut }
     }
+    /// Some of the statements right below its only one. Their text may not be a stretch by itself.
+    pub fn inside(&self, run: Range<usize>) -> Site<'a> {
+        let stmt = &self.statements[0];
+        let path = [&self.path[..], &[(stmt, run.start)]].concat();
+        Site { path, statements: &stmt.bodies()[run], is_cut: false, ..self.clone() }
+    }
+
+    /// Some of its statements, if their text can be cut out.
+    pub fn part(&self, run: Range<usize>) -> Option<Site<'a>> {
+        let (&(stmt, first), path) = self.path.split_last()?;
+        around::Around::at(self.program, self.function, path.to_vec(), stmt)
+            .site(first + run.start..first + run.end)
+            .ok()
+    }
+
     pub fn parts(&self) -> impl Iterator<Item = Part<'a>> + use<'a> {
         self.statements.iter().flat_map(Stmt::all)
     }
@@ -111,7 +126,7 @@ impl<'a> Site<'a> {
         self.outside().any(|part| part.names().contains(&variable))
     }
 
-    fn has_labels(&self) -> bool {
+    pub fn has_labels(&self) -> bool {
         self.function
             .parts()
             .filter_map(Part::stmt)

@@ -17,7 +17,7 @@ use typed_index_collections::TiVec;
 pub use self::tree::*;
 pub use self::types::*;
 pub use self::variable::*;
-use super::source::Source;
+use super::source::{Source, words};
 use crate::model::numbered;
 
 /// The name of the reference that stands for a method's object.
@@ -203,6 +203,22 @@ impl Program {
     /// The pointers through which a member is reached, the nearest first.
     pub fn pointers_to(&self, variable: VariableId) -> impl Iterator<Item = VariableId> {
         self.parents(variable).filter(|&parent| self.variables[parent].is_pointer)
+    }
+
+    /// The file's functions that have one of these names, and all that the text of those names in turn.
+    pub fn functions_named_by<'a>(&'a self, names: impl IntoIterator<Item = &'a str>) -> HashSet<&'a str> {
+        let own: HashMap<&str, &Function> =
+            self.functions.iter().filter(|it| it.start.is_some()).map(|it| (&*it.name, it)).collect();
+        let (mut found, mut open): (HashSet<&str>, Vec<&str>) = (HashSet::new(), names.into_iter().collect());
+        while let Some(name) = open.pop() {
+            if let Some(function) = own.get(name).filter(|_| found.insert(name)) {
+                open.extend(
+                    words(&self.source().code()[function.body.range.clone()])
+                        .chain(function.parts().filter_map(Part::called)),
+                );
+            }
+        }
+        found
     }
 
     /// `stem`, numbered if the file uses that name.

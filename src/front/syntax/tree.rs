@@ -374,6 +374,10 @@ impl Stmt {
         self.as_loop().is_some() || self.bodies().iter().any(Stmt::has_loop)
     }
 
+    pub fn leaves_a_loop(&self) -> bool {
+        matches!(self.kind, StmtKind::Break | StmtKind::Goto(_) | StmtKind::Return(_))
+    }
+
     pub fn is_block(&self) -> bool {
         matches!(self.kind, StmtKind::Block(_))
     }

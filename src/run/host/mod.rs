@@ -3,7 +3,10 @@
 //! The model says only where inputs go and how large they are. Signature, qualifiers, macros, types and statements
 //! are the file's, so a mistake of the reader's is on one side of a comparison only.
 
+mod edit;
 mod stage;
+
+pub use edit::Replacement;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -14,7 +17,7 @@ use crate::emit::source::{APART, MACROS, RAN, type_text};
 use crate::front::Region;
 use crate::front::extract::draft::Symbol;
 use crate::front::site::Site;
-use crate::front::source::Edit;
+use crate::front::source::{Edit, words};
 use crate::front::syntax::{Element, ExprKind, Extent, Home, Origin, Part, Program, Stmt, StmtKind, Ty, VariableId};
 use crate::model::{Storage, Type};
 use crate::poly::{Affine, Syntax, Var};
@@ -442,15 +445,18 @@ impl<'a> Host<'a> {
     }
 
     /// The file with the harness. `rewrite` puts generated code in the region's place.
-    pub fn file(&self, rewrite: Option<[Edit; 3]>) -> Vec<u8> {
+    pub fn file(&self, rewrite: Option<Replacement>) -> Vec<u8> {
         let (program, site, source) = (self.program, &self.site, self.program.source());
         let (body, called) = (&site.function.body.range, site.called());
         let emptied = |range: std::ops::Range<usize>| Edit { text: source.without_code(&range), range };
         // Other functions would only take time to compile, and need other files to link.
+        let new = rewrite.iter().flat_map(|it| it.others.iter().chain([&it.region])).flat_map(|it| words(&it.text));
+        let is_new: BTreeSet<&str> = new.collect();
+        let needed = program.functions_named_by(is_new.into_iter().chain(called));
         let idle = program
             .functions
             .iter()
-            .filter(|it| it.start.is_some() && it.name != site.function.name && !called.contains(&*it.name));
+            .filter(|it| it.start.is_some() && it.name != site.function.name && !needed.contains(&*it.name));
         let bodies = idle.map(|it| &it.body.range).filter(|body| !program.borders_on_macro(body));
         let mut edits: Vec<Edit> = bodies.map(|body| emptied(body.start + 1..body.end - 1)).collect();
         let name = source.name.replace(['"', '\\', '\n', '\r'], "_");
@@ -466,17 +472,19 @@ impl<'a> Host<'a> {
         }
         let (declarations, blocks) = if self.is_whole { Default::default() } else { self.declarations() };
         let line = |at: usize| format!("\n#line {}\n", source.line(at));
-        let (mut before, mut after) =
-            (emptied(body.start + 1..site.range.start), emptied(site.range.end..body.end - 1));
+        let range = rewrite.as_ref().map_or(site.range.clone(), |it| it.region.range.clone());
+        let (mut before, mut after) = (emptied(body.start + 1..range.start), emptied(range.end..body.end - 1));
         if self.is_whole {
             (before.text, after.text) =
                 (source.bytes[before.range.clone()].to_vec(), source.bytes[after.range.clone()].to_vec());
         }
-        before.text.extend([&b"\n"[..], &declarations, line(site.range.start).as_bytes()].concat());
-        after
-            .text
-            .splice(..0, format!("\n{}{}{}", self.outputs(), "}".repeat(blocks), line(site.range.end)).into_bytes());
-        edits.extend([before, after].into_iter().chain(rewrite.into_iter().flatten()));
+        before.text.extend([&b"\n"[..], &declarations, line(range.start).as_bytes()].concat());
+        after.text.splice(..0, format!("\n{}{}{}", self.outputs(), "}".repeat(blocks), line(range.end)).into_bytes());
+        edits.extend(
+            [before, after]
+                .into_iter()
+                .chain(rewrite.into_iter().flat_map(|it| it.others.into_iter().chain([it.region]))),
+        );
         let start = if source.is_bare() { 0 } else { source.start() };
         [top.as_bytes(), &source.edited(&(start..source.bytes.len()), edits), self.entries().as_bytes()].concat()
     }

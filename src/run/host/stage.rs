@@ -172,12 +172,12 @@ impl Host<'_> {
     }
 
     /// The file with a function that runs the region. `rewrite` puts generated code in the region's place.
-    pub(super) fn staged_file(&self, rewrite: Option<[Edit; 3]>, mut edits: Vec<Edit>) -> Vec<u8> {
+    pub(super) fn staged_file(&self, rewrite: Option<super::Replacement>, mut edits: Vec<Edit>) -> Vec<u8> {
         let (site, source, is_cpp) = (&self.site, self.program.source(), self.program.is_cpp);
         let Surroundings { namespaces, class, arguments } = &site.function.surroundings;
         let region = match rewrite {
-            Some([top, prelude, region]) => {
-                edits.extend([top, prelude]);
+            Some(super::Replacement { region, others }) => {
+                edits.extend(others);
                 region.text
             }
             None => source.bytes[site.range.clone()].to_vec(),

@@ -188,7 +188,7 @@ fn pane_hints(app: &App) -> Vec<Hint> {
             Fold,
             Copy,
         ]),
-        Pane::Review => actions.extend([Accept, Undo, NextForm, Bench, Verify, Copy, Cancel]),
+        Pane::Review => actions.extend([Accept, Patch, Undo, NextForm, Bench, Verify, Copy, Cancel]),
     }
     let actions = (0..actions.len()).filter(|&at| !actions[..at].contains(&actions[at])).map(|at| actions[at]);
     let own =
@@ -202,6 +202,7 @@ fn ask(buffer: &mut Buffer, app: &App, question: &Question) -> Option<Position> 
     let (text, answers): (String, &[Hint]) = match question {
         Question::Quit => ("Quit without saving the steps?".into(), &[("s", "save"), ("y", "quit"), ("n", "stay")]),
         Question::Leave(_) => ("Leave the steps unsaved?".into(), &[("s", "save"), ("y", "leave"), ("n", "stay")]),
+        Question::Apply(patch) => (format!("Change {}?", patch.file), &[("y", "apply the patch"), ("n", "leave it")]),
         Question::OverwriteHandIn(file) => {
             (format!("{} exists.", file.display()), &[("y", "put this work in it"), ("n", "keep it")])
         }

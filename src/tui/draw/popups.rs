@@ -8,7 +8,7 @@ use ratatui::text::Span;
 use ratatui::widgets::{Clear, Widget};
 use unicode_width::UnicodeWidthStr;
 
-use super::text::{Spans, after, padded, prose, put, put_lines, sign, tinted, wrap};
+use super::text::{Spans, after, colour, padded, prose, put, put_lines, sign, tinted, wrap};
 use super::{fade, frame, scrollbar, table};
 use crate::study::Topic;
 use crate::tui::keys::MENU;
@@ -19,6 +19,7 @@ use crate::tui::state::picker::Picker;
 use crate::tui::state::prompt::Prompt;
 use crate::tui::state::text_pane::clean;
 use crate::tui::state::wrapping::indent;
+use crate::view::Rating;
 
 const PAGE_WIDTH: u16 = 100;
 const STUDY_WIDTH: u16 = 150;
@@ -74,6 +75,15 @@ pub fn lines(app: &App, parts: &[Part], room: u16) -> Vec<Spans> {
             }
             Part::Code(language, text) => {
                 wrap(vec![Span::raw("  ")], app.highlighter.line(theme, *language, &clean(text)), room)
+            }
+            Part::Diff(line) => {
+                let (sign, text) = line.split_at(line.chars().next().map_or(0, char::len_utf8));
+                let tint = match sign {
+                    "+" => colour(theme, Rating::Good),
+                    "-" => colour(theme, Rating::Bad),
+                    _ => theme.dim,
+                };
+                wrap(vec![tinted(sign, tint)], vec![tinted(clean(text), tint)], room)
             }
             Part::Line(text) => {
                 let lead = " ".repeat(2 + indent(text));

@@ -47,6 +47,7 @@ impl App {
             Action::WholeCode => self.shows_whole_code ^= true,
             Action::Verify => self.start(Job::Verify)?,
             Action::Bench => self.start(Job::Bench)?,
+            Action::Patch => self.start(Job::Patch)?,
             Action::Polly => verbs::polly(self, "")?,
             Action::NextForm | Action::DebugInfo | Action::LlvmVectorizers => self.switch_target(action),
             Action::Explain => self.explain(),

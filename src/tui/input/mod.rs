@@ -246,6 +246,9 @@ impl App {
                     let started = self.start(Job::Retell);
                     self.report(started);
                 }
+                (_, Some(Action::Accept)) if page.patch.is_some() => {
+                    self.mode = page.patch.take().map_or(Mode::Panes, |patch| Mode::Question(Question::Apply(patch)));
+                }
                 _ => self.page_action(action),
             },
         }
@@ -280,7 +283,14 @@ impl App {
             (Question::Overwrite { what, file }, "y") => verbs::write_out(self, what, file)?,
             (Question::OverwritePolly(folder), "y") => self.start(Job::Polly { folder })?,
             (Question::OverwriteHandIn(file), "y") => self.write_hand_in(&file)?,
-            (Question::Overwrite { .. } | Question::OverwritePolly(_) | Question::OverwriteHandIn(_), _) => {
+            (Question::Apply(patch), "y") => self.apply_patch(&patch)?,
+            (
+                Question::Apply(_)
+                | Question::Overwrite { .. }
+                | Question::OverwritePolly(_)
+                | Question::OverwriteHandIn(_),
+                _,
+            ) => {
                 self.notice = Some(Notice::plain("Nothing was written."));
             }
             _ => {}

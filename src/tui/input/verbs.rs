@@ -61,6 +61,9 @@ pub const VERBS: &[Verb] = &[
         cache,
     ),
     verb("tuned", "tuned", "Take the tuned script of a built-in kernel.", tuned),
+    verb("patch", "patch", "Show the steps, or else the remedies, as a diff, and apply it.", |app, _| {
+        app.start(Job::Patch)
+    }),
     verb("verify", "verify", "Run the source and the schedule, and compare.", |app, _| app.start(Job::Verify)),
     verb("bench", "bench", "Time the schedule beside the source.", |app, _| app.start(Job::Bench)),
     verb("tune", "tune [SECONDS]", "Search by measurement for a faster script.", tune),
@@ -81,6 +84,7 @@ pub const EXPORTS: &[(&str, &str)] = &[
     ("jscop", "jscop"),
     ("script", "sched"),
     ("c", "scheduled.c"),
+    ("patch", "patch"),
     ("ir", "ll"),
     ("openscop", "scop"),
     ("svg", "svg"),

@@ -17,6 +17,7 @@ use super::picker::Picker;
 use super::prompt::Prompt;
 use crate::base::diag::{Diagnostic, Result, Severity, bail};
 use crate::base::input::Input;
+use crate::base::patch::Patch;
 use crate::study::Topic;
 use crate::tui::layout::{Areas, Arrangement, Content, Pane, Split};
 use crate::tui::listing::ProjectList;
@@ -56,6 +57,7 @@ pub enum Question {
         what: &'static str,
         file: PathBuf,
     },
+    Apply(Patch),
     OverwritePolly(PathBuf),
     OverwriteHandIn(PathBuf),
 }
@@ -268,6 +270,14 @@ impl App {
         }
     }
 
+    /// The steps are then part of the source, which is read again.
+    pub fn apply_patch(&mut self, patch: &Patch) -> Result<()> {
+        patch.apply()?;
+        self.document.history.go(Vec::new());
+        self.notice = Some(Notice::good(format!("Changed {}.", patch.file)));
+        Ok(())
+    }
+
     fn finish_job(&mut self, query: Query, report: Report) {
         let Task::Job { job, .. } = query.task else { return };
         let document = &mut self.document;
@@ -279,6 +289,9 @@ impl App {
                 entry.timing = report.timing.or(entry.timing);
                 entry.verified = (job == Job::Verify).then_some(report.rating).or(entry.verified);
             }
+        }
+        if let (Some(patch), Mode::Panes) = (report.patch.clone(), &self.mode) {
+            return self.mode = Mode::Page(Page::of_patch(&report, patch));
         }
         match (job, &self.mode) {
             (Job::Polly { .. }, Mode::Panes) => self.mode = Mode::Page(Page::of_report("Polly", &report)),

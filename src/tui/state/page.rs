@@ -3,6 +3,7 @@
 use super::document::Document;
 use super::notice::Notice;
 use crate::base::diag::Diagnostic;
+use crate::base::patch::Patch;
 use crate::script::{COMMANDS, one_line};
 
 use crate::study::{self, Study, Topic};
@@ -23,6 +24,8 @@ pub enum Part {
     Code(Language, String),
     /// A line whose layout matters.
     Line(String),
+    /// A line of a diff, with its sign.
+    Diff(String),
     Table {
         columns: Vec<String>,
         rows: Vec<Vec<String>>,
@@ -41,6 +44,8 @@ pub struct Page {
     pub search: Option<String>,
     /// The study that it shows, which the worker provides.
     pub topic: Option<Topic>,
+    /// The change that it shows, which Enter offers to make.
+    pub patch: Option<Patch>,
 }
 
 impl Part {
@@ -48,7 +53,7 @@ impl Part {
         match self {
             Part::Heading(text) | Part::Text(text) | Part::Rated(_, text) | Part::Code(_, text) => text.clone(),
             Part::Entry(name, text) => format!("{name}  {text}"),
-            Part::Line(text) => text.clone(),
+            Part::Line(text) | Part::Diff(text) => text.clone(),
             Part::Table { columns, rows } => {
                 study::Part::Table { columns: columns.clone(), rows: rows.clone() }.lines().join("\n")
             }
@@ -63,7 +68,7 @@ fn entries<A>(table: &[Binding<A>]) -> impl Iterator<Item = Part> {
 
 impl Page {
     fn new(title: impl Into<String>) -> Page {
-        Page { title: title.into(), parts: Vec::new(), top: 0, clip: None, search: None, topic: None }
+        Page { title: title.into(), parts: Vec::new(), top: 0, clip: None, search: None, topic: None, patch: None }
     }
 
     /// The parts that the search leaves, under their headings.
@@ -233,6 +238,19 @@ impl Page {
         page.parts.extend(report.details.iter().cloned().map(Part::Text));
         page.clip = report.details.last().map(|command| command.trim_matches('`').to_owned());
         page
+    }
+
+    pub fn of_patch(report: &Report, patch: Patch) -> Page {
+        let (mut page, diff) = (Page::of_report("Patch", report), String::from_utf8_lossy(&patch.diff()).into_owned());
+        let patch = std::path::Path::new(&patch.file).is_file().then_some(patch);
+        let next = if patch.is_some() {
+            "Enter applies it, after asking; y copies it."
+        } else {
+            "It is for no file; y copies it."
+        };
+        page.parts.extend([Part::Text(next.to_owned()), Part::Blank]);
+        page.parts.extend(diff.lines().skip(2).map(|line| Part::Diff(line.to_owned())));
+        Page { clip: Some(diff), patch, ..page }
     }
 
     pub fn of_review(loops: &[ReviewedLoop]) -> Page {

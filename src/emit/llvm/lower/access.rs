@@ -5,7 +5,7 @@ use inkwell::values::CallSiteValue;
 
 use super::statement::Instance;
 use super::{Home, Lower};
-use crate::codegen::{Stride, stride};
+use crate::codegen::{Stride, stride, stride_of};
 use crate::emit::llvm::build::{Op, Promise, Ty, Value, attribute, widened};
 use crate::model::{Access, AccessKind, Storage, Subscript, Type};
 use crate::poly::{Affine, Var};
@@ -86,7 +86,10 @@ impl<'a, 'c> Lower<'a, 'c> {
         let subscripts: Vec<_> = access.subscripts.iter().map(subscript).collect();
         let stride = match subscripts.iter().any(|(_, data)| data.is_some_and(|data| data.is_vector_value())) {
             true => Stride::Unknown,
-            false => self.stride(at, access),
+            false => stride_of(
+                &self.unit.scop.arrays[access.array],
+                subscripts.iter().map(|(affine, _)| affine.slope(Var::Lane)),
+            ),
         };
         Element { array: access.array, subscripts, stride, name: value_name(&access.text) }
     }

@@ -57,7 +57,7 @@ impl<'a> Reader<'a> {
             },
             (CXCursor_CaseStmt, &[.., body]) => labelled(Label::Cases, body),
             (CXCursor_NullStmt | CXCursor_FunctionDecl | CXCursor_StaticAssert, _) => StmtKind::Empty,
-            (CXCursor_CompoundStmt, all) => StmtKind::Block(self.stmts(all, range)),
+            (CXCursor_CompoundStmt, all) => StmtKind::Block(with_breaks(self.stmts(all, range))),
             (CXCursor_DeclStmt | CXCursor_VarDecl, _) if is_pattern => StmtKind::Empty,
             (CXCursor_DeclStmt, all) => StmtKind::Declarations(self.stmts(all, range)),
             (CXCursor_VarDecl, _) => {
@@ -186,4 +186,23 @@ impl<'a> Reader<'a> {
             body,
         }))
     }
+}
+
+/// A `goto` to the statement right after its loop is a `break`.
+fn with_breaks(mut block: Vec<Stmt>) -> Vec<Stmt> {
+    fn replace(stmt: &mut Stmt, label: &str) {
+        match &stmt.kind {
+            StmtKind::Goto(to) if to == label => stmt.kind = StmtKind::Break,
+            StmtKind::Block(_) | StmtKind::If { .. } => stmt.contents().1.into_iter().for_each(|it| replace(it, label)),
+            _ => {}
+        }
+    }
+    for at in 1..block.len() {
+        if let [Stmt { kind: StmtKind::Loop(own), .. }, Stmt { kind: StmtKind::Labelled(Label::Name(label), _), .. }] =
+            &mut block[at - 1..=at]
+        {
+            replace(&mut own.body, label);
+        }
+    }
+    block
 }
