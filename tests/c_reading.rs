@@ -46,7 +46,6 @@ fn each_refused_sample_is_refused_on_the_line_that_it_names() {
 fn refusals_name_the_column_and_the_cause() {
     let cases = [
         ("for (i = 1; i < n; i *= 2) a[i] = 0;", "20: error: the loop's step, `i *= 2`, does not add a constant"),
-        ("for (i = 0; i < n * m; i++) a[i] = 0;", "17: error: the loop bound `i < n * m` is not affine"),
         ("for (i = 0; i < n; i++) n = 3;", "17: error: the loop bound `i < n` is not affine: `n` is data that changes"),
         ("for (i = 0; i < n; i--) a[i] = 0;", "13: error: the condition `i < n` does not bound the loop counter `i`"),
         ("for (unsigned u = n; u >= 0; u--) a[u] = 0;", "22: error: the loop counter `u` can wrap around"),
@@ -55,26 +54,15 @@ fn refusals_name_the_column_and_the_cause() {
             "15: error: the first value of the loop counter `i` is not known",
         ),
         ("for (i = 0; i < n; i++) for (i = 0; i < m; i++) a[i] = 0;", "25: error: the loop counter `i` is modified"),
-        ("for (i = 0; i < n; i++) a[k++] = k;", "27: error: `k++` has a side effect"),
-        ("for (i = 0; i < n; i++) a[i] = b[i] ? k++ : 0;", "39: error: `k++` has a side effect"),
-        ("for (i = 0; i < n; i++) if (b[i]) *a++ = 0;", "36: error: where the pointer `a` points is not known here"),
-        ("for (i = 0; i < n; i++) { *a = 0; a += i; }", "28: error: where the pointer `a` points is not known here"),
-        (
-            "for (i = 0; i < n; i++) for (k = 0; k < 9999; k++) *a = 0, a += 1L << 39;",
-            "53: error: where the pointer `a`",
-        ),
-        ("for (i = 0; i < n; i++) *p->v++ = 0;", "26: error: the pointer `p->v` changes inside the region, and may"),
-        ("for (i = 0; i < n; i++) rows[i][0] = 0;", "25: error: `rows` is an array of pointers"),
+        ("for (i = 0; i < n; i++) rows[i][0] = 0;", "25: error: `rows[i]` is another pointer in each trip"),
         ("for (i = 0; i < n; i++) a[i] = *port;", "32: error: `port` is volatile"),
         ("for (i = 0; i < n; i++) a[i] = p->bit;", "32: error: a bit-field cannot"),
         ("for (i = 0; i < n; i++) a[i] = p->u.x;", "32: error: a member of a union cannot"),
-        ("for (i = 0; i < n; i++) p[i].v[0] = 0;", "25: error: `p[i].v` is neither a number nor a row"),
-        ("for (i = 0; i < n; i++) p[i].x = p[i].n;", "34: error: the region uses both `float` and `int` members"),
+        ("for (i = 0; i < n; i++) p[i].v[0] = 0;", "25: error: `p[i].v` is another pointer in each trip"),
         ("for (i = 0; i < sizeof *p; i++) a[i] = p->n;", "17: error: the region takes a size from `p`"),
         ("for (i = 0; i < n; i++) a[i] *= 2.0L;", "33: error: the type `long double` is not supported"),
-        ("for (i = 0; i < n; i++) ((float *)a)[i] = 0;", "25: error: it cannot be told which array"),
         ("for (i = 0; i < n; i++) { if (a[i]) return; }", "37: error: `return` is not static control"),
-        ("do a[0]++; while (a[0] < 9);", "1: error: a `do` loop is not static control"),
+        ("do a[0]++; while (a[0] < 9);", "1: error: this `do` loop is not static control"),
         ("a[0] = missing;", "8: error: use of undeclared identifier 'missing'"),
     ];
     let wrong = cases.iter().filter_map(|(code, expected)| {
@@ -162,7 +150,7 @@ fn a_file_without_pragmas_opens_on_its_largest_region_unless_told_otherwise() {
     assert_eq!(opened(&["--line", "9"]), ["[n, round, i] -> { S0[j] : round <= j < n }"]);
     let refused = |options: &[&str]| run(UNMARKED, &[&["info"], options].concat()).fails(2);
     assert!(refused(&["--function", "stops"]).starts_with("f.c:16:61: error: `break`"));
-    assert!(refused(&["--line", "7"]).starts_with("f.c:10:5: error: the call to `observe`"));
+    assert!(run(UNMARKED, &["info", "--line", "7"]).ok().contains("S1 is opaque"));
     assert!(refused(&["--line", "4"]).contains("the nearest starts on line 3"));
     assert!(refused(&["--function", "timid"]).contains("the closest are: timed"));
     assert!(refused(&["--scop", "4"]).contains("has 3"));

@@ -194,7 +194,10 @@ fn filters_choose_rows_in_each_form() {
     assert_eq!(listed("--cause possible-dependence --name COUNT"), ["counts"]);
     assert_eq!(listed("--function carried"), ["carried"]);
     let text = run(&folder, "report . --verdict reduction").ok();
-    assert!(text.starts_with("s|m.c:3  sum  reduction  clang: not vectorized\n") && text.contains("Fix:     fastmath"));
+    assert!(
+        text.starts_with("s|m.c:3  sum  reduction  clang: not vectorized\n")
+            && text.contains("omp simd reduction(+:s)")
+    );
     assert!(text.contains("9 innermost loops in 2 files") && text.matches("s|m.c").count() == 1, "{text}");
     assert!(run(&folder, "report . --markdown --name sum").ok().contains("| `s\\|m.c:3` | `sum` | reduction |"));
     assert!(run(&folder, "report . --function nonesuch").fails(2).contains("nonesuch"));

@@ -137,7 +137,8 @@ fn markdown_and_measurements_carry_the_fix() {
         markdown.contains("| `S0.k` | reduction |") && markdown.contains("`interchange j k; vectorize j`"),
         "{markdown}"
     );
-    assert!(scopex(&["report", "dot", "--measure", "-p", "n=1000"]).ok().contains("measured: the region"));
+    let measured = scopex(&["report", "dot", "--measure", "--detail", "-p", "n=1000"]).ok();
+    assert!(measured.contains("; measured: ") && measured.contains("with n=1000"), "{measured}");
 }
 
 const FILE: &str = "#include <math.h>

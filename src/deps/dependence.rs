@@ -74,10 +74,14 @@ pub fn dependences(scop: &Scop, wanted: &dyn Fn(usize) -> bool) -> Result<Vec<De
                 (AccessKind::Read, AccessKind::Read) => continue,
             };
             let statements = (source.statement, sink.statement);
-            let key = (from, to, Nesting::of(&scop.original.leaves, statements));
+            let is_exclusive = scop.exclusive.contains(&statements);
+            let key = (from, to, Nesting::of(&scop.original.leaves, statements), is_exclusive);
             if !classes.contains_key(&key) {
                 let touch = || source.of(scop).relation.apply_range(&sink.of(scop).relation.reverse());
-                let meet = |pairs: Map| match needed_to_meet(scop, source, sink) {
+                let depth = scop.statements[source.statement].iterators.len();
+                let differs = |at| Affine::from(Var::Iter(at)).compare(Compare::Ne, Var::Iter(depth + at));
+                let apart = is_exclusive.then(|| Cond::any((0..depth).map(differs)));
+                let meet = |pairs: Map| match Cond::all(apart.into_iter().chain([needed_to_meet(scop, source, sink)])) {
                     cond if cond.as_constant() == Some(true) => Ok(pairs),
                     cond => Pairs::of(&pairs).map(|all| pairs.intersect(&all.relation_where(&cond, statements))),
                 };

@@ -209,6 +209,7 @@ impl Description {
             unmodelled: Vec::new(),
             departure: None,
             serial_only: None,
+            exclusive: Default::default(),
             assumptions: vec!["arrays with different names do not overlap".to_owned()],
         };
         let mut wide_context = None;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::normal::freeze::Invariants;
 use super::normal::library::pure_function;
-use super::normal::{Pointers, drift, normalize};
+use super::normal::{Pointers, drift, is_step, normalize};
 use super::refusal::Obstacle;
 use super::site::Site;
 use super::syntax::*;
@@ -128,6 +128,13 @@ impl Exits<'_> {
             match writes[..] {
                 [] => None,
                 _ if drift(self.of, id).is_some() || !seen.insert(id) => None,
+                // The condition itself counts, as in `n--`.
+                [only]
+                    if only.expr().is_some_and(|it| is_step(self.of, it))
+                        && self.of.cond.iter().any(|it| it.part().all().any(|part| part.range() == only.range())) =>
+                {
+                    None
+                }
                 [only]
                     if is_named_value(&only)
                         && (only.stmt().is_some() || self.program.variables[id].is_temporary()) =>

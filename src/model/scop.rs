@@ -34,6 +34,8 @@ pub struct Scop {
     pub departure: Option<String>,
     /// Why no loop may run on threads, whatever the dependences are.
     pub serial_only: Option<String>,
+    /// Statements from opposite arms of an `if`: with equal iterators, at most one does more than look at its flags.
+    pub exclusive: BTreeSet<(usize, usize)>,
 }
 
 /// A statement of a source file that is opaque because the reader could not model it.

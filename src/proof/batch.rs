@@ -80,7 +80,8 @@ impl<'a> Batch<'a> {
         Batch {
             program,
             folder,
-            text: String::new(),
+            // The copies share one set of declarations, whose guard would look like another build to all but the first.
+            text: "#define LOOPS_AS_PROVED\n".to_owned(),
             callers: Vec::new(),
             variants: String::new(),
             objects: Vec::new(),

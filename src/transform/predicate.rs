@@ -18,7 +18,9 @@ type Path = Vec<(usize, bool)>;
 struct Splitter<'a> {
     scop: &'a mut Scop,
     whole: &'a Statement,
-    parts: Vec<Statement>,
+    /// Each assignment with the arms that it lies in, from the outermost `if` on.
+    parts: Vec<(Statement, Path)>,
+    arms: Path,
     /// Those of the part that is being made.
     accesses: Vec<Access>,
 }
@@ -39,14 +41,21 @@ impl Step {
         if whole.body.assignments() < 2 {
             bail!("S{statement} does not hold several assignments");
         }
-        let mut splitter = Splitter { scop: &mut scop, whole: &whole, parts: Vec::new(), accesses: Vec::new() };
+        let mut splitter =
+            Splitter { scop: &mut scop, whole: &whole, parts: Vec::new(), arms: Path::new(), accesses: Vec::new() };
         splitter.actions(whole.body.actions(), &Path::new());
         let (parts, first_new) = (splitter.parts, scop.statements.len());
         let numbers: Vec<usize> = [statement].into_iter().chain(first_new..first_new + parts.len() - 1).collect();
         if first_new + parts.len() - 1 > limits::STATEMENTS {
             bail!("that makes more than {} statements, which is the limit", limits::STATEMENTS);
         }
-        for (mut part, &number) in parts.into_iter().zip(&numbers) {
+        let arms = || parts.iter().map(|(_, arms)| arms).zip(&numbers);
+        for ((ours, &a), (theirs, &b)) in arms().flat_map(|a| arms().map(move |b| (a, b))) {
+            if ours.iter().any(|&(flag, is_met)| theirs.contains(&(flag, !is_met))) {
+                scop.exclusive.insert((a, b));
+            }
+        }
+        for ((mut part, _), &number) in parts.into_iter().zip(&numbers) {
             let name = statement_name(number);
             part.domain = part.domain.set_tuple_name(&name);
             part.accesses.iter_mut().for_each(|it| it.relation = it.relation.set_tuple_name(Dim::In, &name));
@@ -74,7 +83,7 @@ impl Splitter<'_> {
                     let text = format!("{head}{} = …;", self.whole.accesses[*target].text);
                     let assign = Action::Assign { target: self.access(*target), value: expr };
                     let guarded = |cond| Action::If { cond, then: vec![assign.clone()], otherwise: Vec::new() };
-                    self.finish(guard.map_or(assign.clone(), guarded), text);
+                    self.finish(guard.map_or(assign.clone(), guarded), text, self.arms.clone());
                 }
                 Action::If { then, otherwise, .. } => {
                     let (flag, name) = (self.scop.arrays.len(), self.scop.fresh_name("taken"));
@@ -84,9 +93,14 @@ impl Splitter<'_> {
                     self.finish(
                         Action::Assign { target, value },
                         format!("{name} = {under}{}…;", if path.is_empty() { "" } else { " && " }),
+                        Path::new(),
                     );
+                    self.arms.push((flag, true));
                     self.actions(then, &vec![(flag, true)]);
+                    self.arms.pop();
+                    self.arms.push((flag, false));
                     self.actions(otherwise, &[&path[..], &[(flag, false)]].concat());
+                    self.arms.pop();
                 }
             }
         }
@@ -132,8 +146,8 @@ impl Splitter<'_> {
         self.accesses.len() - 1
     }
 
-    fn finish(&mut self, action: Action, text: String) {
+    fn finish(&mut self, action: Action, text: String, arms: Path) {
         let (accesses, body) = (std::mem::take(&mut self.accesses), Body::Actions(vec![action]));
-        self.parts.push(Statement { accesses, body, text, ..self.whole.clone() });
+        self.parts.push((Statement { accesses, body, text, ..self.whole.clone() }, arms));
     }
 }

@@ -67,6 +67,7 @@ impl Step {
         if readers.is_empty() || !input.is_written(array) {
             bail!("the region does not both write and read {name}");
         }
+        scop.exclusive.clear();
         self.notes.push(format!("{name} is computed again where {} read it", readers.join(", ")));
         self.plan.analysis = Analysis::new(Rc::new(scop));
         Ok(())

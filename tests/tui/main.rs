@@ -5,6 +5,7 @@ mod exploring;
 mod pty;
 mod recovery;
 mod reshaping;
+mod reviewing;
 mod screens;
 mod unix;
 

@@ -262,6 +262,7 @@ impl<'a> Builder<'a> {
             unmodelled: self.draft.unmodelled.clone(),
             departure: None,
             serial_only: None,
+            exclusive: Default::default(),
         };
         Ok(Model {
             scop,

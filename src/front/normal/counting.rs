@@ -32,6 +32,15 @@ pub fn drift(of: &Loop, id: VariableId) -> Option<(Binary, Expr)> {
         .into_iter()
         .filter_map(|it| if let StmtKind::Expr(expr) = &it.kind { Some(expr) } else { None });
     let step = sure.chain(of.step.iter().flat_map(Expr::comma_parts)).find(|it| it.written() == Some(id))?;
+    steady(of, id, step).filter(|_| writes(of, id) == 1)
+}
+
+/// It moves a variable by the same amount whenever it runs.
+pub fn is_step(of: &Loop, expr: &Expr) -> bool {
+    expr.written().and_then(|id| steady(of, id, expr)).is_some()
+}
+
+fn steady(of: &Loop, id: VariableId, step: &Expr) -> Option<(Binary, Expr)> {
     let (how, by) = step.update().or_else(|| match &step.operands().get(1)?.bare().kind {
         ExprKind::Binary(how, own, by) if own.bare().variable() == Some(id) => Some((*how, Expr::clone(by))),
         ExprKind::Binary(Binary::Add, by, own) if own.bare().variable() == Some(id) => {
@@ -41,7 +50,7 @@ pub fn drift(of: &Loop, id: VariableId) -> Option<(Binary, Expr)> {
     })?;
     let counts = step.ty.is_address() || step.integer().is_some_and(|ty| ty != Type::Bool);
     let is_steady = matches!(how, Binary::Add | Binary::Sub) && by.integer().is_some() && is_fixed(of, &by);
-    (counts && is_steady && writes(of, id) == 1).then_some((how, by))
+    (counts && is_steady).then_some((how, by))
 }
 
 fn conjuncts(cond: &Expr) -> Vec<&Expr> {

@@ -17,7 +17,7 @@ mod words;
 
 use std::collections::BTreeSet;
 
-pub use self::counting::drift;
+pub use self::counting::{drift, is_step};
 use self::freeze::Invariants;
 use self::lower::Lowering;
 use super::refusal::Refusal;

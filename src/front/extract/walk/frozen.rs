@@ -7,7 +7,7 @@ use crate::front::extract::polynomial::Polynomial;
 use crate::front::refusal::{NotAffine, Reading};
 use crate::front::syntax::{Expr, ExprKind, Origin, Ty};
 use crate::model::{Binary, Formula};
-use crate::poly::{Affine, Syntax, Var};
+use crate::poly::{Affine, Atom, Syntax, Var};
 
 /// What may become a parameter. Where a value can also be treated as data, that needs no test at run time.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -53,7 +53,12 @@ impl Walker<'_> {
         let (program, params) = (self.program, &self.out.params);
         let name = |var| if let Var::Param(at) = var { params[at].name(program) } else { String::new() };
         let [a, b] = [&left, &right].map(|it| it.show_operand(Syntax::C, &|var| format!("(long){}", name(var))));
+        let is_small = |it: &Affine| {
+            let (&[(Atom::Var(Var::Param(at)), 1)], 0) = (it.terms(), it.constant()) else { return false };
+            params[at].variable().is_some_and(|id| program.variables[id].integer() == Some(crate::model::Type::INT))
+        };
         let (word, text) = match how {
+            Binary::Mul if is_small(&left) && is_small(&right) => ("times", format!("({a} * {b})")),
             Binary::Mul => ("times", format!("(long)((unsigned long){a} * (unsigned long){b})")),
             Binary::Div => ("over", format!("({b} > 0 ? {a} / {b} : {b} < 0 ? -({a} / -{b}) : 0)")),
             Binary::Rem => ("mod", format!("({b} > 0 ? {a} % {b} : {b} < 0 ? {a} % -{b} : 0)")),
