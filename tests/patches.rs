@@ -143,6 +143,12 @@ fn a_sum_that_threads_reorder_anyway_needs_one_word() {
 }
 
 #[test]
+fn a_row_of_a_flat_matrix_needs_no_test() {
+    let project = Project::of(DOT.replace("int n,", "int n, int row,").replace("a[i]", "a[row * n + i]"));
+    assert_eq!(project.apply("report k.c --patch --assume reassociation").0.len(), 1);
+}
+
+#[test]
 fn restrict_is_offered_with_its_condition() {
     let project = Project::of(GATHER);
     let row = project.row("-- -O3 -march=skylake-avx512");

@@ -277,6 +277,23 @@ fn a_profile_puts_the_hottest_first() {
 }
 
 #[test]
+fn a_function_that_a_profile_lacks_may_be_in_line_in_its_caller() {
+    let source = [scale("cold"), scale("inner"), "void outer(float *a) { inner(9, a); }\n".to_owned()].concat();
+    let folder = folder(&[("p.c", &source), ("report", " 90.00%  p  p  [.] outer\n 10.00%  p  p  [.] cold\n")]);
+    let report = run(&folder, "report p.c --no-fixes --json --profile report").json();
+    assert_eq!(rows(&report, "function share share_of"), ["inner 0.9 callers", "cold 0.1 function"]);
+}
+
+#[test]
+fn a_cause_is_never_more_certain_than_it_is() {
+    let source = "void either(int n, int m, float *p, float *q) {\n  for (int i = 0; i < n; i++) {\n    \
+                  float *own = i == 0 ? p : q;\n    own[m] = own[m] * own[m] + 1;\n  }\n}\n\
+                  void wide(int n, long double *a) { while (n--) a[n] = 0; }\n";
+    let report = run(&folder(&[("f.c", source)]), "report f.c --all --no-fixes --json").json();
+    assert_eq!(rows(&report, "verdict cause"), ["blocked possible dependence", "left out null"]);
+}
+
+#[test]
 fn reach_counts_verdicts_and_agreement() {
     let folder = folder(&[
         ("one/f.c", &(scale("f") + SUM)),

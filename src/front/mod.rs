@@ -184,6 +184,16 @@ impl File {
         calls.map(|(name, values)| (name.to_owned(), values)).collect()
     }
 
+    /// Each function that the compiler can put in line, with one that calls it.
+    pub fn callers(&self) -> Vec<(String, String)> {
+        let functions = &self.program.functions;
+        let callees = |caller: &syntax::Function| {
+            let own = caller.parts().filter_map(syntax::Part::callee).collect::<std::collections::BTreeSet<_>>();
+            own.into_iter().map(|id| (functions[id].name.clone(), caller.name.clone())).collect::<Vec<_>>()
+        };
+        functions.iter().flat_map(callees).collect()
+    }
+
     pub fn list(&self, input: &Input) -> Result<Vec<Listed>> {
         regions::list(&self.program, input)
     }
@@ -218,7 +228,7 @@ impl File {
             if purpose == Purpose::Rewrite {
                 extract::suggest_sizes(&mut model, &site)?;
                 model.scop.symbol = symbol(&site, input);
-                premises.build = premises::macros::facts(&site, &input.defines);
+                premises.build = premises::macros::facts(&site, &model.scop, &input.defines);
             }
             Ok((model, premises))
         })?;

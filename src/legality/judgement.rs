@@ -7,6 +7,7 @@ use std::rc::Rc;
 use super::check::{Cause, Checked, Expansion, as_in_original, check};
 use super::violation::Violation;
 use crate::base::diag::Result;
+use crate::base::typography::listed;
 use crate::deps::{self, Accumulator, Dependence};
 use crate::model::{Mode, Schedule, Scop};
 use crate::poly::budget;
@@ -224,18 +225,26 @@ impl Analysis {
 }
 
 fn scalar_notes(judgement: &Judgement, basis: &Expansion) -> Vec<String> {
+    const NAMED: usize = 3;
     let name = |array: usize| &judgement.stored.arrays[array].name;
-    let mut notes = Vec::new();
+    let (mut private, mut notes) = (Vec::new(), Vec::new());
     for web in &basis.webs {
-        notes.push(match judgement.stored.arrays[web.array].dims.len() {
-            0 => format!("{} is privatized: each iteration has its own", name(web.scalar)),
-            rank => {
-                format!("{} is expanded into the {rank}-dimensional temporary {}", name(web.scalar), name(web.array))
-            }
-        });
+        match judgement.stored.arrays[web.array].dims.len() {
+            0 => private.push(name(web.scalar).clone()),
+            rank => notes.push(format!(
+                "{} is expanded into the {rank}-dimensional temporary {}",
+                name(web.scalar),
+                name(web.array)
+            )),
+        }
     }
-    notes.dedup();
-    notes
+    private.dedup();
+    let (count, verb) = (private.len(), if private.len() > 1 { "are" } else { "is" });
+    if count > NAMED + 1 {
+        private.splice(NAMED.., [format!("{} other scalars", count - NAMED)]);
+    }
+    let own = (count > 0).then(|| format!("{} {verb} privatized: each iteration has its own", listed(&private, "and")));
+    own.into_iter().chain(notes).collect()
 }
 
 fn reduction_notes(judgement: &Judgement, basis: &Expansion, schedule: &Schedule) -> Vec<String> {

@@ -474,7 +474,7 @@ impl Writer<'_> {
                 format!("if ({value} > {target}) {target} = {value};")
             }
             _ => {
-                let (tested, has_else) = (self.place().text, self.choices.one_in(3));
+                let (tested, has_else) = (self.place().text, self.choices.one_in(2));
                 let then = self.assignment();
                 let otherwise = if has_else { format!(" else {}", self.assignment()) } else { String::new() };
                 format!("if ({tested} > 1) {then}{otherwise}")

@@ -11,7 +11,8 @@ use crate::model::Mode;
 use crate::script::{COMMANDS, Command};
 
 /// Commands that change the most are drawn more often than the rest of the table.
-const FAVOURITES: [&str; 15] = [
+const FAVOURITES: [&str; 16] = [
+    "predicate",
     "interchange",
     "interchange",
     "tile",
@@ -120,7 +121,10 @@ fn with_arguments(name: &str, rng: &mut Rng, state: &State) -> Option<String> {
         "pack" => format!("{array} at {a}"),
         "transpose" => array.clone(),
         "preload" => format!("'{}' in S{statement}", access.text),
-        "predicate" => format!("S{statement}"),
+        "predicate" => {
+            let compound = (0..scop.statements.len()).filter(|&at| scop.statements[at].body.assignments() > 1);
+            format!("S{}", rng.choice(compound.collect::<Vec<_>>())?)
+        }
         "recompute" => scop.arrays[access.array].name.clone(),
         "assume" => format!("'{} >= {}'", rng.choice(&scop.params)?.name, rng.i64(1..4)),
         // These two flags change no result on finite data.

@@ -2,6 +2,7 @@
 
 use super::{Blocker, Built, Cause, Verdict, enabling};
 use crate::base::diag::Result;
+use crate::base::typography::listed;
 use crate::deps::{Accumulator, Witness};
 use crate::legality;
 use crate::model::{Reduction, Schedule, Scop, Site};
@@ -149,7 +150,7 @@ fn describe_reductions(scop: &Scop, expanded: &Scop, reductions: &[Accumulator])
         let array = &expanded.arrays[accumulator.array];
         let written = accumulator.accesses.iter().find_map(|id| scop.statements[id.statement].accesses.get(id.access));
         let name = written.map_or(&array.name, |access| &access.text);
-        let Some(operation) = accumulator.operation else { return format!("a running record in {name}") };
+        let Some(operation) = accumulator.operation else { return ("a running record in".to_owned(), name.clone()) };
         let operation = match operation {
             Reduction::Sum => "sum",
             Reduction::Product => "product",
@@ -158,9 +159,13 @@ fn describe_reductions(scop: &Scop, expanded: &Scop, reductions: &[Accumulator])
             Reduction::BitAnd | Reduction::BitOr | Reduction::BitXor => "bitwise",
         };
         let kind = if array.element.is_float() { "a floating-point" } else { "an integer" };
-        format!("{kind} {operation} reduction into {name}")
+        (format!("{kind} {operation} reduction into"), name.clone())
     };
-    reductions.iter().map(describe).collect::<Vec<_>>().join(" and ")
+    let all: Vec<(String, String)> = reductions.iter().map(describe).collect();
+    let together = |alike: &[(String, String)]| {
+        format!("{} {}", alike[0].0, listed(&alike.iter().map(|(_, name)| name).collect::<Vec<_>>(), "and"))
+    };
+    all.chunk_by(|a, b| a.0 == b.0).map(together).collect::<Vec<_>>().join(", and ")
 }
 
 impl Blocker {

@@ -7,7 +7,7 @@ use crate::base::diag::{Result, bail};
 use crate::base::input::Input;
 use crate::emit::llvm::Slot;
 use crate::model::{Action, Argument, Body, Expr, ExprKind, Scop, Statement, Storage, Subscript, Type};
-use crate::poly::{Affine, Set, Var, budget};
+use crate::poly::{Affine, Compare, Set, Var, budget};
 
 /// The most that the arrays of one run may take.
 pub const MEMORY_BYTES: i128 = 4 << 30;
@@ -51,6 +51,14 @@ impl<'a> Layout<'a> {
             bail!("at these sizes the arrays need more than the limit of {} GiB", MEMORY_BYTES >> 30);
         }
         Ok(buffers)
+    }
+
+    /// Whether the region touches an element before the one that the array's name leads to.
+    pub fn reaches_below_start(&self, buffer: &Buffer, sizes: &[i64]) -> Result<bool> {
+        let Some(touched) = self.touched[buffer.array].as_ref().filter(|_| buffer.first < 0) else { return Ok(false) };
+        let columns = buffer.inner.iter().enumerate();
+        let flat = columns.fold(Affine::from(Var::Iter(0)), |row, (at, &length)| row * length + Var::Iter(at + 1));
+        Ok(!touched.fix_params(sizes).such_that(&flat.compare(Compare::Lt, 0)).is_empty()?)
     }
 
     fn extent(&self, array: usize, dim: usize, sizes: &[i64]) -> Option<i64> {

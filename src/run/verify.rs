@@ -235,8 +235,10 @@ impl Comparison<'_> {
     /// Guard pages find a stray access, and room around the arrays a store that the model has missed. Trials take turns.
     fn setup(&self, layout: &Layout, plan: &Plan, number: usize) -> Result<Setup> {
         let mut buffers = layout.buffers(&plan.sizes)?;
-        if let Some(buffer) = buffers.iter().find(|it| it.first < 0 && self.whole_objects.contains(&it.array)) {
-            bail!("the source would reach below the start of {}", self.scop.arrays[buffer.array].name);
+        for buffer in buffers.iter().filter(|it| self.whole_objects.contains(&it.array)) {
+            if layout.reaches_below_start(buffer, &plan.sizes)? {
+                bail!("the source would reach below the start of {}", self.scop.arrays[buffer.array].name);
+            }
         }
         buffers.extend(self.result.map(|ty| layout::result(self.scop, ty)));
         if number % 2 == 1 || plan.overlap.is_some() {

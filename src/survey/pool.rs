@@ -196,7 +196,8 @@ impl Pool {
 
     fn answered(&mut self, unit: usize, step: Step, answer: Result<Answer>) {
         match (step, answer) {
-            (Step::Loops, Ok(Answer::Loops(loops, calls))) => {
+            (Step::Loops, Ok(Answer::Loops(loops, calls, callers))) => {
+                self.survey.add_callers(unit, callers);
                 self.survey.calls.extend(calls);
                 let count = loops.len();
                 self.survey.add_loops(unit, loops);

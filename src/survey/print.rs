@@ -74,7 +74,7 @@ impl Row {
     /// `~` marks the share of its whole function.
     pub fn share_text(&self) -> Option<String> {
         let heat = self.heat?;
-        Some(format!("{}{:.1}%", if heat.share_of == Extent::Function { "~" } else { "" }, heat.share * 100.0))
+        Some(format!("{}{:.1}%", if heat.share_of == Extent::Loop { "" } else { "~" }, heat.share * 100.0))
     }
 
     pub fn can_run_in_lanes(&self) -> bool {
@@ -195,8 +195,8 @@ impl Outcome {
                 "nothing in the profile falls in one of these loops",
             ),
             (
-                count(|row| row.heat.is_some_and(|heat| heat.share_of == Extent::Function)) > 0,
-                "`~` marks the share of a whole function; `perf report --stdio --sort sym,srcline` tells its loops apart",
+                count(|row| row.heat.is_some_and(|heat| heat.share_of != Extent::Loop)) > 0,
+                "`~` marks the share of a whole function, or of those that it may be in line in; `perf report --stdio --sort sym,srcline` tells its loops apart",
             ),
         ];
         let notes = notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_owned());

@@ -34,6 +34,8 @@ pub enum Extent {
     Loop,
     /// The profile has no lines for it.
     Function,
+    /// Nor does it have the function, which may have been put in line in these.
+    Callers,
 }
 
 #[derive(Deserialize)]
@@ -251,18 +253,42 @@ impl Profile {
         (header > body).then(|| (body / (header - body)).round() as i64)
     }
 
-    pub fn heat(&self, file: &str, function: &str, lines: RangeInclusive<u32>) -> Heat {
+    /// What has no line.
+    fn in_function(&self, function: &str) -> f64 {
+        let name = qualified(function);
+        let namesakes = name.last().and_then(|last| self.functions.get(last)).into_iter().flatten();
+        let own = namesakes.filter(|(theirs, _)| theirs.ends_with(&name) || name.ends_with(theirs));
+        own.fold(0.0, |sum, (_, weight)| sum + weight)
+    }
+
+    pub fn heat<'a>(
+        &self,
+        file: &str,
+        function: &str,
+        lines: RangeInclusive<u32>,
+        callers: &dyn Fn(&str) -> &'a [String],
+    ) -> Heat {
         let in_loop = self
             .lines_of(file)
             .into_iter()
             .flat_map(|all| all.range(lines.clone()))
             .fold(0.0, |sum, (_, weight)| sum + weight);
-        let name = qualified(function);
-        let namesakes = name.last().and_then(|last| self.functions.get(last)).into_iter().flatten();
-        let own = namesakes.filter(|(theirs, _)| theirs.ends_with(&name) || name.ends_with(theirs));
-        let in_function = own.fold(0.0, |sum, (_, weight)| sum + weight);
-        let share_of = if in_function > in_loop { Extent::Function } else { Extent::Loop };
-        Heat { share: in_loop.max(in_function) / self.total, share_of }
+        let (in_function, mut in_callers) = (self.in_function(function), 0.0);
+        let mut open: Vec<&String> = callers(function).iter().filter(|_| in_loop + in_function == 0.0).collect();
+        let mut seen = std::collections::HashSet::new();
+        while let Some(caller) = open.pop() {
+            if seen.insert(caller) {
+                let own = self.in_function(caller);
+                in_callers += own;
+                open.extend(callers(caller).iter().filter(|_| own == 0.0));
+            }
+        }
+        let (weight, share_of) = match () {
+            () if in_callers > 0.0 => (in_callers, Extent::Callers),
+            () if in_function > in_loop => (in_function, Extent::Function),
+            () => (in_loop, Extent::Loop),
+        };
+        Heat { share: weight / self.total, share_of }
     }
 }
 

@@ -136,6 +136,8 @@ pub struct Survey {
     failures: BTreeMap<(usize, Lost), Diagnostic>,
     regions: BTreeMap<((u32, u32), String), Result<Review, Diagnostic>>,
     pub(super) calls: Vec<Call>,
+    /// For each unit and each function in it.
+    callers: HashMap<(usize, String), Vec<String>>,
     /// Whether each unit has no step left.
     pub(super) finished: Vec<bool>,
     /// How many steps have been answered, which also tells whether anything has changed.
@@ -191,6 +193,7 @@ impl Survey {
             failures: BTreeMap::new(),
             regions: BTreeMap::new(),
             calls: Vec::new(),
+            callers: HashMap::new(),
             finished: vec![false; count],
             steps_done: 0,
             steps_known: 0,
@@ -265,6 +268,12 @@ impl Survey {
         }
     }
 
+    pub(super) fn add_callers(&mut self, unit: usize, callers: Vec<(String, String)>) {
+        for (callee, caller) in callers.into_iter().filter(|_| self.profile.is_some()) {
+            self.callers.entry((unit, callee)).or_default().push(caller);
+        }
+    }
+
     /// The constant arguments of the largest call of a function, anywhere in the project.
     pub(super) fn largest_call(&self, function: &str) -> Option<&[Option<i64>]> {
         let own = self.calls.iter().filter(|(name, _)| name == function).map(|(_, values)| &values[..]);
@@ -304,7 +313,10 @@ impl Survey {
             gcc_remarks: gcc.map(|it| it.remarks).unwrap_or_default(),
             remedies: entry.remedies.clone(),
             code: entry.code.clone(),
-            heat: self.profile.as_ref().map(|profile| profile.heat(&file, &function, line..=end_line)),
+            heat: self.profile.as_ref().map(|profile| {
+                let callers = |name: &str| self.callers.get(&(unit, name.to_owned())).map_or(&[][..], Vec::as_slice);
+                profile.heat(&file, &function, line..=end_line, &callers)
+            }),
             fix: entry.fix.as_ref().map(|fix| fix.commands.clone()),
             fix_effect: entry
                 .fix

@@ -65,7 +65,8 @@ pub type Call = (String, Vec<Option<i64>>);
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Answer {
-    Loops(Vec<Found>, Vec<Call>),
+    /// Last come the functions that the unit defines, each with one that calls it.
+    Loops(Vec<Found>, Vec<Call>, Vec<(String, String)>),
     /// For each loop.
     Remarks(Vec<Said>),
     Remedies(Vec<Offer>),
@@ -132,6 +133,7 @@ impl Parsed {
             Step::Loops => Answer::Loops(
                 self.loops.iter().map(|(file, found)| self.found(*file, found)).collect(),
                 self.files[0].constant_calls(),
+                self.files[0].callers(),
             ),
             Step::Remedies(at) => {
                 let (file, found) = loop_at(at)?;

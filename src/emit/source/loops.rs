@@ -135,9 +135,11 @@ impl<'a> Printer<'a> {
                 after.push(code(format!("__builtin_free({name});")));
                 // A `double` cannot wrap around. One more byte keeps an empty array from looking like a failure.
                 let count = extents().collect::<Vec<_>>().join(" * ");
-                format!(
-                    "{ty} *{name} = 1.0 * {count} < 1e15 ? ({ty} *)__builtin_malloc(sizeof({ty}) * {count} + 1) : 0;"
-                )
+                let memory = format!("({ty} *)__builtin_malloc(sizeof({ty}) * {count} + 1)");
+                match array.dims.len() {
+                    1 => format!("{ty} *{name} = {memory};"),
+                    _ => format!("{ty} *{name} = 1.0 * {count} < 1e15 ? {memory} : 0;"),
+                }
             }));
         }
         scoped(declarations, [before, body, after].concat())

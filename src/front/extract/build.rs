@@ -323,9 +323,14 @@ impl<'a> Builder<'a> {
             let cause = Cause::Variable(name.clone(), VariableFault::Overrun);
             return Err(Refusal::new(used.access.range.start, cause).placed(self.source));
         }
+        // It stands for whatever some pointers lead to, and two of those need not be equal.
+        let is_anywhere = symbol.variable().is_some_and(|id| {
+            let own = &self.site.program.variables[id];
+            own.is_pointer && matches!(own.origin, crate::front::syntax::Origin::Computed)
+        });
         for ((place, used), subscripts) in places.into_iter().zip(&uses).zip(layout.subscripts) {
             let mut access = Access::new(&used.domain, id, used.access.kind, subscripts, used.access.text.clone());
-            access.certain &= used.access.when.is_empty();
+            access.certain &= used.access.when.is_empty() && !is_anywhere;
             access.relation = access.relation.ok()?;
             accesses.insert(place, access);
         }

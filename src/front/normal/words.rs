@@ -185,9 +185,9 @@ impl Words<'_> {
     /// A place as an element of the array of all places like it.
     fn viewed(&self, place: &Expr, ty: &Ty) -> Expr {
         let (name, index) = self.locate(place);
-        let stem: Vec<&str> = crate::front::source::words(name.as_bytes()).collect();
+        let stem: Vec<&str> = crate::front::source::words(name.as_bytes()).filter(|it| *it != "…").collect();
         let array = self.program.fixed_value(
-            &format!("{}_each", stem.join("_")),
+            &format!("{}_target", stem.join("_")),
             name,
             Vec::new(),
             &ty.pointer(),

@@ -10,6 +10,7 @@ use std::ops::Range;
 use crate::front::site::Site;
 use crate::front::source::{Directive, Source, words};
 use crate::front::syntax::{Place, Program, Stmt};
+use crate::model::Scop;
 
 #[derive(Clone, Default)]
 pub struct BuildFacts {
@@ -94,6 +95,8 @@ struct Closure<'a> {
     defines: Vec<Define<'a>>,
     names: BTreeSet<&'a str>,
     places: HashSet<Place>,
+    /// The model has values of one byte.
+    has_bytes: bool,
     /// Whether `char` is signed matters.
     has_char: bool,
     facts: BuildFacts,
@@ -108,14 +111,16 @@ struct Define<'a> {
     value: &'a str,
 }
 
-pub fn facts(site: &Site, defines: &[String]) -> BuildFacts {
+pub fn facts(site: &Site, scop: &Scop, defines: &[String]) -> BuildFacts {
     let (program, function) = (site.program, site.function);
     let defines = defines.iter().rev().map(|text| {
         let (head, value) = text.split_once('=').unwrap_or((text, "1"));
         Define { name: head.split('(').next().unwrap_or(head), head, value }
     });
     let (names, places, facts) = Default::default();
-    let mut closure = Closure { site, defines: defines.collect(), names, places, has_char: false, facts };
+    let mut types = scop.arrays.iter().map(|it| it.element).chain(scop.params.iter().map(|it| it.ty));
+    let has_bytes = types.any(|ty| ty.bytes() == 1);
+    let mut closure = Closure { site, defines: defines.collect(), names, places, has_bytes, has_char: false, facts };
     closure.names.extend(function.name.rsplit("::").next());
     closure.read(Place { file: 0, range: site.range.clone() });
     closure.read(Place { file: 0, range: function.start.unwrap_or(0)..function.body.range.start });
@@ -176,10 +181,15 @@ impl<'a> Closure<'a> {
             if source.is_skipped(place.range.start) {
                 continue;
             }
-            let found: Vec<&str> = words(&source.code()[place.range.clone()]).collect();
+            let code = &source.code()[place.range.clone()];
+            let found: Vec<&str> = words(code).collect();
+            let only_lists_members = found.first().is_some_and(|it| ["struct", "union", "typedef"].contains(it))
+                && code.contains(&b'{')
+                && !code.contains(&b'=')
+                && !found.contains(&"return");
             let is_plain_char = |at: usize| found[at] == "char" && (at == 0 || !found[at - 1].ends_with("signed"));
-            self.has_char |=
-                (0..found.len()).any(is_plain_char) || source.bytes[place.range].windows(3).any(|it| it == b"'\\x");
+            self.has_char |= (self.has_bytes || !only_lists_members) && (0..found.len()).any(is_plain_char)
+                || source.bytes[place.range].windows(3).any(|it| it == b"'\\x");
             found.into_iter().for_each(|name| open.extend(self.definitions(name)));
         }
     }

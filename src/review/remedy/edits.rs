@@ -41,7 +41,7 @@ pub fn restrict(region: &Region) -> Vec<Change> {
             edits: ids.iter().map(|id| restricted(region, *id)).collect::<Option<_>>()?,
             assumes: vec![Promise::NoOverlap],
             condition: Some(format!(
-                "in no call of `{function}` may anything else reach the memory that it changes through {}",
+                "in every call of `{function}`, what is reached through {} must be reached in no other way, unless it is only read",
                 quoted(names(), "or")
             )),
             ..Change::new(Kind::Restrict, format!("declare {} restrict", quoted(names(), "and")))

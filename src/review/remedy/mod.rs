@@ -110,7 +110,7 @@ struct Adviser<'a> {
     offers: Vec<Offer>,
 }
 
-const ROUNDING: &str = "the result may round differently";
+const ROUNDING: &str = "the result may round differently, or differ for a NaN or a signed zero";
 
 impl fmt::Display for Compiler {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

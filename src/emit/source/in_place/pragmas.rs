@@ -2,7 +2,7 @@
 //!
 //! A loop in lanes is written as a plain loop, which each compiler vectorizes at the width of its own machine.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::scalars::holder;
 use crate::emit::source::Order;
@@ -95,16 +95,18 @@ impl Order<'_> {
         let simd = || {
             let mut clauses = lanes.safe_width.map(|width| format!(" safelen({width})")).unwrap_or_default();
             let listed: BTreeSet<&str> = threads.iter().flat_map(|it| words(it.text.as_bytes())).collect();
-            let mut reduced = Vec::new();
+            let (mut reduced, mut by_symbol) = (Vec::new(), BTreeMap::<&str, Vec<&str>>::new());
             for (array, operation) in &lanes.reductions {
                 let own = &program.variables[self.region.model.arrays.get(*array)?.variable()?];
                 let is_plain =
                     own.is_scalar() && own.is_private() && own.text.is_none() && matches!(own.origin, Origin::Source);
                 reduced.push(Some(own.name.as_str()).filter(|_| is_plain)?);
-                clauses.extend(
-                    (!listed.contains(&*own.name)).then(|| format!(" reduction({}:{})", symbol(*operation), own.name)),
-                );
+                if !listed.contains(&*own.name) {
+                    by_symbol.entry(symbol(*operation)).or_default().push(&own.name);
+                }
             }
+            clauses
+                .extend(by_symbol.iter().map(|(symbol, names)| format!(" reduction({symbol}:{})", names.join(", "))));
             clauses += &self.private(marked, &|name| reduced.contains(&name) || listed.contains(name))?;
             match (threads, marked.own.len()) {
                 _ if !self.settings.has_openmp || !lanes.is_independent || !marked.is_canonical => None,
