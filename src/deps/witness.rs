@@ -81,8 +81,11 @@ impl Witness {
 
     /// `a flow dependence on B (with T=1, N=4)`
     pub fn headline(&self, scop: &Scop) -> String {
-        let values = scop.params.iter().zip(&self.params).map(|(param, value)| format!("{}={value}", param.name));
-        let values = values.collect::<Vec<_>>().join(", ");
+        let is_long = self.params.len() > 4 && self.params.iter().filter(|value| **value == 0).count() > 1;
+        let named = scop.params.iter().zip(&self.params).filter(|(_, value)| !is_long || **value != 0);
+        let mut values: Vec<String> = named.map(|(param, value)| format!("{}={value}", param.name)).collect();
+        values.extend(is_long.then(|| if values.is_empty() { "all parameters 0" } else { "the others 0" }.to_owned()));
+        let values = values.join(", ");
         let article = match (self.certain, self.kind) {
             (false, _) => "a possible",
             (true, DependenceKind::Flow) => "a",

@@ -233,7 +233,7 @@ impl File {
             Ok((model, premises))
         })?;
         model.scop.serial_only = serial_only(&site, &model);
-        model.scop.assumptions = premises.sentences(&self.program, &model);
+        model.scop.assumptions = premises.sentences(&self.program, &model, purpose == Purpose::Rewrite);
         let called: std::collections::BTreeSet<&str> = site.parts().filter_map(syntax::Part::called).collect();
         let unknown = called.into_iter().filter(|name| self.program.unknown_functions.contains(*name));
         notes.extend(unknown.map(|name| {

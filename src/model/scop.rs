@@ -56,6 +56,8 @@ pub struct Param {
     pub default: Option<i64>,
     /// How it follows from other parameters. The sets do not know this, so it may take values there that it cannot have.
     pub formula: Option<Formula>,
+    /// The function computes it before the region, so it too may not be able to have every value.
+    pub is_local: bool,
 }
 
 /// An operation that is not affine, in 64 bits.
@@ -68,7 +70,7 @@ pub struct Formula {
 
 impl Param {
     pub fn new(name: String, ty: Type) -> Param {
-        Param { name, ty, default: None, formula: None }
+        Param { name, ty, default: None, formula: None, is_local: false }
     }
 }
 

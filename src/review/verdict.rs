@@ -105,10 +105,11 @@ fn assess_within_budget(plan: &Plan, id: usize) -> Result<Assessment> {
     })
 }
 
-/// A frozen `w * h` has lost its tie to `w`, so not all its values can be had. The witness needs none in particular
+/// A frozen `w * h`, or a local `half`, has lost its tie to `w`, so not all its values can be had. The witness needs none in particular
 /// if, for some values of the other parameters, it occurs whenever the loop has two trips.
 fn needs_frozen_values(witness: &Witness, scop: &Scop, schedule: &Schedule, site: &Site) -> Result<bool> {
-    let frozen: Vec<usize> = (0..scop.params.len()).rev().filter(|&at| scop.params[at].formula.is_some()).collect();
+    let is_tied = |at: &usize| scop.params[*at].formula.is_some() || scop.params[*at].is_local;
+    let frozen: Vec<usize> = (0..scop.params.len()).rev().filter(is_tied).collect();
     if frozen.is_empty() {
         return Ok(false);
     }

@@ -15,5 +15,7 @@ int kernel(int n, const float *v) {
 int main(void) {
   float v[99];
   FILL(v, 99, q % 7 == 3 ? 0.0f / 0.0f : q * 37 % 41);
-  for (int n = 1; n < 99; n++) printf("%d\n", kernel(n, v));
+  int at[99];
+  FILL(at, 99, kernel(q + 1, v));
+  SHOW(at, 99);
 }

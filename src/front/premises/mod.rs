@@ -78,7 +78,7 @@ impl Premises {
         all
     }
 
-    pub fn sentences(&self, program: &Program, model: &Model) -> Vec<String> {
+    pub fn sentences(&self, program: &Program, model: &Model, is_for_code: bool) -> Vec<String> {
         let scop = &model.scop;
         let name = |var| if let Var::Param(at) = var { scop.params[at].name.clone() } else { String::new() };
         let mut all = self.apart();
@@ -112,6 +112,7 @@ impl Premises {
         }));
         all.extend(
             wide_params(model)
+                .filter(|_| is_for_code)
                 .map(|at| format!("the size of `{}` is at most 2^{}", scop.params[at].name, WIDEST_PARAMETER.ilog2())),
         );
         all.extend(self.instance.iter().map(|(name, argument)| match argument {

@@ -72,7 +72,10 @@ impl<'a> Outliner<'a> {
     fn statements_of(&self, text: &[Stmt], among: &Range<usize>, depth: usize) -> Option<Range<usize>> {
         let holds = |stmt: &Stmt, draft: &DraftStatement| {
             let at = draft.scope.loops.get(depth).map_or(draft.range.start, |counter| counter.at);
-            stmt.range.contains(&at)
+            // Two of the source's statements may have become one.
+            let is_its_end =
+                draft.scope.loops.len() <= depth && at < stmt.range.start && draft.range.end == stmt.range.end;
+            stmt.range.contains(&at) || is_its_end
         };
         let own: Vec<usize> =
             among.clone().filter(|&at| text.iter().any(|stmt| holds(stmt, &self.drafts[at]))).collect();
