@@ -13,6 +13,8 @@ pub const LARGEST: usize = 128;
 const MOVABLE: usize = 256;
 /// Past how many steps a value is moved.
 const FARTHEST: usize = 48;
+/// And past how many variables in those, since each move reads them all.
+const BUSIEST: usize = 400;
 
 pub struct Forwarding<'a> {
     pub program: &'a Program,
@@ -110,7 +112,10 @@ impl Forwarding<'_> {
             let last = next.unwrap_or(users[users.len() - 1]);
             let uses =
                 named[at + 1..=last].iter().filter_map(|it| it.get(&id)).sum::<usize>() - usize::from(next.is_some());
-            if (next.is_some() || is_confined) && self.may_move(id, value, &steps[at + 1..=last], uses, next.is_some())
+            let is_near = || named[at + 1..=last].iter().map(Mentions::len).sum::<usize>() <= BUSIEST;
+            if (next.is_some() || is_confined)
+                && is_near()
+                && self.may_move(id, value, &steps[at + 1..=last], uses, next.is_some())
             {
                 let value = value.clone();
                 for step in users.into_iter().filter(|step| (at + 1..=last).contains(step)) {

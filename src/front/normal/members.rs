@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::front::syntax::{Expr, ExprKind, Extent, Part, Program, Stmt, StmtKind, VariableId, constant};
+use crate::front::syntax::{Expr, ExprKind, Extent, FieldForm, Part, Program, Stmt, StmtKind, VariableId, constant};
 
 /// Leaves a member a variable only if its struct is always the same one.
 pub fn release_varying(program: &Program, statements: &mut [Stmt]) {
@@ -25,12 +25,18 @@ pub fn release_varying(program: &Program, statements: &mut [Stmt]) {
 /// A temporary array whose subscripts are all constant becomes scalars, of which each trip can have its own.
 pub fn scatter_arrays(program: &Program, statements: &mut [Stmt], declared: &dyn Fn(VariableId) -> bool) {
     let element = |expr: &Expr| {
-        let ExprKind::Subscript { base, index } = &expr.kind else { return None };
+        let (whole, member) = match &expr.kind {
+            ExprKind::Member { base, field, .. } if !field.is_arrow && field.form == FieldForm::Public => {
+                (&**base, format!("_{}", field.name))
+            }
+            _ => (expr, String::new()),
+        };
+        let ExprKind::Subscript { base, index } = &whole.kind else { return None };
         let id = base.variable().filter(|&id| declared(id) && expr.number().is_some())?;
         let (own, index) = (&program.variables[id], constant::value(program, index)?);
         let is_inside = matches!(own.extents[..], [Extent::Fixed(length)] if (0..length.into()).contains(&index));
         (is_inside && !own.is_pointer && own.is_automatic() && !own.is_volatile && !own.attributes.any)
-            .then_some((id, index))
+            .then(|| (id, format!("{index}{member}")))
     };
     let mut others: BTreeMap<VariableId, isize> = BTreeMap::new();
     for part in statements.iter().flat_map(Stmt::all) {
@@ -51,8 +57,8 @@ pub fn scatter_arrays(program: &Program, statements: &mut [Stmt], declared: &dyn
     let mut scalars = BTreeMap::new();
     let mut scalar = |expr: &Expr| {
         let (id, index) = element(expr).filter(|(id, _)| others[id] == 0)?;
-        let new = || program.temporary(&format!("{}_{index}", program.variables[id].name), expr);
-        Some(scalars.entry((id, index)).or_insert_with(new).clone())
+        let name = format!("{}_{index}", program.variables[id].name);
+        Some(scalars.entry((id, index)).or_insert_with(|| program.temporary(&name, expr)).clone())
     };
     for statement in statements {
         statement.edit(&mut |expr| replace(expr, &mut scalar));

@@ -50,7 +50,7 @@ pub fn normalize(site: &Site, pointers: Pointers) -> Normal {
     let mut normal = Lowering::region(site);
     let in_loops = normal.parts().filter_map(Part::stmt).filter_map(Stmt::as_loop).flat_map(|it| it.body.all());
     let declared: BTreeSet<VariableId> = in_loops.filter_map(|part| part.stmt()?.declared()).collect();
-    let is_own = |id| site.program.variables[id].is_temporary() || declared.contains(&id);
+    let is_own = |id| site.program.variables[id].is_temporary() || declared.contains(&id) || site.is_scratch_space(id);
     members::scatter_arrays(site.program, &mut normal.statements, &is_own);
     if pointers != Pointers::Followed {
         normal.replaced.extend(offsets::introduce(site, &mut normal.statements));

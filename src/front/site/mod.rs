@@ -156,6 +156,19 @@ impl<'a> Site<'a> {
         own.is_private() && (own.assigned.is_empty() || assigned_later())
     }
 
+    /// A local array that has no values when the region starts, and that nothing else names.
+    pub fn is_scratch_space(&self, variable: VariableId) -> bool {
+        let own = &self.program.variables[variable];
+        let comes_back = |(stmt, _): &(&Stmt, usize)| stmt.as_loop().is_some_and(|it| !it.body.range.contains(&own.at));
+        let is_bare = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Declare { variable: id, initialiser: None, .. } if id == variable);
+        own.ty.is_aggregate()
+            && self.earlier_declarations().flat_map(Stmt::declarations).any(is_bare)
+            && self.is_cut
+            && !self.path.iter().any(comes_back)
+            && !self.has_labels()
+            && !self.named_outside(variable)
+    }
+
     /// The constant that an integer holds whenever the region starts.
     pub fn initial_constant(&self, variable: VariableId) -> Option<i64> {
         if let Origin::Offset(_) = self.program.variables[variable].origin {
