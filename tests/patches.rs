@@ -115,6 +115,21 @@ fn an_interchange_swaps_two_headers_and_nothing_else() {
 }
 
 #[test]
+fn under_another_build_only_the_changed_lines_are_as_before() {
+    let defines = "#ifdef SLANTED\n#define FROM A[i - 1][j + 1]\n#else\n#define FROM B[i][j]\n#endif\n";
+    let source = format!("{defines}{}", COLUMNS.replace("B[i][j]", "FROM"));
+    let project = Project::of(&source);
+    project.write("before.c", &source);
+    let (added, removed) = project.apply("emit patch k.c -e 'interchange i j'");
+    assert_eq!((added.len(), added[0].as_str(), removed), (5, "#if !defined(SLANTED)", 0));
+    let read = |file: &str, flag: &str| {
+        Run::of(Command::new("gcc").args(["-E", "-P", flag, file]).current_dir(project.0.path())).ok()
+    };
+    assert_eq!(read("k.c", "-DSLANTED"), read("before.c", "-DSLANTED"));
+    assert_ne!(read("k.c", "-DOTHER"), read("before.c", "-DOTHER"));
+}
+
+#[test]
 fn a_tiling_keeps_the_body_and_the_macros() {
     let project = Project::of(COLUMNS);
     project.run("verify k.c -e 'tile j i 32' --back-end c").ok();

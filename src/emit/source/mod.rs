@@ -2,12 +2,13 @@
 //!
 //! `in_place` changes only the headers of loops, where that is enough. Otherwise `loops` prints the AST, with each
 //! statement's own text from `statement`; `names` says what C calls each thing, and `expr` prints every expression.
-//! `needs` says what must be tested, `checks` and `inspect` print the tests, and `rewrite` makes the edits.
+//! `needs` says what must be tested, `guard`, `checks` and `inspect` print the tests, and `rewrite` makes the edits.
 
 mod call;
 mod checks;
 mod counters;
 mod expr;
+mod guard;
 mod in_place;
 mod inspect;
 mod lanes;

@@ -3,12 +3,21 @@
 use std::collections::BTreeSet;
 
 use super::{Order, Overlap};
+use crate::front::extract::Model;
 use crate::front::premises::wide_params;
 use crate::model::{Binary, Loop, Subscript};
-use crate::poly::{Map, Var, budget};
+use crate::poly::{Affine, Map, Var, budget};
 
 /// With more statements than this, any two that have moved are taken to change places.
 const COMPARED: usize = 12;
+
+/// The source's own product of narrow numbers has the model's value, or a claim says that it must.
+fn is_wide(model: &Model, var: Var) -> bool {
+    let Some(at) = wide_params(model).find(|at| var == Var::Param(*at)) else { return false };
+    let is_narrow = |factor: &Affine| !factor.uses(&|var| is_wide(model, var));
+    let formula = model.scop.params[at].formula.as_ref();
+    !formula.is_some_and(|it| it.how == Binary::Mul && is_narrow(&it.left) && is_narrow(&it.right))
+}
 
 impl Order<'_> {
     pub(super) fn statements_in(&self, level: &Loop) -> Vec<usize> {
@@ -19,16 +28,7 @@ impl Order<'_> {
     /// Whether a subscript or a condition could wrap around, so that the model holds only after a test.
     pub(super) fn has_fragile_subscripts(&self) -> bool {
         let model = &self.region.model;
-        let has_64_bits = |var| wide_params(model).any(|at| var == Var::Param(at));
-        // The source's own product of small numbers has that value, or a claim says so.
-        let is_small_product = |var| {
-            let Var::Param(at) = var else { return false };
-            model.scop.params[at]
-                .formula
-                .as_ref()
-                .is_some_and(|it| it.how == Binary::Mul && !it.left.uses(&has_64_bits) && !it.right.uses(&has_64_bits))
-        };
-        let is_wide = |var| has_64_bits(var) && !is_small_product(var);
+        let is_wide = |var| is_wide(model, var);
         let in_subscript = |subscript: &Subscript| subscript.as_sum().affine.uses(&is_wide);
         let conds = model.draft.statements.iter().flat_map(|it| &it.scope.conds);
         model.scop.accesses().flat_map(|it| &it.subscripts).any(in_subscript)

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::call::call;
 use super::checks::{self, APART, Checks, RAN, Writer};
 use super::expr::{self, Scope};
+use super::guard::Guard;
 use super::in_place::{Edited, is_unique};
 use super::lines::{Line, QUOTE, can_be_indented, code, indentation, print, with_quotes};
 use super::loops::loops;
@@ -56,11 +57,16 @@ impl Order<'_> {
             region.model.claims.is_empty() && self.plan.scop().tested.is_empty() && !self.has_fragile_subscripts();
         let is_for_one_build = !edits.is_empty() && (!premises.build.texts.is_empty() || !premises.instance.is_empty());
         let has_tests = is_for_one_build || is_reordered && (!pairs.is_empty() || !is_exact || needs_room);
-        let has_guard = !edits.is_empty() && !premises.build.conditions.is_empty();
+        // A trial is built as the file was read.
+        let guard = Guard::of(region).filter(|_| !edits.is_empty() && self.settings.purpose == Purpose::ForTheUser);
+        let choice =
+            guard.as_ref().filter(|_| !has_tests).and_then(|it| Some((it.choice(region, &edits)?, it.top.clone())));
         let ran = (self.settings.purpose == Purpose::ForATrial).then(|| format!("{RAN}++;"));
         let range =
             edits.iter().fold(site.range.clone(), |all, it| all.start.min(it.range.start)..all.end.max(it.range.end));
-        let mut rewrite = if has_tests || has_guard {
+        let mut rewrite = if let Some((edit, top)) = choice {
+            self.with_preludes(edit, top, String::new())
+        } else if has_tests || guard.is_some() {
             let is_single = site.parts().any(|part| is_unique(site.program, part)) || !site.hoisted().is_empty();
             let quote = source.unindented(&range, edits);
             if is_single || !can_be_indented(&quote) {
@@ -69,7 +75,7 @@ impl Order<'_> {
             let names = Names::new(region, &region.model.scop);
             let checks = if has_tests { self.checks(Writer::new(&names), pairs).ok()? } else { Checks::default() };
             let lines = [code(QUOTE)].into_iter().chain(ran.map(code)).collect();
-            self.around(&names, checks, Generated { lines, quote: Some(quote), prelude: String::new() }, has_guard)
+            self.around(&names, checks, Generated { lines, quote: Some(quote), prelude: String::new() }, guard)
         } else {
             let mut text = source.edited(&range, edits);
             if let Some(ran) = ran {
@@ -132,7 +138,7 @@ impl Order<'_> {
         }
         generated.lines.extend((self.settings.purpose == Purpose::ForATrial).then(|| code(format!("{RAN}++;"))));
         let checks = self.checks(writer, self.all_pairs())?;
-        Ok(self.around(names, checks, generated, !region.premises.build.conditions.is_empty()))
+        Ok(self.around(names, checks, generated, Guard::of(region)))
     }
 
     fn checks(&self, writer: Writer, pairs: Vec<(usize, usize)>) -> Result<Checks> {
@@ -141,13 +147,12 @@ impl Order<'_> {
         budget("writing the run-time tests", || writer.finish(&premises, untestable, &self.plan.scop().tested))
     }
 
-    /// Puts the tests around generated code. With `has_guard`, the build's macros are tested too.
-    fn around(&self, names: &Names, checks: Checks, mut generated: Generated, has_guard: bool) -> Rewrite {
-        let (site, conditions) = (self.region.site(), self.region.premises.build.conditions.join(" \\\n  && "));
-        let guard = has_guard.then(|| names.fresh("LOOPS_AS_PROVED"));
-        let top = guard.iter().map(|guard| format!("#if {conditions}\n#define {guard}\n#endif\n")).collect();
-        let (prelude, has_copy) = (std::mem::take(&mut generated.prelude), has_guard || !checks.conditions.is_empty());
-        let text = site.program.source().with_line_ends(&assemble(&site, names, checks, generated, guard.as_deref()));
+    /// Puts the tests around generated code.
+    fn around(&self, names: &Names, checks: Checks, mut generated: Generated, guard: Option<Guard>) -> Rewrite {
+        let (site, has_copy) = (self.region.site(), guard.is_some() || !checks.conditions.is_empty());
+        let (prelude, opening) = (std::mem::take(&mut generated.prelude), guard.as_ref().map(|it| it.opening.as_str()));
+        let text = site.program.source().with_line_ends(&assemble(&site, names, checks, generated, opening));
+        let top = guard.map(|it| it.top).unwrap_or_default();
         Rewrite { has_copy, ..self.with_preludes(Edit { range: site.range.clone(), text }, top, prelude) }
     }
 
@@ -218,7 +223,7 @@ fn hoisted(site: &Site, names: &Names) -> (Vec<Line>, Vec<u8>) {
     (declarations, program.source().edited(&site.range, edits))
 }
 
-/// The region's new text. `guard` is defined if the build is the one that was read.
+/// The region's new text. `guard` is an `#if` that holds if the build is the one that was read.
 fn assemble(site: &Site, names: &Names, checks: Checks, generated: Generated, guard: Option<&str>) -> Vec<u8> {
     let Generated { lines: generated, quote, .. } = generated;
     let (program, source) = (site.program, site.program.source());
@@ -296,7 +301,7 @@ fn assemble(site: &Site, names: &Names, checks: Checks, generated: Generated, gu
     let text: Vec<u8> = match guard {
         // One copy of the source serves both the preprocessor's test and the program's.
         Some(guard) if keeps_source && hoisted.is_empty() => {
-            let head = format!("{open}#ifdef {guard}\n{} else\n#endif\n{inner}{{\n", inside.trim_end());
+            let head = format!("{open}{guard}\n{} else\n#endif\n{inner}{{\n", inside.trim_end());
             [head.as_bytes(), &nested(&fallback), format!("{inner}}}\n{close}").as_bytes()].concat()
         }
         _ => {
@@ -316,7 +321,7 @@ fn assemble(site: &Site, names: &Names, checks: Checks, generated: Generated, gu
             };
             guard.map_or(replaced.clone(), |guard| {
                 [
-                    format!("#ifdef {guard}\n").as_bytes(),
+                    format!("{guard}\n").as_bytes(),
                     &replaced,
                     b"#else\n",
                     &own(&source.bytes[site.range.clone()]),

@@ -243,7 +243,7 @@ impl<'a> Builder<'a> {
             .filter_map(|(array, &symbol)| self.final_counter(array, symbol, &context).transpose());
         let param = |symbol: &Symbol| Param {
             formula: self.draft.formulas.get(symbol).map(|(formula, _)| formula.clone()),
-            is_local: symbol.variable().is_some_and(|id| {
+            is_local: symbol.origin().is_some_and(|id| {
                 use crate::front::syntax::Home::{Local, Register};
                 matches!(program.variables[id].home, Local | Register)
             }),

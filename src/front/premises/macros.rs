@@ -240,12 +240,15 @@ impl<'a> Closure<'a> {
             let (text, is_true) = match line.word(0) {
                 "ifdef" | "elifdef" => (format!("defined({})", line.word(1)), at == taken),
                 "ifndef" | "elifndef" => (format!("defined({})", line.word(1)), at != taken),
+                _ if chain.source.argument(line).replace(' ', "") == format!("defined({})", line.word(2)) => {
+                    (format!("defined({})", line.word(2)), at == taken)
+                }
                 _ => (format!("({})", chain.source.argument(line)), at == taken),
             };
             // A condition on nothing that the files define has the same value at the top.
             let is_repeatable =
                 !names().any(is_defined_here) && !chain.source.bytes[line.range.clone()].contains(&b'"');
-            if is_repeatable {
+            if is_repeatable && (names().next().is_some() || text.contains('\'')) {
                 self.require(format!("{}{text}", if is_true { "" } else { "!" }));
             }
             for name in names() {

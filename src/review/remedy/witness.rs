@@ -86,7 +86,7 @@ impl<'a> Witness<'a> {
         let line = |at: usize| 1 + lines(&source.bytes[..at]);
         let (first, last) = (line(scope.range.start), line(scope.range.end - 1));
         let copy = if scope.has_copy { last - first + 1 } else { 0 };
-        let after = first + moved(&|edit| edit.range.end < scope.range.start)
+        let after = first + moved(&|edit| edit.range.end < source.line_start(scope.range.start))
             ..=last + moved(&|edit| edit.range.start < scope.range.end) - copy;
         let count = |all: &BTreeSet<u32>, range: std::ops::RangeInclusive<i64>| {
             all.iter().filter(|at| range.contains(&i64::from(**at))).count()

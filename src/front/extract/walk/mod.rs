@@ -21,7 +21,7 @@ use self::terms::{Address, Integer};
 use super::draft::{Draft, DraftAccess, Findings, MemberUse, Scope};
 use crate::base::limits::NESTING;
 use crate::front::normal::freeze::Invariants;
-use crate::front::normal::{Normal, Pointers, drift, normalize, shape};
+use crate::front::normal::{Normal, Pointers, drift, is_step, normalize, shape};
 use crate::front::refusal::{Cause, Reading, Refusal, VariableFault};
 use crate::front::site::Site;
 use crate::front::syntax::{
@@ -211,8 +211,12 @@ fn survey<'a>(site: &'a Site<'a>, statements: &[Stmt]) -> Survey<'a> {
     // An integer that moves steadily and is also read is no sum, and no recurrence either.
     for of in loops() {
         let repeated = || of.repeated().flat_map(Part::all);
-        let is_read = |id: &VariableId| repeated().filter(|it| it.names().contains(id)).count() > 1;
-        indexing.extend(repeated().filter_map(Part::written).filter(|&id| is_read(&id) && drift(of, id).is_some()));
+        let mut mentions: BTreeMap<VariableId, usize> = BTreeMap::new();
+        repeated().flat_map(Part::names).for_each(|id| *mentions.entry(*id).or_default() += 1);
+        let moves = |it: &&Expr| is_step(of, it);
+        let stepped: BTreeSet<VariableId> =
+            repeated().filter_map(Part::expr).filter(moves).filter_map(Expr::written).collect();
+        indexing.extend(stepped.into_iter().filter(|id| mentions.get(id) > Some(&1) && drift(of, *id).is_some()));
     }
     loop {
         let defines = |part: &Part| part.written().is_some_and(|id| indexing.contains(&id));
