@@ -30,7 +30,17 @@ pub fn free(plan: &Plan, site: &Site, width: Option<u32>) -> Option<(Vec<Command
             true => (blocker.kind == DependenceKind::Flow).then(|| Command::Recompute(array.name.clone())),
             false => {
                 let width = width.unwrap_or((plan.vector_bits / (8 * array.element.bytes())).max(2));
-                budget("studying the loop", || distance_test(&plan, site, width)).ok()?.map(Command::Assume)
+                let test = budget("studying the loop", || distance_test(&plan, site, width)).ok()?;
+                // One element that every trip sets serves as a scalar.
+                let is_held = blocker.kind == DependenceKind::Anti && {
+                    let writer = &plan.scop().statements[blocker.sink.statement];
+                    let counter = crate::poly::Var::Iter(writer.iterators.len().checked_sub(1)?);
+                    let own = writer.accesses.iter().filter(|it| it.array == blocker.array);
+                    let mut stores = own.filter(|it| it.kind == crate::model::AccessKind::Write);
+                    stores
+                        .all(|it| it.affine_subscripts().is_some_and(|all| all.iter().all(|it| !it.mentions(counter))))
+                };
+                test.map(Command::Assume).or_else(|| is_held.then(|| Command::Recompute(array.name.clone())))
             }
         };
         plan = plan.apply(command.as_ref()?).ok()?.plan;

@@ -195,7 +195,9 @@ impl Rewriter<'_> {
         }
         let last = match (rest.is_empty()?, arms.pop()) {
             (true, Some((_, value))) => value,
-            (false, _) if at.depth > 0 => bail!("it is computed from `{}`, which is overwritten later", own.text),
+            (false, _) if at.depth > 0 && !self.is_untouched(own, Place { domain: &rest, ..at })? => {
+                bail!("it is computed from `{}`, which is overwritten later", own.text)
+            }
             (_, last) => {
                 arms.extend(last);
                 let unfed = at.domain.such_that(&Cond::all(arms.iter().map(|(cond, _)| cond.negated())));
@@ -207,6 +209,18 @@ impl Rewriter<'_> {
             Expr::new(ty, ExprKind::Select(Box::new(cond), Box::new(then), Box::new(otherwise)))
         };
         Ok(arms.into_iter().rev().fold(last, chosen))
+    }
+
+    /// Nothing has written what the statement at `at` reads by the time that the rewritten statement reads it.
+    fn is_untouched(&self, read: &Access, at: Place) -> Result<bool> {
+        let (scop, name) = (self.scop, crate::model::statement_name(at.statement));
+        let within = |relation: &Map| relation.intersect_params(&scop.context);
+        let now = at.domain.map_to(at.args).set_tuple_name(crate::poly::Dim::Out, &name).apply_range(&read.relation);
+        let writes = scop.accesses().filter(|it| it.array == read.array && it.kind == AccessKind::Write);
+        let writes: Vec<Map> = writes.map(|it| within(&it.relation)).collect();
+        let stores_last =
+            matches!(scop.statements[scop.statement_of(at.domain)?].body.actions(), [Action::Assign { .. }]);
+        Ok(stores_last && !read.subscripts.is_empty() && last_writes(&[within(&now)], &writes, self.times)?.is_empty())
     }
 
     fn producers(&self, statement: usize, read: &Access) -> Result<Vec<Producer>> {
