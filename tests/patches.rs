@@ -205,6 +205,27 @@ fn an_exact_remedy_makes_each_compiler_vectorize_and_keeps_the_results() {
 }
 
 #[test]
+fn a_strided_copy_gets_a_version_for_one() {
+    let project = Project::of(
+        "void copy(int n, int step, char *restrict to, const char *restrict from) {\n  \
+         for (int i = 0; i < n; i++, to += step, from += step)\n    *to = *from;\n}\n",
+    );
+    for options in ["-- -O3", "--cc gcc -- -O3"] {
+        let row = project.row(options);
+        assert!(row["remedies"][0]["diff"].as_str().unwrap().contains("+  if (step == 1) {"), "{row:#}");
+    }
+}
+
+#[test]
+fn gcc_vectorizes_behind_many_tests() {
+    let statements: String = (0..6).map(|at| format!("    to{at}[i] = from[i + {at}] * from[i];\n")).collect();
+    let pointers: String = (0..6).map(|at| format!(", float *to{at}")).collect();
+    let source =
+        format!("void f(int n, float *from{pointers}) {{\n  for (int i = 0; i < n; i++) {{\n{statements}  }}\n}}\n");
+    assert_eq!(kinds(&Project::of(source).row("--cc gcc -- -O3")), ["restrict", "schedule"]);
+}
+
+#[test]
 fn a_loop_that_the_compiler_vectorizes_gets_no_remedy() {
     let project = Project::of(SCALE);
     let row = project.row("");

@@ -169,10 +169,7 @@ impl ClangRemarks {
     }
 
     pub fn vectorized_lines(&self, source: &Source) -> BTreeSet<u32> {
-        let placed = self
-            .placed(source)
-            .into_iter()
-            .filter(|(_, all)| all.iter().any(|it| it.outcome == ClangOutcome::Vectorized));
+        let placed = self.placed(source).into_iter().filter(|(_, all)| all.iter().any(|it| it.outcome.is_wide()));
         placed.map(|((line, _), _)| line).collect()
     }
 
@@ -209,6 +206,13 @@ fn summary(remarks: &[&Remark]) -> ClangSays {
         }
     }
     ClangSays { outcome, remarks: texts }
+}
+
+impl ClangOutcome {
+    /// `memcpy` and `memset` use vectors too.
+    pub fn is_wide(self) -> bool {
+        matches!(self, ClangOutcome::Vectorized | ClangOutcome::LibraryCall)
+    }
 }
 
 /// A cause points at the instruction that is to blame, and the outcome that follows it at the loop.

@@ -33,7 +33,7 @@ impl GccRemarks {
             gcc.args(input.machine.is_none().then_some(toolchain::FOR_HOST));
             gcc.args(input.compiler_flags().iter().filter(|flag| !flag.starts_with("--target=")));
             gcc.args(input.is_unoptimised().then_some("-O3")).args(&words[1..]).args(more);
-            gcc.arg(format!("-fopt-info-vec-optimized-missed={}", said.display()))
+            gcc.arg(format!("-fopt-info-loop-vec-optimized-missed={}", said.display()))
                 .arg("-o")
                 .arg(folder.path().join("out.s"));
             gcc.args(["-x", if input.is_cpp() { "c++" } else { "c" }]).arg(&copy);
@@ -46,7 +46,7 @@ impl GccRemarks {
     }
 
     pub fn vectorized_lines(&self) -> impl Iterator<Item = u32> {
-        self.0.iter().filter(|(_, outcome, _)| *outcome == ClangOutcome::Vectorized).map(|(line, ..)| *line)
+        self.0.iter().filter(|(_, outcome, _)| outcome.is_wide()).map(|(line, ..)| *line)
     }
 
     pub fn on(&self, span: &Span) -> ClangSays {
@@ -65,6 +65,7 @@ fn remark(line: &str) -> Option<(u32, ClangOutcome, String)> {
     let [_, number, _, kind, text] = line.splitn(5, ':').map(str::trim).collect::<Vec<_>>()[..] else { return None };
     let (outcome, text) = match (kind, text.strip_prefix("not vectorized:")) {
         ("optimized", _) if text.starts_with("loop vectorized") => (ClangOutcome::Vectorized, text),
+        ("optimized", _) if text.contains("split to 0 loops") => (ClangOutcome::LibraryCall, ""),
         // gcc reports on the last width that it has tried, which is often one that no type has.
         ("missed", Some(why)) if why.contains("no vectype") => (ClangOutcome::NotVectorized, ""),
         // What follows a further colon is gcc's own form of the statement.

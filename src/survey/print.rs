@@ -45,6 +45,9 @@ struct Summary {
     clang_vectorizes: usize,
     /// Those that could run in lanes, and that clang says it has not vectorized.
     missed_by_clang: usize,
+    /// The same two, where the build's compiler is gcc.
+    #[serde(skip)]
+    by_gcc: Option<(usize, usize)>,
 }
 
 impl Row {
@@ -161,10 +164,11 @@ impl Summary {
         if self.loops == 0 {
             return vec![all + "."];
         }
-        let (done, missed) = (self.clang_vectorizes, self.missed_by_clang);
+        let (done, missed) = self.by_gcc.unwrap_or((self.clang_vectorizes, self.missed_by_clang));
+        let compiler = if self.by_gcc.is_some() { "gcc" } else { "clang" };
         vec![
             format!("{all}: {}.", self.verdicts.iter().map(count).collect::<Vec<_>>().join(", ")),
-            format!("clang vectorizes {done}, and leaves {missed} scalar that could run in lanes."),
+            format!("{compiler} vectorizes {done}, and leaves {missed} scalar that could run in lanes."),
         ]
     }
 }
@@ -178,6 +182,10 @@ impl Outcome {
             loops: rows.len(),
             verdicts: BTreeMap::new(),
             causes: BTreeMap::new(),
+            by_gcc: rows.iter().any(|row| row.gcc.is_some()).then(|| {
+                let done = count(|row| row.says().outcome == ClangOutcome::Vectorized && !row.is_left_scalar());
+                (done, count(|row| row.is_left_scalar() && row.can_run_in_lanes()))
+            }),
             clang_vectorizes: count(|row| row.clang.outcome == ClangOutcome::Vectorized),
             missed_by_clang: count(|row| row.clang.outcome == ClangOutcome::NotVectorized && row.can_run_in_lanes()),
         };

@@ -233,10 +233,12 @@ fn assemble(site: &Site, names: &Names, checks: Checks, generated: Generated, gu
     let has_directives = !source.directives_in(&site.range).is_empty() || !names.region.model.draft.pragmas.is_empty();
     let has_directives = has_directives && quote.is_none();
     let keeps_source = has_directives || !checks.conditions.is_empty();
-    let condition = if checks.conditions.is_empty() {
-        "1".to_owned()
-    } else {
-        checks.conditions.join(&format!("\n{step}{step}&& "))
+    let all = checks.conditions.join(&format!("\n{step}{step}&& "));
+    let condition = match checks.conditions.len() {
+        0 => "1".to_owned(),
+        1..=3 => all,
+        // gcc takes code behind many tests to be cold, and does not vectorize it.
+        _ => format!("__builtin_expect({all}, 1)"),
     };
     let is_one_block = matches!(generated.as_slice(), [Line::Block(head, _)] if head.is_empty());
     let generated = match (generated.into_iter(), is_one_block) {
