@@ -7,7 +7,7 @@ use fastrand::Rng;
 use super::program::Flavour;
 use crate::base::diag::Result;
 use crate::explore::{Session, State, What};
-use crate::model::Mode;
+use crate::model::{AccessKind, Mode};
 use crate::script::{COMMANDS, Command};
 
 /// Commands that change the most are drawn more often than the rest of the table.
@@ -82,7 +82,11 @@ fn with_arguments(name: &str, rng: &mut Rng, state: &State) -> Option<String> {
     rng.shuffle(&mut loops);
     let (a, b) = (format!("{prefix}{}", loops[0]), loops.get(1).map(|name| format!("{prefix}{name}")));
     let mut accesses: Vec<_> = scop.statements[statement].accesses.iter().collect();
-    accesses.retain(|access| !matches!(name, "pack" | "transpose") || !access.subscripts.is_empty());
+    accesses.retain(|access| match name {
+        "pack" | "transpose" => !access.subscripts.is_empty(),
+        "recompute" => access.kind == AccessKind::Read && scop.is_written(access.array),
+        _ => true,
+    });
     let access = rng.choice(accesses)?;
     let array = &scop.arrays[access.array].name;
     let arguments = match name {
@@ -119,13 +123,13 @@ fn with_arguments(name: &str, rng: &mut Rng, state: &State) -> Option<String> {
         "split" => format!("{a} at {}", pick(rng, &["3", "n-2", "m", loops.last()?])?),
         "rename" => format!("{a} {}", pick(rng, &["row", "i", "j", "c0", "out"])?),
         "pack" => format!("{array} at {a}"),
-        "transpose" => array.clone(),
+        "transpose" | "recompute" => array.clone(),
         "preload" => format!("'{}' in S{statement}", access.text),
         "predicate" => {
             let compound = (0..scop.statements.len()).filter(|&at| scop.statements[at].body.assignments() > 1);
             format!("S{}", rng.choice(compound.collect::<Vec<_>>())?)
         }
-        "recompute" => scop.arrays[access.array].name.clone(),
+
         "assume" => format!("'{} >= {}'", rng.choice(&scop.params)?.name, rng.i64(1..4)),
         // These two flags change no result on finite data.
         "fastmath" => pick(rng, &["on nnan ninf", "off"])?.to_owned(),

@@ -30,7 +30,7 @@ pub enum Event {
 
 pub fn listen_for_signals(events: Sender<Event>) -> io::Result<()> {
     let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGTSTP, SIGCONT])?;
-    thread::spawn(move || signals.forever().try_for_each(|signal| events.send(Event::Signal(signal))));
+    thread::spawn(move || signals.forever().all(|signal| events.send(Event::Signal(signal)).is_ok()));
     Ok(())
 }
 

@@ -236,7 +236,7 @@ impl<'a> Writer<'a> {
                 let id = header.counter.variable;
                 all.extend(
                     (is_placed && !own.expr.part().mentions(id) && self.bounds.can_say(own.expr.part(), &value, id))
-                        .then(|| Spelling { value, ..own }),
+                        .then_some(Spelling { value, ..own }),
                 );
             }
         }
