@@ -1,7 +1,7 @@
 //! Checks isl's loops against the instances that they were asked to run.
 //!
 //! For a strided loop over a domain in several pieces, isl 0.27 can leave out a guard, and so run points
-//! that are in none of them.
+//! that are in none of them. A guard with quotients can also be too strong, and lose instances.
 
 use super::affine::{Affine, Atom, Compare, Cond, Rounding, Var};
 use super::generate::{IslNode, Tree};
@@ -20,9 +20,20 @@ impl IslNode {
 
     /// The check can cost as much as the loops did, so only loops of the kind that has gone wrong get it.
     fn is_suspect(&self) -> bool {
+        if let IslNode::If { cond, .. } = self {
+            return divides(cond);
+        }
         let IslNode::For { first, last, step, .. } = self else { return false };
         let has_cases = |bound: &Affine| bound.terms().iter().any(|(atom, _)| matches!(atom, Atom::Select(..)));
         has_cases(first) || has_cases(last) || *step != 1 && self.any(&|node| matches!(node, IslNode::If { .. }))
+    }
+}
+
+fn divides(cond: &Cond) -> bool {
+    let is_quotient = |(atom, _): &(Atom, i64)| matches!(atom, Atom::Div(..) | Atom::Rem(..));
+    match cond {
+        Cond::Compare(a, _, b) => a.terms().iter().chain(b.terms()).any(is_quotient),
+        Cond::All(parts) | Cond::Any(parts) => parts.iter().any(divides),
     }
 }
 

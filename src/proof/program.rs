@@ -471,6 +471,9 @@ impl Writer<'_> {
                 let (target, ty) = self.target();
                 self.reads.extend(self.writes.clone());
                 let value = self.operand(ty);
+                // gcc drops the loads of `x > x`, which the harness must see.
+
+                let value = if value == target { format!("{value} / 2") } else { value };
                 format!("if ({value} > {target}) {target} = {value};")
             }
             _ => {

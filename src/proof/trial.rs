@@ -127,7 +127,8 @@ pub fn open(program: &Program) -> Result<Session> {
 pub fn snapshot(state: &State) -> String {
     let judgement = state.judgement();
     let listing = judgement.is_legal().then(|| state.listing().map(|listing| listing.text()));
-    let witnesses: Vec<_> = judgement.violations().iter().map(|violation| &violation.witness).collect();
+    let witnesses: Vec<_> =
+        judgement.violations().iter().map(|violation| violation.explanation(state.scop())).collect();
     let loops: Vec<_> = state.schedule().leaves.iter().map(|leaf| (leaf.statement, &leaf.loops)).collect();
     format!("{loops:?}\n{witnesses:?}\n{:?}\n{listing:?}", state.fastmath())
 }
@@ -233,7 +234,7 @@ impl Trial<'_> {
     pub fn judge(&mut self, script: &[Command], build: Build) {
         self.latest = script.to_vec();
         let Some(state) = self.apply(script) else { return };
-        let is_source = state.scop().statements.len() == self.session.opened().scop.statements.len();
+        let is_source = !script.iter().any(Command::rewrites_statements);
         match &state.judgement().verdict {
             Verdict::Legal => match self.batch.add(&self.session, &state, build) {
                 Ok(()) => self.built.push((script.to_vec(), build)),

@@ -114,7 +114,9 @@ impl Cpu {
 
     pub fn optimise(&self, module: &Module, vectorizers: bool) -> Result<()> {
         self.select_for(module);
-        self.run_passes(module, "default<O3>", vectorizers)
+        // LLVM 19 can simplify an address by the condition around it, and then use it for an equal one outside that.
+        // Addresses that a loop does not change leave their conditions first.
+        self.run_passes(module, "function(loop-mssa(licm),early-cse),default<O3>", vectorizers)
     }
 
     pub fn run_passes(&self, module: &Module, passes: &str, vectorizers: bool) -> Result<()> {

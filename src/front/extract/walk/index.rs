@@ -167,8 +167,11 @@ impl Walker<'_> {
             let exact = value >= 0 || variable.number().is_some_and(Type::is_signed);
             return Ok(Integer { value: Polynomial::constant(value), exact });
         }
-        match self.known.get(&id) {
-            Some(known) => Ok(known.clone()),
+        match self.known.get(&id).cloned() {
+            Some(known) => {
+                self.note_use(Some(id));
+                Ok(known)
+            }
             None if variable.is_volatile => Err(self.because(expr, NotAffine::Volatile)),
             None if self.freezing != Freezing::Nothing
                 && self.survey.written.contains(&id)

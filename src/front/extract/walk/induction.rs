@@ -147,7 +147,7 @@ impl Walker<'_> {
         trip: &dyn Fn(&mut Self) -> Reading<()>,
     ) -> Reading<(Vec<Induction>, Vec<Option<Induction>>)> {
         let depth = self.scope.loops.len() - 1;
-        let (mut assumed, mut values) = (Vec::new(), Vec::new());
+        let (mut assumed, mut values, uses) = (Vec::new(), Vec::new(), self.out.member_uses.len());
         for guess in guesses {
             let start = match &guess.start {
                 Some(start) => start.clone(),
@@ -164,6 +164,8 @@ impl Walker<'_> {
             values.push(value);
             assumed.push(induction);
         }
+        // The source reads these only where the body names them, which may be in a loop that never runs.
+        self.out.member_uses.truncate(uses);
         trip(self)?;
         let outcome = |(assumed, start): (&Induction, &Value)| {
             let (drift, exact) = self.value_of(assumed.variable)?.since(start)?;
