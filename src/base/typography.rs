@@ -30,3 +30,12 @@ pub fn listed(items: &[impl AsRef<str>], last: &str) -> String {
         only => only.map_or(String::new(), |(end, _)| (*end).to_owned()),
     }
 }
+
+/// To three digits, as `12.3 M`.
+pub fn rounded(value: f64) -> String {
+    const PREFIXES: [&str; 7] = ["", " k", " M", " G", " T", " P", " E"];
+    let step = (((value / 0.9995).log10() / 3.0) as usize).min(PREFIXES.len() - 1);
+    let scaled = value / 1000_f64.powi(step as i32);
+    let decimals = if value == 0.0 { 0 } else { usize::from(scaled < 99.95) + usize::from(scaled < 9.995) };
+    format!("{scaled:.decimals$}{}", PREFIXES[step])
+}

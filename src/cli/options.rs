@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::base::diag::{Diagnostic, Result, Span, bail};
+use crate::base::input::Machine;
 use crate::base::input::{Input, RegionId};
 use crate::base::{files, toolchain, typography};
 use crate::explore::{Session, State, What};
@@ -65,6 +66,9 @@ pub struct Options {
     /// Set by the commands that make code for another processor.
     #[arg(skip)]
     pub triple: Option<String>,
+    /// Set by the commands that plan for another processor.
+    #[arg(skip)]
+    pub cpu: Option<String>,
     /// Set by `report --cc`.
     #[arg(skip)]
     pub cc: Option<String>,
@@ -181,7 +185,12 @@ impl Options {
     /// The same, with the script `first` before the others.
     pub fn load_after(&self, first: Option<ScriptText>, name: &str) -> Result<Loaded> {
         let scripts = self.scripts_after(first)?;
-        let input = scripts.input(self.input(name)?);
+        let mut input = scripts.input(self.input(name)?);
+        if let Some(cpu) = &self.cpu {
+            let (fastmath, math_errno) =
+                input.machine.take().map_or((Vec::new(), true), |it| (it.fastmath, it.math_errno));
+            input.machine = Some(Machine { fastmath, math_errno, ..crate::emit::llvm::machine(cpu)? });
+        }
         let session = Session::open(&input).map_err(|error| match &scripts.region {
             Some((_, place)) if input.recorded.is_some() && error.place.is_none() => {
                 place.blame(error.note("--function, --scop or --line applies the script to another region"))

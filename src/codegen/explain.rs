@@ -69,7 +69,7 @@ pub fn condition(has_else: bool) -> String {
 }
 
 pub fn call(statement: &Statement, origin: Option<usize>, width: u32, masked: bool) -> String {
-    let Some(origin) = origin else { return format!("Added by pack or transpose: {}.", statement.text) };
+    let Some(origin) = origin else { return format!("Added by pack, transpose or pad: {}.", statement.text) };
     let mut text = format!("Runs S{origin}, `{}`, with these values for its source iterators.", statement.text);
     if width > 1 {
         text += &format!(" first:last gives them for {width} lanes that run together.");

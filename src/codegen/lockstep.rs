@@ -3,17 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::rewrite::{advance, any, calls, change, each_call, substitute};
-use super::tree::{Cell, For, Node, NodeKind, Vector};
+use super::tree::{Call, Cell, For, Node, NodeKind, Vector};
 use super::validate;
 use crate::base::diag::Result;
 use crate::legality::Judgement;
 use crate::model::Mode;
-use crate::poly::{Affine, Cond, Var};
+use crate::poly::{Affine, Compare, Cond, Rounding, Var};
 use crate::storage::Program;
 
 /// Returns the loops that stay serial everywhere although they have a mode, with the reason.
 pub fn apply_modes(
-    program: &Program,
+    program: &mut Program,
     judgement: &Judgement,
     torn: &BTreeSet<usize>,
     body: &mut Vec<Node>,
@@ -28,7 +28,8 @@ pub fn apply_modes(
         refused: BTreeMap::new(),
     };
     *body = masks_as_ifs(pass.nodes(std::mem::take(body))?);
-    let claimed = program.loops.iter().filter(|level| level.mode != Mode::Serial && !pass.applied.contains(&level.id));
+    let claimed =
+        pass.program.loops.iter().filter(|level| level.mode != Mode::Serial && !pass.applied.contains(&level.id));
     let explained = claimed.map(|level| {
         let reason = pass.refused.get(&level.id).map_or("it runs at most once, so there is no loop", String::as_str);
         (level.id, format!("{} is not {}: {reason}", level.name, level.mode.participle()))
@@ -37,7 +38,7 @@ pub fn apply_modes(
 }
 
 struct Pass<'a> {
-    program: &'a Program,
+    program: &'a mut Program,
     judgement: &'a Judgement,
     /// The loops that cannot give their iterations private temporaries.
     torn: &'a BTreeSet<usize>,
@@ -93,30 +94,82 @@ impl Pass<'_> {
         plain.body = self.under(plain.range(depth), body)?;
         self.outer.pop();
 
-        let private = plain.origin.and_then(|id| self.program.private.get(&id)).cloned().unwrap_or_default();
-        plain.origin = plain.origin.filter(|id| *id < self.program.planned);
-        let grouped = match mode {
-            Mode::Serial | Mode::Parallel => {
-                plain.parallel = (mode == Mode::Parallel).then_some(private);
-                return Ok(vec![Node::new(NodeKind::For(plain))]);
+        let id = plain.origin;
+        plain.origin = id.filter(|id| *id < self.program.planned);
+        let Some(id) = id.filter(|_| mode.group() > 1) else {
+            plain.parallel = id.filter(|_| mode == Mode::Parallel).map(|id| self.private(id, &plain.body));
+            return Ok(vec![Node::new(NodeKind::For(plain))]);
+        };
+        let (tail, mut nodes) = (self.program.loops[id].tail, Vec::new());
+        let is_masked = tail.masked && matches!(mode, Mode::Vector(_));
+        let counts: Vec<u32> =
+            [mode.group()].into_iter().chain(tail.width.filter(|&width| width < mode.group())).collect();
+        let (last, with_lanes) =
+            (counts[counts.len() - 1], |width: u32| cells.iter().map(|cell| Cell { width, ..cell.clone() }).collect());
+        for count in counts {
+            if plain.trips().is_none_or(|trips| trips >= count.into()) {
+                let grouped = self.grouped(&plain, id, mode.narrowed(count), None);
+                nodes.extend(in_groups(
+                    plain.clone(),
+                    depth,
+                    count,
+                    grouped,
+                    with_lanes(count),
+                    count == last && !is_masked,
+                ));
+            } else if count == last && !is_masked && plain.trips() != Some(0) {
+                nodes.push(Node::new(NodeKind::For(plain.clone())));
             }
+            plain.first = plain.left_over(count);
+        }
+        if is_masked && plain.trips() != Some(0) {
+            let end = if plain.step > 0 { Compare::Le } else { Compare::Ge };
+            let exists = (Affine::from(Var::Lane) * plain.step + Var::Loop(depth)).compare(end, plain.last.clone());
+            let body = self.grouped(&plain, id, Mode::Vector(last), Some(exists));
+            nodes.push(Node::new(NodeKind::For(For {
+                step: plain.step * i64::from(last),
+                body,
+                cells: with_lanes(last),
+                ..plain
+            })));
+        }
+        Ok(nodes)
+    }
+
+    /// The temporaries in `body` of which each iteration of the loop `id` has its own.
+    fn private(&self, id: usize, body: &[Node]) -> Vec<usize> {
+        let accesses = calls(body).into_iter().flat_map(|call| &self.program.scop.statements[call.statement].accesses);
+        let used: BTreeSet<usize> = accesses.map(|access| access.array).collect();
+        self.program.private.get(&id).into_iter().flatten().copied().filter(|array| used.contains(array)).collect()
+    }
+
+    /// The body of the loop `id` for one group of iterations. With `exists`, only some of a vector's lanes run.
+    fn grouped(&mut self, plain: &For, id: usize, mode: Mode, exists: Option<Cond>) -> Vec<Node> {
+        let (depth, step, private) = (self.outer.len(), plain.step, self.private(id, &plain.body));
+        let masked = || ifs_as_masks(plain.body.clone(), Var::Loop(depth));
+        match mode {
+            Mode::Serial | Mode::Parallel => plain.body.clone(),
             Mode::Unroll(count) => {
-                (0..count).flat_map(|copy| copied(plain.body.clone(), depth, plain.step, copy, count)).collect()
+                (0..count).flat_map(|copy| copied(plain.body.clone(), depth, step, copy, count)).collect()
             }
-            Mode::Jam(count) => jammed(ifs_as_masks(plain.body.clone(), Var::Loop(depth)), depth, plain.step, count),
+            Mode::Jam(count) => Jam { program: self.program, id, depth, step, count, private }.nodes(masked()),
             Mode::Vector(width) => {
-                let mut body = ifs_as_masks(plain.body.clone(), Var::Loop(depth));
-                advance(&mut body, depth, &(Affine::from(Var::Lane) * plain.step));
+                let mut body = masked();
+                if exists.is_some() {
+                    // What isl knew of signs inside the loop's bounds does not hold for the spare lanes.
+                    change(&mut body, &Affine::floored, &Cond::floored);
+                }
+                advance(&mut body, depth, &(Affine::from(Var::Lane) * step));
                 let all = plain.origin.and_then(|id| self.judgement.accumulators.get(&id)).into_iter().flatten();
                 let seldom: Vec<_> =
                     all.filter(|it| it.operation.is_none()).map(|it| Some(it.accesses[0].statement)).collect();
                 each_call(&mut body, &mut |call| {
-                    call.is_seldom = seldom.contains(&self.program.origins[call.statement])
+                    call.is_seldom = seldom.contains(&self.program.origins[call.statement]);
+                    call.mask = exists.clone().into_iter().chain(call.mask.take()).reduce(|a, b| Cond::all([a, b]));
                 });
                 vec![Node::new(NodeKind::Vector(Vector { width, origin: plain.origin, private, body }))]
             }
-        };
-        Ok(in_groups(plain, depth, mode.group(), grouped, cells))
+        }
     }
 
     /// The reduction cells that the mode needs, or why this loop cannot have the mode.
@@ -211,8 +264,24 @@ impl Pass<'_> {
     }
 }
 
-/// The loop with `grouped` as its body, and a remainder unless the trip count is a known multiple.
-fn in_groups(mut plain: For, depth: usize, group: u32, mut grouped: Vec<Node>, cells: Vec<Cell>) -> Vec<Node> {
+impl For {
+    /// The first value of the counter that is in no full group of `count` iterations.
+    fn left_over(&self, count: u32) -> Affine {
+        let span = (self.last.clone() - self.first.clone()) * self.step.signum();
+        let trips = Affine::greatest([span.divided(self.step.abs(), Rounding::Floor) + 1, 0.into()]);
+        self.first.clone() + trips.divided(count.into(), Rounding::Floor) * (self.step * i64::from(count))
+    }
+}
+
+/// The loop with `grouped` as its body. If it `is_last`, it has a remainder unless the trip count is a known multiple.
+fn in_groups(
+    mut plain: For,
+    depth: usize,
+    group: u32,
+    mut grouped: Vec<Node>,
+    cells: Vec<Cell>,
+    is_last: bool,
+) -> Vec<Node> {
     if plain.trips() == Some(group.into()) && cells.is_empty() {
         substitute(&mut grouped, &|var| match var {
             Var::Loop(at) if at == depth => Some(plain.first.clone()),
@@ -222,7 +291,7 @@ fn in_groups(mut plain: For, depth: usize, group: u32, mut grouped: Vec<Node>, c
         return grouped;
     }
     let single = std::mem::replace(&mut plain.body, grouped);
-    if plain.trips().is_none_or(|trips| trips % i64::from(group) != 0) {
+    if is_last && plain.trips().is_none_or(|trips| trips % i64::from(group) != 0) {
         plain.remainder = single;
     }
     vec![Node::new(NodeKind::For(For { group, cells, ..plain }))]
@@ -235,34 +304,59 @@ fn copied(mut nodes: Vec<Node>, depth: usize, step: i64, copy: u32, count: u32) 
     nodes
 }
 
-/// Replaces each statement, however deep, by its copies for `count` iterations.
-fn jammed(nodes: Vec<Node>, depth: usize, step: i64, count: u32) -> Vec<Node> {
-    let mut done = Vec::new();
-    for mut node in nodes {
-        if let NodeKind::Call(_) = node.kind {
-            done.extend((0..count).flat_map(|copy| copied(vec![node.clone()], depth, step, copy, count)));
-            continue;
-        }
-        if let NodeKind::For(inner) = &mut node.kind {
-            for (cell, copy) in
-                std::mem::take(&mut inner.cells).iter().flat_map(|cell| (0..count).map(move |copy| (cell, copy)))
-            {
-                let further = |var: Var| (var == Var::Loop(depth)).then(|| Affine::from(var) + i64::from(copy) * step);
-                let cell = Cell {
-                    subscripts: cell.subscripts.iter().map(|value| value.substitute(&further)).collect(),
-                    ..cell.clone()
-                };
-                if !inner.cells.contains(&cell) {
-                    inner.cells.push(cell);
-                }
-            }
-        }
-        for nodes in node.children() {
-            *nodes = jammed(std::mem::take(nodes), depth, step, count);
-        }
-        done.push(node);
+/// Replaces each statement, however deep, by its copies for `count` iterations of the loop `id`.
+struct Jam<'a> {
+    program: &'a mut Program,
+    id: usize,
+    depth: usize,
+    step: i64,
+    count: u32,
+    /// The scalars of which each copy has its own.
+    private: Vec<usize>,
+}
+
+impl Jam<'_> {
+    fn array(&mut self, array: usize, copy: u32) -> usize {
+        if self.private.contains(&array) { self.program.own_scalar(array, self.id, copy) } else { array }
     }
-    done
+
+    fn nodes(&mut self, nodes: Vec<Node>) -> Vec<Node> {
+        let (mut done, Jam { id, depth, step, count, .. }) = (Vec::new(), &*self);
+        let (id, depth, step, count) = (*id, *depth, *step, *count);
+        for mut node in nodes {
+            match &mut node.kind {
+                NodeKind::Call(call) => {
+                    for copy in 0..count {
+                        let statement = self.program.with_own_scalars(call.statement, &self.private, id, copy);
+                        let own = Node::new(NodeKind::Call(Call { statement, ..call.clone() }));
+                        done.extend(copied(vec![own], depth, step, copy, count));
+                    }
+                    continue;
+                }
+                NodeKind::For(inner) => {
+                    let cells = std::mem::take(&mut inner.cells);
+                    for (cell, copy) in cells.iter().flat_map(|cell| (0..count).map(move |copy| (cell, copy))) {
+                        let further =
+                            |var: Var| (var == Var::Loop(depth)).then(|| Affine::from(var) + i64::from(copy) * step);
+                        let subscripts = cell.subscripts.iter().map(|value| value.substitute(&further)).collect();
+                        let cell = Cell { array: self.array(cell.array, copy), subscripts, ..cell.clone() };
+                        inner.cells.extend((!inner.cells.contains(&cell)).then_some(cell));
+                    }
+                }
+                NodeKind::Vector(vector) => {
+                    let copies = vector.private.iter().flat_map(|&array| (0..count).map(move |copy| (array, copy)));
+                    let all: BTreeSet<usize> = copies.map(|(array, copy)| self.array(array, copy)).collect();
+                    vector.private = all.into_iter().collect();
+                }
+                NodeKind::If { .. } => {}
+            }
+            for nodes in node.children() {
+                *nodes = self.nodes(std::mem::take(nodes));
+            }
+            done.push(node);
+        }
+        done
+    }
 }
 
 /// Moves the conditions that depend on `counter` down to the statements that they guard.

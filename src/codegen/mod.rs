@@ -28,15 +28,16 @@ use crate::transform::Plan;
 
 /// The loops for `plan`. An illegal schedule is generated as it was asked for.
 pub fn generate(plan: &Plan, judgement: &Judgement, cache: &NestCache) -> Result<(Ast, Listing)> {
-    let program =
-        Program::new(Scop::clone(&judgement.stored), &plan.schedule, judgement.private.clone(), &plan.transposed)?;
+    let mut program =
+        Program::new(Scop::clone(&judgement.stored), &plan.schedule, judgement.private.clone(), &plan.layouts)?;
     let mut body = loops::generate(&program, cache)?;
     let torn = private::torn_loops(&program, &body)?;
     full_tiles::separate(&program, &mut body, 0);
-    let kept_serial = lockstep::apply_modes(&program, judgement, &torn, &mut body)?;
+    let kept_serial = lockstep::apply_modes(&mut program, judgement, &torn, &mut body)?;
     registers::keep_in_registers(&program.scop, &mut body)?;
     let Program { scop, origins, .. } = program;
-    let mut ast = Ast { scop: Rc::new(scop), body, fastmath: plan.fastmath, origins, kept_serial };
+    let mut ast =
+        Ast { scop: Rc::new(scop), body, fastmath: plan.fastmath, vector_bits: plan.vector_bits, origins, kept_serial };
     let listing = listing::number_lines(&mut ast, plan.scop());
     Ok((ast, listing))
 }

@@ -1,4 +1,4 @@
-//! Keeps the accumulators of a register tile out of memory while its innermost loop runs.
+//! Keeps the accumulators of a register tile out of memory while the loops that leave them in place run.
 //!
 //! LLVM cannot: it does not know that the rows of an array of variable width are disjoint.
 
@@ -49,6 +49,9 @@ impl Pass<'_> {
                     );
                     self.under(single.range(self.depth - 1), &mut inner.remainder)?;
                     self.depth -= 1;
+                    if let Some(runs) = hoist(inner, self.depth).filter(|runs| runs.as_constant() != Some(true)) {
+                        *node = Node::new(NodeKind::If { cond: runs, then: vec![node.clone()], otherwise: Vec::new() });
+                    }
                 }
                 NodeKind::If { cond, then, otherwise } => {
                     self.under(cond.clone(), then)?;
@@ -146,6 +149,32 @@ impl Pass<'_> {
         }
         Ok(false)
     }
+}
+
+/// Gives a loop the cells of the one loop that is its body, so that they stay in registers across both.
+/// The result is when that one has a trip; otherwise the outer loop does nothing, and must touch no cell.
+fn hoist(outer: &mut For, depth: usize) -> Option<Cond> {
+    let (guard, body) = match outer.body.as_mut_slice() {
+        [Node { kind: NodeKind::If { cond, then, otherwise }, .. }] if otherwise.is_empty() => {
+            (cond.clone(), then.as_mut_slice())
+        }
+        body => (true.into(), body),
+    };
+    let [Node { kind: NodeKind::For(inner), .. }] = body else { return None };
+    let reach = inner.first.floored() + (i64::from(inner.group) - 1) * inner.step;
+    let has_trip = reach.compare(if inner.step > 0 { Compare::Le } else { Compare::Ge }, inner.last.floored());
+    let (runs, counter) = (Cond::all([guard.floored(), has_trip]), Var::Loop(depth));
+    let stays = |cell: &Cell| cell.reduction.is_none() && !cell.subscripts.iter().any(|value| value.mentions(counter));
+    let is_plain =
+        outer.parallel.is_none() && outer.cells.is_empty() && outer.remainder.is_empty() && inner.remainder.is_empty();
+    if !is_plain || inner.cells.is_empty() || !inner.cells.iter().all(stays) || runs.uses(&|var| var == counter) {
+        return None;
+    }
+    outer.cells = std::mem::take(&mut inner.cells);
+    if let [Node { kind: NodeKind::If { then, .. }, .. }] = outer.body.as_mut_slice() {
+        outer.body = std::mem::take(then);
+    }
+    Some(runs)
 }
 
 /// Collects the calls with their widths, if nothing else is there and all run on every trip.

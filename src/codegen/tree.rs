@@ -16,6 +16,8 @@ pub struct Ast {
     pub scop: Rc<Scop>,
     pub body: Vec<Node>,
     pub fastmath: FastMath,
+    /// The size of the registers that the schedule is for.
+    pub vector_bits: u32,
     /// For each statement of `scop`, the statement of the input that it stands for, if any.
     pub origins: Vec<Option<usize>>,
     /// Loops whose mode could not be applied, with the reason. They run serially.
@@ -61,7 +63,7 @@ pub struct For {
     /// How many iterations `body` covers: a vector width or an unroll factor, otherwise 1.
     pub group: u32,
     pub body: Vec<Node>,
-    /// Empty when `group` is 1 or is known to divide the trip count.
+    /// Empty when `group` is 1 or is known to divide the trip count, or when the next loop runs what is left.
     pub remainder: Vec<Node>,
     pub remainder_line: u32,
     /// Iterations run on threads, each with its own uninitialised copy of these temporaries.

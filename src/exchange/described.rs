@@ -6,7 +6,7 @@ use super::accesses::{self, Declared, from_instances};
 use super::bodies::{Macros, Printer, Scope, read_affine, read_body};
 use super::extras::{Extras, KEY};
 use super::names::{identifier, identifiers};
-use super::order::{holds_as_is, plain};
+use super::order::holds_as_is;
 use crate::base::diag::{Diagnostic, Result, Span, bail};
 use crate::base::limits;
 use crate::legality::Analysis;
@@ -110,7 +110,7 @@ impl Variable {
             _ => vec![None; rank],
         };
         let (storage, live_out, align) = (self.storage, self.live_out, element.bytes());
-        Array { name, element, dims, storage, live_out, unshared: false, linearised: false, align }
+        Array { name, element, dims, storage, live_out, unseen: false, unshared: false, linearised: false, align }
     }
 }
 
@@ -332,7 +332,7 @@ impl Description {
         }
         if let Some(extras) = &self.extras {
             if let Some(tree) = extras.tree(&flat, &scop.reserved_names()) {
-                scop.original = plain(&tree);
+                scop.original = tree.plain();
                 if holds_as_is(&Analysis::new(Rc::new(scop.clone())), &tree) {
                     notes.extend(extras.provenance());
                     return Ok(Some(tree));

@@ -8,7 +8,7 @@ use super::counters::{falling, in_one_piece, offsets, ranks};
 use super::described::{Description, Entry, Source, retitle, timed};
 use super::extras::Spelled;
 use super::names::identifier;
-use super::order::{holds_as_is, plain};
+use super::order::holds_as_is;
 use super::{Imported, Opened, Origin};
 use crate::base::diag::{Diagnostic, Result, bail};
 use crate::legality::{Analysis, departure};
@@ -91,7 +91,7 @@ pub fn apply(opened: &Opened, scop: &Scop, file: &Description, source: Source, i
 /// Dependences are then taken from that order.
 fn check_values(before: &Scop, after: &mut Scop, schedule: &Schedule) -> Result<()> {
     let Some(found) = departure(before, after, &before.original)? else { return Ok(()) };
-    let order = plain(schedule);
+    let order = schedule.plain();
     let is_moved = |array: usize| {
         before
             .accesses()

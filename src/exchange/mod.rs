@@ -321,7 +321,7 @@ fn import_text(opened: &Opened, scop: &Scop, source: Source) -> Result<Imported>
 /// `scop` is the opened region, with the statements and storage that `schedule` needs.
 pub fn write_jscop(opened: &Opened, scop: &Scop, schedule: &Schedule, script: &[Command]) -> Result<Written> {
     let changes_storage = |command: &Command| {
-        command.rewrites_statements() || matches!(command, Command::Import(_) | Command::Transpose(_))
+        command.rewrites_statements() || command.changes_layout() || matches!(command, Command::Import(_))
     };
     // Polly would reject a schedule that needs expanded scalars, so its files never get those.
     let scop = if opened.is_pollys() && !script.iter().any(changes_storage) { &opened.scop } else { scop };

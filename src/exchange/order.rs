@@ -23,15 +23,6 @@ pub enum Lanes {
     InPlace,
 }
 
-/// The same order, with every loop serial.
-pub fn plain(schedule: &Schedule) -> Schedule {
-    let mut plain = schedule.clone();
-    for level in plain.leaves.iter_mut().flat_map(|leaf| &mut leaf.loops) {
-        *level = Loop { descending: level.descending, ..Loop::new(level.id, level.name.clone(), level.value.clone()) };
-    }
-    plain
-}
-
 pub fn same_schedule(a: &Schedule, b: &Schedule) -> Result<bool> {
     let mut same = a.leaves.len() == b.leaves.len();
     for (a, b) in a.leaves.iter().zip(&b.leaves) {
@@ -59,7 +50,7 @@ pub enum Nesting {
 }
 
 pub fn standing(analysis: &Analysis, schedule: &Schedule) -> Result<Nesting> {
-    let (scop, order) = (&*analysis.scop, plain(schedule));
+    let (scop, order) = (&*analysis.scop, schedule.plain());
     let judgement = analysis.judge(&order, FastMath::default());
     if !judgement.is_legal() {
         return Ok(judgement
@@ -151,7 +142,11 @@ pub fn plan_lanes(
 pub fn lost_modes(scop: &Scop, schedule: &Schedule, plan: &[Lanes], marked: &dyn Fn(usize) -> bool) -> Vec<String> {
     let mut lost = Vec::new();
     for (id, site) in schedule.sites().iter().enumerate() {
-        let Loop { name, mode, separate, packed, .. } = schedule.at(site);
+        let Loop { name, mode, separate, packed, tail, .. } = schedule.at(site);
+        lost.extend(
+            (*tail != Default::default())
+                .then(|| format!("tail {name} is lost: what is left over is up to the compiler")),
+        );
         let lanes = match plan[id] {
             Lanes::Whole => "is written as a plain loop",
             Lanes::Innermost => "is written as a strip-mined innermost loop",

@@ -121,8 +121,10 @@ impl Session {
                 let judgement = state.judgement();
                 let written = write(opened, &judgement.expanded, state.schedule(), &state.script())?;
                 notes = written.lost;
-                let transposed = state.plan().transposed.iter().map(|&array| &state.scop().arrays[array].name);
-                notes.extend(transposed.map(|name| format!("transpose {name} is lost: the array is used in place")));
+                let lost = |(array, how): (usize, _)| {
+                    format!("{how} {} is lost: the array is used in place", state.scop().arrays[array].name)
+                };
+                notes.extend(state.plan().layouts.changed().map(lost));
                 notes.extend(written.objection.map(|objection| objection.to_string()));
                 written.text.into()
             }

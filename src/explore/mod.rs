@@ -16,6 +16,7 @@ pub use state::State;
 use crate::base::diag::{Diagnostic, Result};
 use crate::base::files;
 use crate::base::input::Input;
+use crate::cost::{Estimate, Processor, Profiler, estimate};
 use crate::emit::llvm::host_vector_bits;
 use crate::exchange::described::Source;
 use crate::exchange::{self, Opened};
@@ -101,6 +102,20 @@ impl Session {
 
     pub fn opened(&self) -> &Opened {
         &self.opened
+    }
+
+    /// The processor that the input's build is for. Its caches are this machine's, unless it cannot run here.
+    pub fn processor(&self) -> Processor {
+        let bits = self.root.plan().vector_bits;
+        match self.input.machine.as_ref().filter(|_| self.require_host().is_err()) {
+            Some(machine) => Processor::typical(bits, !machine.triple.starts_with("x86")),
+            None => Processor::host(bits),
+        }
+    }
+
+    pub fn estimate(&self, state: &State, sizes: &[i64]) -> Result<Estimate> {
+        let bodies = crate::poly::budget("estimating", || Profiler::new(sizes).bodies(state.plan()))?;
+        Ok(estimate(&bodies, &self.processor()))
     }
 
     /// Fails if the input's build is for a processor whose code this one cannot run.

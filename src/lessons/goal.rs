@@ -157,7 +157,7 @@ impl Check {
                 let wanted = setting.statements(statement.as_slice())?;
                 let packed = state.schedule().leaves.iter().flat_map(|leaf| &leaf.loops).flat_map(|l| &l.packed);
                 let copied: Vec<usize> =
-                    packed.chain(&state.plan().transposed).copied().filter(|_| !in_place).collect();
+                    packed.chain(&state.plan().layouts.transposed).copied().filter(|_| !in_place).collect();
                 Ok(has_short_strides(state, &wanted)?
                     && in_order(0, &|order| all(&wanted, |&s| order.mostly(s, |at| moves_by_one(order, at, &copied))))?)
             }

@@ -3,6 +3,7 @@
 mod body;
 mod extents;
 mod flat;
+mod functions;
 mod ids;
 mod schedule;
 mod scop;
@@ -10,6 +11,7 @@ mod sum;
 
 pub use body::*;
 pub use extents::used_extent;
+pub use functions::*;
 pub(crate) use ids::id;
 pub use schedule::*;
 pub use scop::*;

@@ -38,6 +38,16 @@ pub struct Loop {
     pub separate: bool,
     /// Arrays that are copied into a buffer in each iteration.
     pub packed: Vec<usize>,
+    pub tail: Tail,
+}
+
+/// How the iterations run that do not fill a group of the loop's mode. By default, one at a time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Tail {
+    /// First in groups of this many.
+    pub width: Option<u32>,
+    /// The last few in one vector, with the spare lanes masked off.
+    pub masked: bool,
 }
 
 /// How a loop runs. It is a claim, which is checked again after every step.
@@ -75,6 +85,21 @@ impl Mode {
         }
     }
 
+    /// The same mode, in groups of another size.
+    pub fn narrowed(self, count: u32) -> Mode {
+        match self {
+            Mode::Serial | Mode::Parallel => self,
+            Mode::Vector(_) => Mode::Vector(count),
+            Mode::Unroll(_) => Mode::Unroll(count),
+            Mode::Jam(_) => Mode::Jam(count),
+        }
+    }
+
+    /// Iterations run interleaved.
+    pub fn is_lockstep(self) -> bool {
+        matches!(self, Mode::Vector(_) | Mode::Jam(_))
+    }
+
     /// `serial`, `parallel`, `vector 4` and so on.
     pub fn label(self) -> String {
         match self {
@@ -106,6 +131,7 @@ impl Loop {
             mode: Mode::Serial,
             separate: false,
             packed: Vec::new(),
+            tail: Tail::default(),
         }
     }
 
@@ -134,6 +160,15 @@ impl Leaf {
 impl Schedule {
     pub fn new(leaves: Vec<Leaf>) -> Schedule {
         Schedule { leaves }.renumbered()
+    }
+
+    /// The same order, with every loop serial.
+    pub fn plain(&self) -> Schedule {
+        let mut plain = self.clone();
+        for level in plain.leaves.iter_mut().flat_map(|leaf| &mut leaf.loops) {
+            *level = Loop { descending: level.descending, ..Loop::new(level.id, &level.name, level.value.clone()) };
+        }
+        plain
     }
 
     /// Numbers the loops from 0 in textual order, so that equal ids mean one and the same loop.

@@ -85,6 +85,8 @@ pub struct Array {
     pub storage: Storage,
     /// Its value may be read after the region.
     pub live_out: bool,
+    /// An array that nothing but the region names: only the region's next run could read it.
+    pub unseen: bool,
     /// A scalar on the caller's stack that no other thread sees, so that a further load or store does no harm.
     pub unshared: bool,
     /// C sees one dimension: the source writes `a[i*n + j]` for what is modelled as `a[i][j]`.
@@ -283,6 +285,7 @@ impl Array {
             dims,
             storage: Storage::Temporary,
             live_out: false,
+            unseen: false,
             unshared: false,
             linearised: false,
             align,

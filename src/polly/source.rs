@@ -4,11 +4,11 @@ use super::carry::{Reach, carry, out_of_reach};
 use super::clang::{Build, File};
 use super::matching::{Matching, array_writes, match_statements, statements_at};
 use super::{Found, Prepared, Request, no_scop, places};
-use crate::base::diag::{Diagnostic, Result, Severity};
+use crate::base::diag::{Diagnostic, Result, Severity, bail};
 use crate::exchange::bodies::Macros;
-use crate::exchange::order::plain;
 use crate::exchange::{Opened, Origin, jscop};
 use crate::legality::Analysis;
+use crate::model::{Leaf, Statement};
 use crate::model::{Schedule, Scop, statement_name};
 use crate::poly::budget;
 use crate::script::{Command, FastMath};
@@ -55,6 +55,16 @@ fn attempt(request: &Request, mut build: Build) -> Result<Result<Prepared>> {
     let export = build.export()?;
     let functions = places::functions(&export.ir);
     build.no_errno &= functions.get(&source.name).is_some_and(|function| function.calls_maths);
+    let is_retired = |leaf: &&Leaf| {
+        let runs = |statement: &Statement| statement.domain.is_empty() == Ok(false);
+        leaf.domain.is_empty() == Ok(true) && source.statements.get(leaf.statement).is_some_and(runs)
+    };
+    let moves_work = |command: &&Command| matches!(command, Command::Compute { .. } | Command::Recompute(_));
+    if let Some((leaf, command)) =
+        request.schedule.leaves.iter().find(is_retired).zip(request.script.iter().find(moves_work))
+    {
+        bail!("Polly runs each of the source's statements, and `{command}` has replaced S{}", leaf.statement);
+    }
     let mut parts = Vec::new();
     for found in Found::all(&export, &functions) {
         if found.places.iter().flat_map(|places| places.all()).any(|place| !statements_at(source, place).is_empty()) {
@@ -87,7 +97,7 @@ fn attempt(request: &Request, mut build: Build) -> Result<Result<Prepared>> {
         notes.extend(written.lost.into_iter().filter(|sentence| !notes.contains(sentence)).collect::<Vec<_>>());
     }
     let changes_storage = |command: &&Command| {
-        command.rewrites_statements() || matches!(command, Command::Pack { .. } | Command::Transpose(_))
+        command.rewrites_statements() || command.changes_layout() || matches!(command, Command::Pack { .. })
     };
     notes.extend(
         request
@@ -163,7 +173,7 @@ fn coverage(request: &Request, parts: &[Part], keeps_stores: bool) -> Result<Res
 
 /// Polly aborts the compiler on a schedule that breaks its dependences, without saying which.
 fn check(polly: &Opened, schedule: &Schedule) -> Result<()> {
-    let judgement = Analysis::new(polly.scop.clone()).judge(&plain(schedule), FastMath::default());
+    let judgement = Analysis::new(polly.scop.clone()).judge(&schedule.plain(), FastMath::default());
     let Some(violation) = judgement.violations().first() else { return Ok(()) };
     let array = &polly.scop.arrays[violation.witness.array].name;
     let message = format!("Polly would reject this schedule: on its own statements, it breaks a dependence on {array}");

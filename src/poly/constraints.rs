@@ -22,6 +22,12 @@ impl Map {
         Map::of(hull())
     }
 
+    /// A convex relation that holds this one, with constraints like its own.
+    pub fn simple_hull(&self) -> Map {
+        let hull = || checked(isl_rs::Map::from_basic_map(checked(self.raw()?.simple_hull())?));
+        Map::of(hull())
+    }
+
     pub fn constraints(&self) -> Result<Vec<Part>> {
         let parts = checked(self.borrowed()?.get_basic_map_list())?;
         let fixed = self.dim(Dim::Out)? + self.dim(Dim::In)? + self.dim(Dim::Param)? + 1;

@@ -19,7 +19,7 @@ mod solve;
 pub use affine::{Affine, Atom, Compare, Cond, Rounding, Var};
 pub use context::{budget, budget_of, in_stage, version};
 pub use generate::{IslNode, Tree};
-pub use handle::{Map, Set};
+pub use handle::{Identity, Map, Set};
 pub use linear::{Combination, determinant, rank};
 pub use ops::Dim;
 pub use print::Syntax;

@@ -83,7 +83,11 @@ fn with_arguments(name: &str, rng: &mut Rng, state: &State) -> Option<String> {
     let (a, b) = (format!("{prefix}{}", loops[0]), loops.get(1).map(|name| format!("{prefix}{name}")));
     let mut accesses: Vec<_> = scop.statements[statement].accesses.iter().collect();
     accesses.retain(|access| match name {
-        "pack" | "transpose" => !access.subscripts.is_empty(),
+        "pack" | "transpose" | "pad" => !access.subscripts.is_empty(),
+        "expand" | "privatize" | "contract" | "compute" => {
+            !access.subscripts.is_empty() && scop.is_written(access.array)
+        }
+        "partial" => access.kind == AccessKind::Write,
         "recompute" => access.kind == AccessKind::Read && scop.is_written(access.array),
         _ => true,
     });
@@ -122,8 +126,16 @@ fn with_arguments(name: &str, rng: &mut Rng, state: &State) -> Option<String> {
         "peel" => format!("{a} {}", pick(rng, &[1, 2, -1, -2])?),
         "split" => format!("{a} at {}", pick(rng, &["3", "n-2", "m", loops.last()?])?),
         "rename" => format!("{a} {}", pick(rng, &["row", "i", "j", "c0", "out"])?),
-        "pack" => format!("{array} at {a}"),
-        "transpose" | "recompute" => array.clone(),
+        "pack" | "compute" | "partial" => format!("{array} at {a}"),
+        "transpose" | "recompute" | "expand" | "privatize" | "contract" => array.clone(),
+        "pad" => format!("{array} {}", rng.i64(1..9)),
+        "tail" => {
+            let grouped = leaf.loops.iter().find(|level| level.mode.group() > 1)?;
+            format!("S{statement}.{} {}", grouped.name, pick(rng, &["2", "masked"])?)
+        }
+        "embed" => {
+            format!("S{statement} in {}", rng.choice(&rng.clone().choice(&state.schedule().leaves)?.loops)?.name)
+        }
         "preload" => format!("'{}' in S{statement}", access.text),
         "predicate" => {
             let compound = (0..scop.statements.len()).filter(|&at| scop.statements[at].body.assignments() > 1);

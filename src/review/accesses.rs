@@ -148,7 +148,7 @@ pub fn scalar_functions(scop: &Scop, statements: &[usize]) -> Vec<String> {
             continue;
         };
         let mut note = |expr: &Expr| match &expr.kind {
-            ExprKind::Call(name, _) if !llvm::has_vector_form(name) => names.extend([name.clone()]),
+            ExprKind::Call(name, _) if !crate::model::has_vector_form(name) => names.extend([name.clone()]),
             _ => {}
         };
         actions.iter().for_each(|action| action.walk(&mut |action| action.expr().walk(&mut note)));

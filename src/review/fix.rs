@@ -62,17 +62,6 @@ struct Draft {
     score: Score,
 }
 
-/// Roughly what an access costs beyond a wide one.
-fn price(stride: &Stride) -> u64 {
-    match stride {
-        Stride::Zero | Stride::Unit => 0,
-        Stride::Reverse | Stride::Wrapping => 1,
-        Stride::Constant(_) if stride.interleaved().is_some() => 2,
-        Stride::Constant(_) => 4,
-        Stride::Unknown => 6,
-    }
-}
-
 /// Whether an access goes lane by lane.
 fn is_slow(stride: &Stride) -> bool {
     matches!(stride, Stride::Constant(_) | Stride::Unknown) && stride.interleaved().is_none()
@@ -84,7 +73,7 @@ fn prices(built: &Built, ids: &[usize]) -> BTreeMap<(usize, String), u64> {
     for moving in ids.iter().flat_map(|&id| along(&built.ast, id)) {
         let depth = built.plan.scop().statements[moving.statement].iterators.len() as u32;
         let known = prices.entry((moving.statement, moving.access.text.clone())).or_default();
-        *known = (price(&moving.stride) * 8u64.pow(depth)).max(*known);
+        *known = (crate::cost::access_overhead(&moving.stride, 4) * 8u64.pow(depth)).max(*known);
     }
     prices
 }

@@ -52,8 +52,10 @@ pub fn measure(
     if fixes.is_empty() {
         return Ok(());
     }
-    let (mut watch, compiler) =
-        (Stopwatch::new(session, &session.sizes())?, Toolset::default().for_build(session.input())?);
+    let (mut watch, compiler) = (
+        Stopwatch::new(session, &session.sizes(), &Default::default())?,
+        Toolset::default().for_build(session.input())?,
+    );
     let setting = Setting::new(&compiler, if session.region().is_ok() { BackEnd::C } else { BackEnd::Ir });
     let mut programs = vec![("the region as it stands", watch.scheduled(&*session.state(script)?, &setting)?)];
     for fix in &fixes {
@@ -80,8 +82,10 @@ pub fn measure_remedy(
     origins: &[(String, &str)],
     progress: &mut dyn FnMut(Progress),
 ) -> Result<()> {
-    let (mut watch, compiler) =
-        (Stopwatch::new(session, &session.sizes())?, Toolset::default().for_build(session.input())?);
+    let (mut watch, compiler) = (
+        Stopwatch::new(session, &session.sizes(), &Default::default())?,
+        Toolset::default().for_build(session.input())?,
+    );
     let (setting, remedy) = (Setting::new(&compiler, BackEnd::C), &mut offer.remedy);
     let programs = [
         ("the source", watch.edited(&[], &[], &setting)?),

@@ -6,12 +6,15 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::host::Reach;
+use super::paired::{Paired, median};
 use super::source::Toolset;
-use super::stopwatch::{Lap, Program, Setting, Stopwatch};
+use super::stopwatch::{Conditions, LEAST_SECONDS, Lap, Program, Setting, Stopwatch};
 use super::synthetic::is_opaque;
 use super::{Progress, sizes};
 use crate::base::diag::{Diagnostic, Result, Severity};
 
+use crate::base::typography::rounded;
+use crate::cost::Estimate;
 use crate::explore::{Session, State};
 
 /// Without a number of repeats, one is chosen that takes about this many seconds.
@@ -21,7 +24,7 @@ const BRIEF_SECONDS: f64 = 1e-6;
 /// A first run this long needs no warm-up, and counts.
 const LONG_SECONDS: f64 = 0.5;
 /// Times closer than this ratio are called the same, even if they never vary.
-const NOISE: f64 = 0.03;
+const NOISE: f64 = 0.01;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Rival {
@@ -71,6 +74,8 @@ pub struct Bench {
     /// The original, the schedule, then the rivals.
     pub timings: Vec<Timing>,
     pub notes: Vec<String>,
+    /// The model's, for the schedule.
+    pub estimate: Option<Estimate>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -81,6 +86,8 @@ pub struct Timing {
     pub fastest_s: f64,
     pub slowest_s: f64,
     pub gflops: f64,
+    /// Its time over the schedule's, turn by turn.
+    pub over_schedule: Paired,
 }
 
 struct Side {
@@ -98,7 +105,11 @@ pub fn bench(
 ) -> Result<Bench> {
     let mut report = |done, total, doing: &str| progress(Progress { done, total, doing: doing.to_owned() });
     report(0, 1, "compiling");
-    let mut watch = Stopwatch::new(session, &session.sizes())?;
+    let mut watch = Stopwatch::new(
+        session,
+        &session.sizes(),
+        &Conditions { abandoned: state.plan().layouts.abandoned.clone(), threads: None },
+    )?;
     let mut sides = sides(&mut watch, session, state, options)?;
     let (count, mut notes, mut round) = (sides.len(), Vec::new(), 0.0);
     for (at, side) in sides.iter_mut().enumerate() {
@@ -117,13 +128,19 @@ pub fn bench(
             );
         }
         let seconds = seconds(lap, &side.name, options)?;
-        side.times.extend(Some(seconds).filter(|&seconds| seconds >= LONG_SECONDS));
+        side.times.push(seconds);
         round += seconds;
     }
-    let repeats = options.repeats.unwrap_or(((USUAL_SECONDS / round) as usize).clamp(3, 9)).max(1);
-    for repeat in 0..repeats {
-        for (at, side) in sides.iter_mut().enumerate().filter(|(_, side)| side.times.len() < repeats) {
-            report(count * (1 + repeat) + at, count * (1 + repeats), &format!("timing: {}", side.name));
+    let turn = round + count as f64 * 2.0 * LEAST_SECONDS;
+    let repeats = options.repeats.unwrap_or(((USUAL_SECONDS / turn) as usize).clamp(3, 31)).max(1);
+    if round < LONG_SECONDS {
+        sides.iter_mut().for_each(|side| side.times.clear());
+    }
+    for repeat in sides[0].times.len()..repeats {
+        // Each side goes first as often as last.
+        for (done, at) in (0..count).map(|at| if repeat % 2 == 0 { at } else { count - 1 - at }).enumerate() {
+            let side = &mut sides[at];
+            report(count * (1 + repeat) + done, count * (1 + repeats), &format!("timing: {}", side.name));
             side.times.push(seconds(watch.time_again(&side.program, options.time_limit)?, &side.name, options)?);
         }
     }
@@ -136,7 +153,7 @@ pub fn bench(
             .push(format!("A call this short is mostly overhead; a size such as -p {}=… makes it longer.", param.name));
     }
     let flops = watch.flops()?;
-    let timings: Vec<Timing> = sides.into_iter().map(|side| side.timing(flops)).collect();
+    let timings: Vec<Timing> = sides.iter().map(|side| side.timing(flops, &sides[1])).collect();
     Ok(Bench {
         input: session.input().name.clone(),
         sizes: sizes::describe(&session.opened().scop, watch.sizes()),
@@ -148,6 +165,7 @@ pub fn bench(
         fastmath: state.fastmath().names().into_iter().map(String::from).collect(),
         timings,
         notes,
+        estimate: session.estimate(state, watch.sizes()).ok().filter(|_| options.toolset.edit.is_none()),
     })
 }
 
@@ -190,35 +208,26 @@ fn seconds(lap: Lap, name: &str, options: &BenchOptions) -> Result<f64> {
 }
 
 impl Side {
-    fn timing(mut self, flops: f64) -> Timing {
-        self.times.sort_by(f64::total_cmp);
-        let (times, count) = (&self.times, self.times.len());
-        let seconds = f64::midpoint(times[(count - 1) / 2], times[count / 2]);
+    fn timing(&self, flops: f64, schedule: &Side) -> Timing {
+        let (seconds, times) = (median(&self.times), || self.times.iter().copied());
         Timing {
-            name: self.name,
+            name: self.name.clone(),
             seconds,
-            fastest_s: times[0],
-            slowest_s: times[count - 1],
+            fastest_s: times().fold(seconds, f64::min),
+            slowest_s: times().fold(seconds, f64::max),
             gflops: flops / seconds / 1e9,
+            over_schedule: Paired::of(&self.times, &schedule.times),
         }
     }
 }
 
 impl Timing {
-    /// From the fastest run to the slowest, as a share of the median.
-    fn spread(&self) -> f64 {
-        (self.slowest_s - self.fastest_s) / self.seconds
-    }
-
-    /// `2.10x as fast as clang -O3`, or that it is slower, or that the runs cannot tell.
-    fn beside(&self, other: &Timing) -> String {
-        let (ratio, name) = (other.seconds / self.seconds, &other.name);
-        let overlap = self.fastest_s <= other.slowest_s && other.fastest_s <= self.slowest_s;
+    /// That the schedule is `2.10x as fast as clang -O3`, or that it is slower, or that the runs cannot tell.
+    fn comparison(&self) -> String {
+        let (Paired { ratio, low, high }, name) = (self.over_schedule, &self.name);
         match ratio {
             _ if (ratio - 1.0).abs() < NOISE => format!("as fast as {name} ({ratio:.2}x)"),
-            _ if overlap && ratio.max(1.0 / ratio) < 1.25 => {
-                format!("not clearly faster or slower than {name} ({ratio:.2}x)")
-            }
+            _ if (low..=high).contains(&1.0) => format!("not clearly faster or slower than {name} ({ratio:.2}x)"),
             1.0.. => format!("{ratio:.2}x as fast as {name}"),
             _ => format!("slower than {name}: it takes {:.2}x as long", 1.0 / ratio),
         }
@@ -240,7 +249,7 @@ impl Bench {
     }
 
     fn sentence(&self, other: &Timing) -> String {
-        format!("T{} is {}.", &self.timings[1].name[1..], self.timings[1].beside(other))
+        format!("T{} is {}.", &self.timings[1].name[1..], other.comparison())
     }
 }
 
@@ -252,13 +261,23 @@ impl fmt::Display for Bench {
         };
         writeln!(f, "{} with {}: median of {} runs, {freedom} on all sides", self.input, self.sizes, self.repeats)?;
         let width = self.timings.iter().map(|timing| timing.name.len()).max().unwrap_or(0);
-        for timing in &self.timings {
+        for (at, timing) in self.timings.iter().enumerate() {
             let rate = if self.flops > 0.0 { format!("  {:7.2} GFLOP/s", timing.gflops) } else { String::new() };
-            let (name, time, spread) = (&timing.name, duration(timing.seconds), 100.0 * timing.spread());
-            writeln!(f, "  {name:width$}  {time:>10}  spread {spread:3.0}%{rate}")?;
+            let (name, time, Paired { ratio, low, high }) =
+                (&timing.name, duration(timing.seconds), timing.over_schedule);
+            let paired = if at == 1 { String::new() } else { format!("  {ratio:.2}x ({low:.2} to {high:.2})") };
+            writeln!(f, "  {name:width$}  {time:>10}{rate}{paired}")?;
         }
         writeln!(f, "{}", self.conclusion())?;
         self.timings[2..].iter().try_for_each(|rival| writeln!(f, "{}", self.sentence(rival)))?;
+        if let Some(Estimate { operations, traffic, bound, .. }) = &self.estimate {
+            let ([l2, l3, memory], operations) = (traffic.map(rounded), rounded(*operations));
+            writeln!(
+                f,
+                "Estimate: {operations} operations; bytes from L2 {l2}, L3 {l3}, memory {memory}; bound by {}.",
+                bound.words()
+            )?;
+        }
         self.notes.iter().try_for_each(|note| writeln!(f, "{note}"))
     }
 }
@@ -290,7 +309,7 @@ impl Suite {
             (inputs.iter().map(|bench| value(bench).ln()).sum::<f64>() / inputs.len() as f64).exp()
         };
         let speedup = |side: usize| {
-            let ratio = |bench: &Bench| bench.timings[side].seconds / bench.scheduled_s;
+            let ratio = |bench: &Bench| bench.timings[side].over_schedule.ratio;
             let worst = inputs.iter().min_by(|a, b| ratio(a).total_cmp(&ratio(b))).unwrap_or(&inputs[0]);
             let over = worst.timings[side].name.clone();
             Speedup { over, geometric_mean: mean(&ratio), least: ratio(worst), least_on: worst.input.clone() }

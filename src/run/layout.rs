@@ -23,6 +23,8 @@ pub struct Layout<'a> {
     indirect: BTreeSet<(usize, usize)>,
     /// The arrays whose values reach a subscript.
     indices: BTreeSet<usize>,
+    /// The arrays whose final contents are no output.
+    pub abandoned: Vec<usize>,
 }
 
 pub fn value_at(expr: &Affine, sizes: &[i64]) -> i64 {
@@ -41,7 +43,7 @@ impl<'a> Layout<'a> {
                 *all = Some(all.as_ref().map_or_else(|| elements.clone(), |all| all.union(&elements)));
             }
         }
-        Layout { scop, input, touched, indirect, indices: index_arrays(scop) }
+        Layout { scop, input, touched, indirect, indices: index_arrays(scop), abandoned: Vec::new() }
     }
 
     pub fn buffers(&self, sizes: &[i64]) -> Result<Vec<Buffer>> {
@@ -93,7 +95,7 @@ impl<'a> Layout<'a> {
             length: (end - first) as usize,
             margin: 0,
             inner,
-            role: match (self.scop.is_written(id), array.live_out) {
+            role: match (self.scop.is_written(id), array.live_out && !self.abandoned.contains(&id)) {
                 (false, _) => Role::Input,
                 (true, false) => Role::Scratch,
                 (true, true) => Role::Output,

@@ -6,6 +6,7 @@ mod data;
 mod host;
 mod layout;
 mod memory;
+mod paired;
 mod protocol;
 mod runner;
 mod sizes;
@@ -20,7 +21,7 @@ use serde::{Deserialize, Serialize};
 
 pub use bench::{Bench, BenchOptions, Rival, Suite, bench};
 pub use source::{BackEnd, Toolset};
-pub use stopwatch::{Lap, Program, Setting, Stopwatch};
+pub use stopwatch::{Conditions, Lap, Program, Setting, Stopwatch};
 pub use verify::{VerifyOptions, verify};
 
 use crate::base::diag::{Diagnostic, Result};

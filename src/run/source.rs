@@ -119,6 +119,7 @@ impl Compiler {
             ("ninf", "-fno-honor-infinities", finite),
             ("nsz", "-fno-signed-zeros", "-fno-signed-zeros"),
             ("arcp", "-freciprocal-math", "-freciprocal-math"),
+            ("afn", if cfg!(target_arch = "x86_64") { "-fapprox-func -fveclib=libmvec" } else { "-fapprox-func" }, ""),
         ];
         let granted = freedoms.into_iter().filter(|(name, ..)| fastmath.has(name));
         let granted = granted.flat_map(|(_, clang, gcc)| if self.is_clang { clang } else { gcc }.split_whitespace());

@@ -19,7 +19,7 @@ use crate::model::Scop;
 use crate::script::FastMath;
 
 /// A call shorter than this is repeated, after a warm-up, and the median taken.
-const LEAST_SECONDS: f64 = 0.02;
+pub(super) const LEAST_SECONDS: f64 = 0.02;
 
 /// Machine code that a [`Stopwatch`] has built and can run.
 #[derive(Clone, Debug)]
@@ -52,6 +52,14 @@ impl<'a> Setting<'a> {
     }
 }
 
+#[derive(Clone, Debug, Default)]
+pub struct Conditions {
+    /// Arrays whose final contents may differ.
+    pub abandoned: Vec<usize>,
+    /// For parallel loops, unless `OMP_NUM_THREADS` is set.
+    pub threads: Option<usize>,
+}
+
 pub struct Stopwatch<'a> {
     session: &'a Session,
     scop: Rc<Scop>,
@@ -74,7 +82,7 @@ impl Program {
 
 impl<'a> Stopwatch<'a> {
     /// A size that `-p` did not give moves to the nearest at which the region is valid.
-    pub fn new(session: &'a Session, sizes: &[i64]) -> Result<Stopwatch<'a>> {
+    pub fn new(session: &'a Session, sizes: &[i64], conditions: &Conditions) -> Result<Stopwatch<'a>> {
         session.require_host()?;
         let scop = session.opened().scop.clone();
         if synthetic::is_opaque(&scop) && session.opened().region().is_none() {
@@ -83,10 +91,14 @@ impl<'a> Stopwatch<'a> {
         let given: Vec<usize> =
             source::given_params(session).into_iter().filter(|&at| sizes[at] == session.sizes()[at]).collect();
         let params = sizes::allowed(&scop, sizes, &given)?;
-        let buffers = Layout::new(&scop, session.input()).buffers(&params)?;
+        let mut layout = Layout::new(&scop, session.input());
+        layout.abandoned.clone_from(&conditions.abandoned);
+        let buffers = layout.buffers(&params)?;
         let setup =
             Setup { params, buffers, overlap: None, style: Style::TAME[0], seed: 1, placement: Placement::Staggered };
-        let mut runner = Runner::start(&[("OPENBLAS_NUM_THREADS", "1")])?;
+        let threads = conditions.threads.map(|threads| threads.to_string());
+        let threads = threads.as_deref().map(|threads| ("OMP_NUM_THREADS", threads));
+        let mut runner = Runner::start(&Vec::from_iter(threads.into_iter().chain([("OPENBLAS_NUM_THREADS", "1")])))?;
         runner.prepare(&setup)?;
         Ok(Stopwatch {
             session,

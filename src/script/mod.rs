@@ -68,6 +68,23 @@ pub enum Command {
         at: LoopRef,
     },
     Transpose(String),
+    /// An array, and the elements to add to each row.
+    Pad(String, i64),
+    Expand(String),
+    Privatize(String),
+    Contract(String),
+    Compute {
+        array: String,
+        at: LoopRef,
+    },
+    Partial {
+        array: String,
+        at: LoopRef,
+    },
+    /// With no width, a masked vector.
+    Tail(LoopRef, Option<i64>),
+    /// A statement, and the name of a neighbour's loop.
+    Embed(usize, String),
     Preload {
         access: String,
         statement: usize,
@@ -91,14 +108,17 @@ pub enum Command {
 pub struct FastMath(u8);
 
 impl FastMath {
-    pub const NAMES: [&str; 6] = ["reassoc", "contract", "nnan", "ninf", "nsz", "arcp"];
+    pub const NAMES: [&str; 7] = ["reassoc", "contract", "nnan", "ninf", "nsz", "arcp", "afn"];
+    /// What `fastmath on` means: all but `afn`, whose code needs another library.
     pub const ALL: FastMath = FastMath(0b11_1111);
+    /// What `fastmath off` means.
+    const NAMED: FastMath = FastMath(0b111_1111);
 
     /// A build's `-fno-math-errno`. It changes no result, and no command sets it.
-    pub const NO_ERRNO: FastMath = FastMath(0b100_0000);
+    pub const NO_ERRNO: FastMath = FastMath(0b1000_0000);
 
     pub fn keeps_errno(self) -> bool {
-        self.0 & Self::NO_ERRNO.0 == 0 && !(self.has("nnan") && self.has("ninf"))
+        self.0 & Self::NO_ERRNO.0 == 0 && !(self.has("nnan") && self.has("ninf")) && !self.has("afn")
     }
 
     pub fn named(name: &str) -> Option<FastMath> {
@@ -106,16 +126,21 @@ impl FastMath {
     }
 
     pub fn has(self, name: &str) -> bool {
-        self.names().contains(&name)
+        Self::named(name).is_some_and(|flag| self.0 & flag.0 != 0)
     }
 
     pub fn any(self) -> bool {
-        self.0 & Self::ALL.0 != 0
+        self.0 & Self::NAMED.0 != 0
     }
 
     pub fn names(self) -> Vec<&'static str> {
         let set = Self::NAMES.iter().enumerate().filter(|(bit, _)| self.0 & (1 << bit) != 0);
         set.map(|(_, name)| *name).collect()
+    }
+
+    /// The flags that `fastmath on` or `off` switches when it names none.
+    fn unnamed(on: bool) -> FastMath {
+        if on { Self::ALL } else { Self::NAMED }
     }
 
     pub fn switched(self, flags: FastMath, on: bool) -> FastMath {
@@ -126,7 +151,16 @@ impl FastMath {
 impl Command {
     /// It changes what statements there are or what they compute, and not only their order.
     pub fn rewrites_statements(&self) -> bool {
-        matches!(self, Command::Preload { .. } | Command::Predicate(_) | Command::Recompute(_))
+        use Command::{Compute, Expand, Partial, Predicate, Preload, Privatize, Recompute};
+        matches!(
+            self,
+            Preload { .. } | Predicate(_) | Recompute(_) | Expand(_) | Privatize(_) | Compute { .. } | Partial { .. }
+        )
+    }
+
+    /// It changes how an array is laid out, whatever the order is.
+    pub fn changes_layout(&self) -> bool {
+        matches!(self, Command::Transpose(_) | Command::Pad(..) | Command::Contract(_))
     }
 
     /// Its name in [`COMMANDS`].
@@ -206,6 +240,15 @@ impl fmt::Display for Command {
             Command::Rename(a, name) => write!(f, "rename {a} {name}"),
             Command::Pack { array, at } => write!(f, "pack {array} at {at}"),
             Command::Transpose(array) => write!(f, "transpose {array}"),
+            Command::Pad(array, count) => write!(f, "pad {array} {count}"),
+            Command::Expand(array) => write!(f, "expand {array}"),
+            Command::Privatize(array) => write!(f, "privatize {array}"),
+            Command::Contract(array) => write!(f, "contract {array}"),
+            Command::Compute { array, at } => write!(f, "compute {array} at {at}"),
+            Command::Partial { array, at } => write!(f, "partial {array} at {at}"),
+            Command::Tail(a, Some(width)) => write!(f, "tail {a} {width}"),
+            Command::Tail(a, None) => write!(f, "tail {a} masked"),
+            Command::Embed(statement, name) => write!(f, "embed S{statement} in {name}"),
             Command::Predicate(statement) => write!(f, "predicate S{statement}"),
             Command::Recompute(array) => write!(f, "recompute {array}"),
             Command::Assume(cond) => write!(f, "assume {}", word(cond)),
@@ -213,7 +256,7 @@ impl fmt::Display for Command {
             Command::FastMath { flags, on } => {
                 write!(f, "fastmath {}", if *on { "on" } else { "off" })?;
                 match *flags {
-                    FastMath::ALL => Ok(()),
+                    all if all == FastMath::unnamed(*on) => Ok(()),
                     some => write!(f, " {}", some.names().join(" ")),
                 }
             }

@@ -127,9 +127,26 @@ impl<'a> Parser<'a> {
             }
             "separate" => Command::Separate(self.loop_ref()?),
             "rename" => Command::Rename(self.loop_ref()?, self.identifier("a new name")?),
-            "pack" => {
-                let (array, ()) = (self.identifier("an array")?, self.keyword("at")?);
-                Command::Pack { array, at: self.loop_ref()? }
+            "pack" | "compute" | "partial" => {
+                let (array, (), at) = (self.identifier("an array")?, self.keyword("at")?, self.loop_ref()?);
+                match name {
+                    "pack" => Command::Pack { array, at },
+                    "compute" => Command::Compute { array, at },
+                    _ => Command::Partial { array, at },
+                }
+            }
+            "pad" => Command::Pad(self.identifier("an array")?, self.number("count", 0..=limits::FACTOR)?),
+            "expand" => Command::Expand(self.identifier("an array")?),
+            "privatize" => Command::Privatize(self.identifier("an array")?),
+            "contract" => Command::Contract(self.identifier("an array")?),
+            "tail" => {
+                let (target, word) = (self.loop_ref()?, self.word("a width, or `masked`")?);
+                let width = || in_range(word, "width", 1..=limits::UNROLLED_COPIES);
+                Command::Tail(target, (!word.eq_ignore_ascii_case("masked")).then(width).transpose()?)
+            }
+            "embed" => {
+                let (statement, ()) = (self.statement()?, self.keyword("in")?);
+                Command::Embed(statement, self.identifier("a loop's name")?)
             }
             "transpose" => Command::Transpose(self.identifier("an array")?),
             "preload" => {
@@ -207,7 +224,7 @@ impl<'a> Parser<'a> {
             };
             flags = flags.switched(flag, true);
         }
-        Ok(Command::FastMath { flags: if flags.any() { flags } else { FastMath::ALL }, on })
+        Ok(Command::FastMath { flags: if flags.any() { flags } else { FastMath::unnamed(on) }, on })
     }
 
     fn peek(&self) -> Option<&'a str> {

@@ -1,16 +1,37 @@
-//! Makes `pack` and `transpose` real: buffers, copy statements and redirected accesses.
+//! Makes `pack`, `transpose` and `pad` real: buffers, copy statements and redirected accesses.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
 use super::layout::{buffer_axes, empty_unless_used};
 use super::prescale::prescale;
-use crate::base::diag::{Result, Span};
+use super::windows::windows;
+use crate::base::diag::{Result, Severity, Span};
 use crate::model::{
     Access, AccessKind, Action, Array, Body, Expr, ExprKind, Leaf, Loop, Mode, Schedule, Scop, Statement, Subscript,
     statement_name,
 };
 use crate::poly::{Affine, Atom, Dim, Map, Set, Var};
+
+/// The arrays that the generated code does not keep as the source does.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Layouts {
+    pub transposed: Vec<usize>,
+    /// Each with the elements that its rows gain.
+    pub padded: Vec<(usize, i64)>,
+    pub contracted: Vec<usize>,
+    /// Those that nothing else can see, and that end with other contents than in the source.
+    pub abandoned: Vec<usize>,
+}
+
+impl Layouts {
+    /// Each array that has another layout, with the command that gave it that.
+    pub fn changed(&self) -> impl Iterator<Item = (usize, &'static str)> {
+        let (transposed, contracted) =
+            (self.transposed.iter().map(|&it| (it, "transpose")), self.contracted.iter().map(|&it| (it, "contract")));
+        transposed.chain(self.padded.iter().map(|&(it, _)| (it, "pad"))).chain(contracted)
+    }
+}
 
 /// A region and a schedule with all storage settled.
 pub struct Program {
@@ -28,9 +49,11 @@ pub struct Program {
     /// For each array, the array of the input whose elements it holds.
     holds: Vec<usize>,
     /// The statements whose iterators end with the values of their loops, each with what those values were.
-    timed: HashMap<usize, Vec<Affine>>,
+    pub(super) timed: HashMap<usize, Vec<Affine>>,
     /// By statement, the accesses that only write a buffer's new value through to its array.
     through: HashMap<usize, Vec<usize>>,
+    /// By scalar, jammed loop and copy, the scalar that stands for it there.
+    own_scalars: HashMap<(usize, usize, u32), usize>,
 }
 
 /// Accesses that share a buffer, each given by its leaf and its number.
@@ -44,8 +67,14 @@ impl Program {
         scop: Scop,
         schedule: &Schedule,
         private: HashMap<usize, Vec<usize>>,
-        transposed: &[usize],
+        layouts: &Layouts,
     ) -> Result<Program> {
+        // An array that a later step has made anything but a temporary stays as it is.
+        let is_over_budget = |error: &crate::base::diag::Diagnostic| error.severity == Severity::OverBudget;
+        let contracted =
+            layouts.contracted.iter().map(|&array| windows(&scop, schedule, array).map(|all| (array, all)));
+        let contracted =
+            contracted.filter(|found| found.as_ref().err().is_none_or(is_over_budget)).collect::<Result<Vec<_>>>()?;
         let loops: Vec<Loop> = schedule.sites().iter().map(|site| schedule.at(site).clone()).collect();
         let mut program = Program {
             schedule: schedule.clone(),
@@ -56,13 +85,27 @@ impl Program {
             holds: (0..scop.arrays.len()).collect(),
             timed: HashMap::new(),
             through: HashMap::new(),
+            own_scalars: HashMap::new(),
             scop,
         };
-        for &array in transposed {
-            program.transpose(array)?;
+        for (array, windows) in &contracted {
+            let is_kept = program.scop.arrays[*array].live_out && !layouts.abandoned.contains(array);
+            windows.iter().try_for_each(|window| program.contract(window, is_kept))?;
+        }
+        // What is left of a contracted array has a layout of its own.
+        for array in (0..program.holds.len()).filter(|array| contracted.iter().all(|(other, _)| other != array)) {
+            let padding = layouts.padded.iter().find(|(padded, _)| *padded == array).map_or(0, |(_, count)| *count);
+            if padding > 0 || layouts.transposed.contains(&array) {
+                program.lay_out(array, layouts.transposed.contains(&array), padding)?;
+            }
         }
         for id in 0..program.planned {
-            for array in program.loops[id].packed.clone() {
+            for array in program.loops[id]
+                .packed
+                .clone()
+                .into_iter()
+                .filter(|array| contracted.iter().all(|(other, _)| other != array))
+            {
                 program.pack(id, array)?;
             }
         }
@@ -76,16 +119,51 @@ impl Program {
         self.through.get(&statement).into_iter().flatten().any(|&access| accesses[access].array == array)
     }
 
-    fn transpose(&mut self, array: usize) -> Result<()> {
+    /// The scalar that stands for `scalar` in one copy of the jammed loop `id`. It is private wherever that is.
+    pub fn own_scalar(&mut self, scalar: usize, id: usize, copy: u32) -> usize {
+        if copy == 0 {
+            return scalar;
+        }
+        *self.own_scalars.entry((scalar, id, copy)).or_insert_with(|| {
+            let (new, model) = (self.scop.arrays.len(), &self.scop.arrays[scalar]);
+            self.scop.arrays.push(Array { name: self.scop.fresh_name(&model.name), ..model.clone() });
+            self.holds.push(new);
+            self.private.values_mut().filter(|all| all.contains(&scalar)).for_each(|all| all.push(new));
+            new
+        })
+    }
+
+    /// The statement, or one like it that uses such scalars in place of those among `scalars`.
+    pub fn with_own_scalars(&mut self, statement: usize, scalars: &[usize], id: usize, copy: u32) -> usize {
+        let mut own = self.scop.statements[statement].clone();
+        if copy == 0 || own.accesses.iter().all(|access| !scalars.contains(&access.array)) {
+            return statement;
+        }
+        for access in own.accesses.iter_mut().filter(|access| scalars.contains(&access.array)) {
+            access.array = self.own_scalar(access.array, id, copy);
+        }
+        let new = self.scop.statements.len();
+        self.scop.statements.push(own);
+        self.origins.push(self.origins[statement]);
+        self.through.insert(new, self.through.get(&statement).cloned().unwrap_or_default());
+        new
+    }
+
+    fn lay_out(&mut self, array: usize, is_transposed: bool, padding: i64) -> Result<()> {
         let leaves = 0..self.schedule.leaves.len();
         let group = self.accesses_to(array, leaves.clone());
         let swapped = |_: &Leaf, access: &Access| {
             let mut subscripts = access.affine_subscripts().unwrap_or_default();
             let rank = subscripts.len();
-            subscripts.swap(rank - 2, rank - 1);
+            subscripts.swap(rank - 1 - usize::from(is_transposed), rank - 1);
             subscripts
         };
-        let (before, after) = self.buffer(&group, 0, &swapped, "T")?;
+        let (before, after) = self.buffer(&group, 0, &swapped, if is_transposed { "T" } else { "pad" })?;
+        if let Some(Some(row)) =
+            self.scop.arrays.last_mut().filter(|_| !group.is_empty()).and_then(|it| it.dims.last_mut())
+        {
+            *row = row.clone() + padding;
+        }
         self.surround(leaves, before, after);
         Ok(())
     }
@@ -94,7 +172,6 @@ impl Program {
         let sites = self.schedule.sites();
         let Some(site) = sites.iter().find(|site| self.schedule.at(site).id == id) else { return Ok(()) };
         let depth = site.depth + 1;
-        let outer = self.schedule.leaves[site.leaves.start].loops[..depth].to_vec();
         let (mut before, mut after) = (Vec::new(), Vec::new());
         for group in self.groups(self.accesses_to(array, site.leaves.clone()), depth)? {
             group.iter().for_each(|&(leaf, _)| self.own_statement(leaf));
@@ -109,9 +186,6 @@ impl Program {
             }
             before.extend(copy_in);
             after.extend(copy_out);
-            for level in outer.iter().filter(|level| level.mode == Mode::Parallel) {
-                self.private.entry(level.id).or_default().push(self.scop.arrays.len() - 1);
-            }
         }
         self.surround(site.leaves.clone(), before, after);
         Ok(())
@@ -122,12 +196,23 @@ impl Program {
         self.schedule.leaves.splice(leaves.start..leaves.start, before);
     }
 
-    fn access(&self, (leaf, access): (usize, usize)) -> &Access {
+    /// Adds a buffer for elements of `source`, which lives for one iteration of the loops `outer`.
+    pub(super) fn add_buffer(&mut self, buffer: Array, source: usize, outer: &[Loop]) -> usize {
+        let id = self.scop.arrays.len();
+        self.scop.arrays.push(buffer);
+        self.holds.push(self.holds[source]);
+        for level in outer.iter().filter(|level| level.mode == Mode::Parallel) {
+            self.private.entry(level.id).or_default().push(id);
+        }
+        id
+    }
+
+    pub(super) fn access(&self, (leaf, access): (usize, usize)) -> &Access {
         &self.scop.statements[self.schedule.leaves[leaf].statement].accesses[access]
     }
 
     /// The accesses that statements of the input make to `array`, or to a buffer of it.
-    fn accesses_to(&self, array: usize, leaves: Range<usize>) -> Group {
+    pub(super) fn accesses_to(&self, array: usize, leaves: Range<usize>) -> Group {
         let statement = |leaf: usize| self.schedule.leaves[leaf].statement;
         let leaves = leaves.filter(|&leaf| self.origins[statement(leaf)].is_some());
         let all = leaves.flat_map(|leaf| {
@@ -193,13 +278,23 @@ impl Program {
                 loops.push(at);
             }
         }
+        // Lanes run inside all other loops, and so do the jammed copies of a tile.
+        let is_tiled = |at: usize| {
+            let timed = &self.timed[&leaf.statement];
+            timed[..at].iter().any(|outer| matches!(outer.as_atom(), Some(Atom::Div(of, ..)) if *of == timed[at]))
+        };
+        loops.sort_by_key(|&at| match leaf.loops[at].mode {
+            Mode::Vector(_) => 2,
+            Mode::Jam(_) if is_tiled(at) => 1,
+            _ => 0,
+        });
         let dense = !loops.is_empty() && loops.iter().all(|&at| is_dense(&self.timed[&leaf.statement][at]));
         Ok((dense && known.reverse().apply_range(&access.relation).is_single_valued()?).then_some(loops))
     }
 
     /// Gives a leaf a statement that no other leaf has. The values of its loops become
     /// further iterators, so that subscripts made of them come out of isl free of divisions.
-    fn own_statement(&mut self, leaf: usize) {
+    pub(super) fn own_statement(&mut self, leaf: usize) {
         let leaf = &mut self.schedule.leaves[leaf];
         if self.timed.contains_key(&leaf.statement) {
             return;
@@ -265,10 +360,9 @@ impl Program {
         let offset = |known: &[Affine]| -> Vec<Subscript> {
             axes.iter().zip(depth..).map(|(axis, at)| Subscript::Affine(axis.subscript(known, at))).collect()
         };
-        let buffer = self.scop.arrays.len();
+        let outer = self.schedule.leaves[first.0].loops[..depth].to_vec();
         let name = self.scop.fresh_name(&format!("{}_{suffix}", self.scop.arrays[self.holds[source]].name));
-        self.scop.arrays.push(Array::temporary(name, self.scop.arrays[source].element, dims));
-        self.holds.push(self.holds[source]);
+        let buffer = self.add_buffer(Array::temporary(name, self.scop.arrays[source].element, dims), source, &outer);
         for &(at, access) in group {
             let leaf = &self.schedule.leaves[at];
             let outer = leaf.loops[..depth].iter().map(|level| level.value.clone());
@@ -287,13 +381,12 @@ impl Program {
         let iterators: Vec<Affine> = (0..space.dim(Dim::Out)?).map(|at| Var::Iter(at).into()).collect();
         let inside = (buffer, offset(&iterators));
         let outside = (source, iterators[depth + rank..].iter().cloned().map(Subscript::Affine).collect::<Vec<_>>());
-        let outer = self.schedule.leaves[first.0].loops[..depth].to_vec();
         let copy_in = self.copy(&read, &outer, rank, outside.clone(), inside.clone())?;
         Ok((copy_in, self.copy(&written, &outer, rank, inside, outside)?))
     }
 
     /// Follows the statement's store to a buffer by `direct`, the store that it replaces.
-    fn write_through(&mut self, (statement, store): (usize, usize), direct: Access) {
+    pub(super) fn write_through(&mut self, (statement, store): (usize, usize), direct: Access) {
         let Statement { accesses, body: Body::Actions(actions), .. } = &mut self.scop.statements[statement] else {
             return;
         };

@@ -6,7 +6,7 @@ use crate::model::{Leaf, Mode, Schedule, Scop};
 use crate::poly::{Dim, Map};
 
 /// Drops the dimensions of the web's array that the schedule makes unnecessary, and returns the
-/// vector and parallel loops whose iterations each need a copy of what is left.
+/// vector, jammed and parallel loops whose iterations each need a copy of what is left.
 pub fn contract(scop: &mut Scop, web: &Web, schedule: &Schedule) -> Result<Vec<usize>> {
     let leaves: Vec<&Leaf> = schedule.leaves.iter().filter(|leaf| web.statements.contains(&leaf.statement)).collect();
     let Some(&first) = leaves.first() else { return Ok(Vec::new()) };
@@ -19,16 +19,15 @@ pub fn contract(scop: &mut Scop, web: &Web, schedule: &Schedule) -> Result<Vec<u
             accesses.fold(all, |all, access| all.union(&leaf.time_to(depth).reverse().apply_range(&access.relation)))
         })
     };
-    // Jammed iterations run interleaved, so they cannot share storage.
-    let shared = leaves.iter().map(|leaf| first.shared_depth(leaf)).min().unwrap_or(0);
-    let mut depth = first.loops[..shared].iter().position(|l| matches!(l.mode, Mode::Jam(_))).unwrap_or(shared);
+    let mut depth = leaves.iter().map(|leaf| first.shared_depth(leaf)).min().unwrap_or(0);
     while depth > 0 && !used(depth).is_injective()? {
         depth -= 1;
     }
-    // A lane can have a scalar of its own, but not an array.
-    let vectors: Vec<usize> = (0..depth).filter(|&at| matches!(first.loops[at].mode, Mode::Vector(_))).collect();
-    if !vectors.is_empty() && !used(depth).is_single_valued()? {
-        depth = vectors[0];
+    // A lane or a jammed copy can have a scalar of its own, but not an array.
+    if let Some(lockstep) = first.loops[..depth].iter().position(|l| l.mode.is_lockstep())
+        && !used(depth).is_single_valued()?
+    {
+        depth = lockstep;
     }
     let elements = used(depth).coalesce();
     let mut kept = Vec::new();
@@ -36,7 +35,7 @@ pub fn contract(scop: &mut Scop, web: &Web, schedule: &Schedule) -> Result<Vec<u
         let one = elements.project_out(Dim::Out, at + 1, rank - at - 1).project_out(Dim::Out, 0, at);
         kept.push(!one.is_single_valued()?);
     }
-    let private = first.loops[..depth].iter().filter(|l| matches!(l.mode, Mode::Vector(_) | Mode::Parallel));
+    let private = first.loops[..depth].iter().filter(|l| l.mode.is_lockstep() || l.mode == Mode::Parallel);
     let private = private.map(|l| l.id).collect();
 
     fn only<T: Clone>(all: &[T], kept: &[bool]) -> Vec<T> {

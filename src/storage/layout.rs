@@ -19,12 +19,18 @@ pub struct Axis {
     start: Affine,
     stride: i64,
     pub extent: Affine,
+    /// Subscripts wrap around at the extent, which is a constant.
+    wraps: bool,
 }
 
 impl Axis {
+    pub(super) fn folded(places: i64) -> Axis {
+        Axis { start: 0.into(), stride: 1, extent: places.into(), wraps: true }
+    }
     /// The subscript for coordinate `at` of `point`.
     pub fn subscript(&self, point: &[Affine], at: usize) -> Affine {
-        (point[at].clone() - self.start.at(point)).divided(self.stride, Rounding::Floor)
+        let offset = (point[at].clone() - self.start.at(point)).divided(self.stride, Rounding::Floor);
+        if self.wraps { offset.remainder(self.extent.constant(), Rounding::Floor) } else { offset }
     }
 }
 
@@ -48,7 +54,7 @@ impl Coordinate {
     }
 
     fn axis(&self, start: Affine, span: Affine) -> Axis {
-        Axis { start, stride: self.stride, extent: span.divided(self.stride, Rounding::Floor) + 1 }
+        Axis { start, stride: self.stride, extent: span.divided(self.stride, Rounding::Floor) + 1, wraps: false }
     }
 
     /// From the least value to the greatest.
@@ -81,13 +87,18 @@ impl Coordinate {
         let whole = self.whole()?;
         let starts_before = self.points.such_that(&tile.start.clone().compare(Compare::Lt, whole.start.clone()));
         let start = if starts_before.is_empty()? { tile.start } else { Affine::greatest([tile.start, whole.start]) };
-        Ok(Axis { start, stride: self.stride, extent: Affine::least([whole.extent, tile.extent]) })
+        Ok(Axis { start, extent: Affine::least([whole.extent, tile.extent]), ..whole })
     }
 }
 
 /// An axis for each coordinate of `points`.
 pub fn tight_axes(points: &Set) -> Result<Vec<Axis>> {
     (0..points.dim(Dim::Out)?).map(|at| Coordinate::of(points, at)?.tight()).collect()
+}
+
+/// The same, with subscripts that depend on no other coordinate.
+pub fn whole_axes(points: &Set) -> Result<Vec<Axis>> {
+    (0..points.dim(Dim::Out)?).map(|at| Coordinate::of(points, at)?.whole()).collect()
 }
 
 /// Axes for some coordinates of `points`, of a constant extent where that makes code fast and wastes little.

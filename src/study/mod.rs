@@ -1,6 +1,7 @@
 //! What a course asks about a region and its schedule, as text and tables.
 
 mod bounds;
+mod cost;
 mod dependences;
 mod graph;
 mod instances;
@@ -13,6 +14,7 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 
+pub use cost::Timed;
 pub use dependences::{Row, table};
 pub use page::{Part, Study};
 
@@ -34,10 +36,13 @@ pub enum Topic {
     Bounds,
     /// `auto` or an imported schedule as ordinary steps, each with the dependence that calls for it
     Steps,
+    /// The estimate of operations, traffic and what bounds the schedule, with a roofline
+    Cost,
 }
 
 impl Session {
-    pub fn study(&self, script: &[Command], topic: Topic) -> Result<Study> {
+    /// `timed` are the scripts that have been timed.
+    pub fn study(&self, script: &[Command], topic: Topic, timed: &[Timed]) -> Result<Study> {
         let state = self.state(script)?;
         match topic {
             Topic::Dependences => dependences::study(&state),
@@ -45,6 +50,7 @@ impl Session {
             Topic::Instances => instances::study(state.scop(), &self.sizes()),
             Topic::Matrices => matrices::study(self, script),
             Topic::Bounds => bounds::study(&state),
+            Topic::Cost => cost::study(self, script, timed),
             Topic::Steps => steps::study(self, script),
         }
     }

@@ -42,7 +42,7 @@ impl Session {
         // The flat schedule replaced every order before it; what `preload` adds depends on that order.
         let mut steps = script[..at].to_vec();
         if !steps.iter().any(|command| command.rewrites_statements()) {
-            steps.retain(|command| matches!(command, Command::FastMath { .. } | Command::Transpose(_)));
+            steps.retain(|command| matches!(command, Command::FastMath { .. }) || command.changes_layout());
         }
         let (start, first) = (self.state(&steps)?, steps.len());
         start.dependences()?;

@@ -95,7 +95,7 @@ fn the_table_has_a_broken_row_exactly_when_the_verdict_is_illegal() {
             let names = ["permute", "reverse", "skew", "tile", "fuse", "parallelize", "vectorize"];
             let script = random_script(&mut random, &session, &names);
             let is_legal = session.state(&script).unwrap().judgement().is_legal();
-            let text = session.study(&script, Topic::Dependences).unwrap().to_string();
+            let text = session.study(&script, Topic::Dependences, &[]).unwrap().to_string();
             assert_eq!(text.contains("BROKEN"), !is_legal, "{}: {}", session.opened().name, one_line(&script));
             illegal += usize::from(!is_legal);
         }
@@ -109,7 +109,7 @@ fn every_bound_of_a_transformed_nest_is_derived() {
     for session in sessions().take(3) {
         for _ in 0..12 {
             let script = random_script(&mut random, &session, &["permute", "reverse", "skew", "matrix", "tile"]);
-            let text = session.study(&script, Topic::Bounds).unwrap().to_string();
+            let text = session.study(&script, Topic::Bounds, &[]).unwrap().to_string();
             // Only rounding can make a bound tighter than a sum of inequalities.
             let is_whole = script.iter().all(|step| ["permute", "reverse"].contains(&step.name().as_str()));
             let is_derived = !text.contains(if is_whole { "tightened" } else { "no sum" }) && !text.contains("no sum");

@@ -2,7 +2,7 @@
 
 use super::Step;
 use crate::base::diag::{Result, bail};
-use crate::model::Loop;
+use crate::model::{Loop, Site};
 use crate::poly::Affine;
 use crate::script::LoopRef;
 
@@ -66,6 +66,27 @@ impl Step {
                 "all of the loop moved, which changes no order by itself: it prepares a fusion or a tiling".into(),
             );
         }
+        Ok(())
+    }
+
+    pub(super) fn embed(&mut self, statement: usize, name: &str) -> Result<()> {
+        self.require_statement(statement)?;
+        let (sites, id) = (self.sites(&LoopRef::new(None, name))?, self.plan.schedule.unused_id());
+        let before = self.plan.schedule.clone();
+        for (at, leaf) in before.leaves.iter().enumerate().filter(|(_, leaf)| leaf.statement == statement) {
+            if leaf.depth_of(name).is_some() {
+                bail!("S{statement} is in a loop {name} already");
+            }
+            let shared = |site: &Site| leaf.shared_depth(&before.leaves[site.leaves.start]);
+            let Some(nearest) = sites.iter().max_by_key(|site| shared(site)) else { continue };
+            // Right inside what it shares with others, a loop that runs once changes no order.
+            let neighbours = [at.wrapping_sub(1), at + 1]
+                .map(|other| before.leaves.get(other).map_or(0, |it| it.shared_depth(leaf)));
+            let depth = nearest.depth.clamp(neighbours[0].max(neighbours[1]), leaf.loops.len());
+            self.schedule().leaves[at].loops.insert(depth, Loop::new(id + at, name, 0.into()));
+        }
+        self.notes
+            .push(format!("S{statement} runs at {name} = 0, and can now be shifted, fused and tiled with the others"));
         Ok(())
     }
 

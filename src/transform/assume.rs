@@ -11,6 +11,12 @@ use crate::poly::Set;
 impl Step {
     pub(super) fn assume(&mut self, text: &str) -> Result<()> {
         let mut scop = Scop::clone(self.plan.scop());
+        if let Some(&array) = self.plan.layouts.abandoned.first() {
+            bail!(
+                "the source's loops may need what an earlier step leaves out of {}: assume first",
+                scop.arrays[array].name
+            );
+        }
         let names = scop.params.iter().map(|param| param.name.as_str()).collect::<Vec<_>>().join(", ");
         let not_understood = || {
             let error = Diagnostic::new(format!("`{text}` is not an affine condition on the parameters"));

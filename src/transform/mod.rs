@@ -2,6 +2,7 @@
 
 mod affine;
 mod assume;
+mod compute;
 mod diamond;
 mod flat;
 mod fuse;
@@ -9,6 +10,7 @@ mod interchange;
 mod matrix;
 mod mode;
 mod order;
+mod partial;
 mod predicate;
 mod recompute;
 mod repair;
@@ -16,6 +18,7 @@ mod retell;
 mod select;
 mod split;
 mod storage;
+mod temporaries;
 mod tile;
 mod untangle;
 mod wavefront;
@@ -33,6 +36,7 @@ use crate::legality::Analysis;
 use crate::model::{Mode, Schedule, Scop};
 use crate::poly::budget;
 use crate::script::{Command, FastMath};
+use crate::storage::Layouts;
 use order::Cycles;
 
 /// Everything that the commands so far have decided.
@@ -41,8 +45,9 @@ pub struct Plan {
     pub analysis: Rc<Analysis>,
     pub schedule: Schedule,
     pub fastmath: FastMath,
-    /// Arrays that are worked on in a transposed copy.
-    pub transposed: Vec<usize>,
+    /// The flags under which statements have been rewritten, and which must stay on.
+    pub relies_on: FastMath,
+    pub layouts: Layouts,
     /// The size of the host's vector registers, for `vectorize` without a width.
     pub vector_bits: u32,
 }
@@ -62,7 +67,8 @@ impl Plan {
             analysis: Analysis::new(scop),
             schedule,
             fastmath: FastMath::default(),
-            transposed: Vec::new(),
+            relies_on: FastMath::default(),
+            layouts: Layouts::default(),
             vector_bits,
         }
     }
@@ -111,6 +117,14 @@ impl Step {
             Command::Split(target, at) => self.split(target, at),
             Command::Pack { array, at } => self.pack(array, at),
             Command::Transpose(array) => self.transpose(array),
+            Command::Pad(array, count) => self.pad(array, *count),
+            Command::Expand(array) => self.expand(array, false),
+            Command::Privatize(array) => self.expand(array, true),
+            Command::Contract(array) => self.contract(array),
+            Command::Compute { array, at } => self.compute(array, at),
+            Command::Partial { array, at } => self.partial(array, at),
+            Command::Tail(target, width) => self.tail(target, *width),
+            Command::Embed(statement, name) => self.embed(*statement, name),
             Command::Preload { access, statement } => self.preload(access, *statement),
             Command::Predicate(statement) => self.predicate(*statement),
             Command::Recompute(array) => self.recompute(array),
@@ -119,6 +133,9 @@ impl Step {
             Command::Auto => self.auto(),
             Command::FastMath { flags, on } => {
                 self.plan.fastmath = self.plan.fastmath.switched(*flags, *on);
+                if let Some(flag) = self.plan.relies_on.names().into_iter().find(|flag| !self.plan.fastmath.has(flag)) {
+                    bail!("`partial` has reordered a reduction, which needs {flag}");
+                }
                 self.notes.push(match self.plan.fastmath.names().join(", ") {
                     none if none.is_empty() => "floating-point results are bit-identical to the source's".to_owned(),
                     names => format!("floating-point results may now differ from the source's ({names})"),

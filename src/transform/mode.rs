@@ -1,7 +1,7 @@
 //! `vectorize`, `unroll`, `jam` and `parallelize`: the commands that say how a loop runs.
 
 use super::Step;
-use crate::base::diag::Result;
+use crate::base::diag::{Result, bail};
 use crate::legality::lanes;
 use crate::model::{Mode, Site};
 use crate::script::LoopRef;
@@ -31,6 +31,27 @@ impl Step {
             self.notes.push(format!("width {width}: {why}"));
         }
         self.notes.dedup();
+        self.note_applied(&sites);
+        Ok(())
+    }
+
+    pub(super) fn tail(&mut self, target: &LoopRef, width: Option<i64>) -> Result<()> {
+        let sites = self.sites(target)?;
+        for site in &sites {
+            let (mode, name) = (self.plan.schedule.at(site).mode, &target.name);
+            match width {
+                _ if mode.group() == 1 => bail!("{name} leaves nothing over: vectorize, jam or unroll it first"),
+                None if !matches!(mode, Mode::Vector(_)) => {
+                    bail!("{name} is {}, and only a vector has a mask", mode.participle())
+                }
+                None => self.edit(site, |level| level.tail.masked = true),
+                Some(width) if width >= mode.group().into() => {
+                    bail!("the width must be below {}, that of {name}", mode.group())
+                }
+                Some(1) => self.edit(site, |level| level.tail = Default::default()),
+                Some(width) => self.edit(site, |level| level.tail.width = Some(width as u32)),
+            }
+        }
         self.note_applied(&sites);
         Ok(())
     }

@@ -3,11 +3,14 @@
 use std::rc::Rc;
 
 use super::Step;
+use super::compute::retire;
 use crate::base::diag::{Diagnostic, Result, bail};
+use crate::deps::DependenceKind;
 use crate::legality::Analysis;
 use crate::model::{Access, AccessKind, Action, Body, Expr, ExprKind, Scop, Statement, Subscript, Type, Unary};
 use crate::poly::{Affine, Compare, Cond, Map, Set, Var, last_writes};
 use crate::script::suggest;
+use crate::storage::touches;
 
 /// Through how many statements a value is followed back, and how many reads it may come to.
 const DEPTH: usize = 8;
@@ -35,6 +38,8 @@ struct Rewriter<'a> {
     scop: &'a Scop,
     times: &'a [Map],
     array: usize,
+    /// The arrays of which no element is written after it has been read.
+    lasting: &'a [usize],
     accesses: Vec<Access>,
 }
 
@@ -53,12 +58,19 @@ impl Step {
             bail!("that needs each statement in one piece, and with its body");
         }
         let (mut scop, times, mut readers) = (Scop::clone(&input), input.original.flat_maps(), Vec::new());
+        let dependences = self.plan.analysis.dependences()?;
+        let lasts = |&id: &usize| {
+            id != array
+                && !input.arrays[id].dims.is_empty()
+                && !dependences.iter().any(|it| (it.array, it.kind) == (id, DependenceKind::Anti))
+        };
+        let lasting: Vec<usize> = (0..input.arrays.len()).filter(lasts).collect();
         for (at, statement) in scop.statements.iter_mut().enumerate() {
             if !statement.accesses.iter().any(|it| it.array == array && it.kind == AccessKind::Read) {
                 continue;
             }
             let args: Vec<Affine> = (0..statement.iterators.len()).map(|at| Var::Iter(at).into()).collect();
-            let mut rewriter = Rewriter { scop: &input, times: &times, array, accesses: Vec::new() };
+            let mut rewriter = Rewriter { scop: &input, times: &times, array, lasting: &lasting, accesses: Vec::new() };
             let place = Place { statement: at, args: &args, domain: &input.statements[at].domain, depth: 0 };
             statement.body = Body::Actions(rewriter.actions(statement.body.actions(), place)?);
             statement.accesses = rewriter.accesses;
@@ -69,6 +81,15 @@ impl Step {
         }
         scop.exclusive.clear();
         self.notes.push(format!("{name} is computed again where {} read it", readers.join(", ")));
+        let only_writes_it = |at: &usize| {
+            let mut writes = scop.statements[*at].accesses.iter().filter(|it| it.kind == AccessKind::Write).peekable();
+            writes.peek().is_some() && writes.all(|it| it.array == array)
+        };
+        let writers: Vec<usize> = (0..scop.statements.len()).filter(only_writes_it).collect();
+        let is_read = touches(&scop, array)?.iter().any(|(_, it)| it.kind == AccessKind::Read);
+        if !is_read && !input.arrays[array].dims.is_empty() && self.abandon(array) {
+            writers.into_iter().for_each(|writer| retire(&mut scop, &mut self.plan.schedule, writer));
+        }
         self.plan.analysis = Analysis::new(Rc::new(scop));
         Ok(())
     }
@@ -171,7 +192,11 @@ impl Rewriter<'_> {
     fn load(&mut self, position: usize, ty: Type, at: Place) -> Result<Expr> {
         let own = &self.scop.statements[at.statement].accesses[position];
         // What the producer read may have been overwritten since, so that is computed again too.
-        let is_replaced = if at.depth == 0 { own.array == self.array } else { self.scop.is_written(own.array) };
+        let is_replaced = if at.depth == 0 {
+            own.array == self.array
+        } else {
+            self.scop.is_written(own.array) && !self.is_lasting(own, at)
+        };
         if !is_replaced {
             return Ok(Expr::new(ty, ExprKind::Load(self.access(position, at)?)));
         }
@@ -209,6 +234,13 @@ impl Rewriter<'_> {
             Expr::new(ty, ExprKind::Select(Box::new(cond), Box::new(then), Box::new(otherwise)))
         };
         Ok(arms.into_iter().rev().fold(last, chosen))
+    }
+
+    /// The element is not overwritten later, not even by the statement that reads it.
+    fn is_lasting(&self, read: &Access, at: Place) -> bool {
+        let accesses = &self.scop.statements[at.statement].accesses;
+        self.lasting.contains(&read.array)
+            && !accesses.iter().any(|it| it.array == read.array && it.kind == AccessKind::Write)
     }
 
     /// Nothing has written what the statement at `at` reads by the time that the rewritten statement reads it.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Plan, Step, reference};
 use crate::base::diag::Result;
-use crate::deps::{Pairs, distinct};
+use crate::deps::{DependenceKind, Pairs, distinct};
 use crate::legality::Violation;
 use crate::model::Site;
 use crate::poly::{Affine, budget};
@@ -74,6 +74,9 @@ pub fn repairs(before: &Plan, command: &Command, violations: &[Violation]) -> Ve
             guesses.extend([1, 2].map(|offset| vec![command.clone(), Command::Shift(target.clone(), offset)]));
         }
     }
+    let reused = violations.iter().filter(|it| it.witness.kind != DependenceKind::Flow);
+    let reused = reused.filter_map(|it| before.scop().arrays.get(it.witness.array)).filter(|it| !it.dims.is_empty());
+    guesses.extend(reused.map(|array| then(vec![Command::Privatize(array.name.clone())])));
     let mut unique: Vec<Vec<Command>> = Vec::new();
     for guess in guesses {
         if guess.as_slice() != std::slice::from_ref(command) && !unique.contains(&guess) {

@@ -1,6 +1,6 @@
-//! `pack`, `transpose` and `preload`: the commands that change where values are kept.
+//! `pack`, `transpose`, `pad` and `preload`: the commands that copy values to other places.
 //!
-//! The first two only mark the plan. Their copies are made when code is generated, around whatever
+//! The first three only mark the plan. Their copies are made when code is generated, around whatever
 //! the loops then are, so they never affect legality.
 
 use std::rc::Rc;
@@ -39,25 +39,34 @@ impl Step {
         if self.plan.scop().arrays[array].dims.len() < 2 {
             bail!("{name} has only one dimension");
         }
-        if self.plan.transposed.contains(&array) {
-            self.plan.transposed.retain(|&other| other != array);
+        if self.plan.layouts.transposed.contains(&array) {
+            self.plan.layouts.transposed.retain(|&other| other != array);
             self.notes.push(format!("{name} has its own layout again"));
         } else {
-            self.plan.transposed.push(array);
+            self.plan.layouts.transposed.push(array);
             self.notes
                 .push(format!("the region works on a transposed copy of {name}; the caller's layout is unchanged"));
         }
         Ok(())
     }
 
+    pub(super) fn pad(&mut self, name: &str, count: i64) -> Result<()> {
+        let array = self.copyable(name)?;
+        if self.plan.scop().arrays[array].dims.len() < 2 {
+            bail!("{name} has only one dimension");
+        }
+        self.plan.layouts.padded.retain(|(other, _)| *other != array);
+        self.plan.layouts.padded.extend((count > 0).then_some((array, count)));
+        self.notes.push(match count {
+            0 => format!("{name} is no longer padded"),
+            _ => format!("the region works on a copy of {name} with longer rows; the caller's layout is unchanged"),
+        });
+        Ok(())
+    }
+
     /// An array whose touched elements are known exactly, so that copying them reads nothing new.
     fn copyable(&self, name: &str) -> Result<usize> {
-        let scop = self.plan.scop();
-        let Some(array) = scop.arrays.iter().position(|array| array.name == name && !array.dims.is_empty()) else {
-            let names: Vec<String> =
-                scop.arrays.iter().filter(|array| !array.dims.is_empty()).map(|array| array.name.clone()).collect();
-            return Err(Diagnostic::new(format!("there is no array `{name}`")).note(suggest(name, "arrays", &names)));
-        };
+        let (scop, array) = (self.plan.scop(), self.array_named(name)?);
         let mut sure = scop.context.grid(scop.arrays[array].dims.len()).none();
         let accesses = || scop.accesses().filter(|access| access.array == array);
         for access in accesses().filter(|access| access.certain) {

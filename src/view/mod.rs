@@ -233,4 +233,6 @@ pub struct Progress {
     /// From 0 to 1.
     pub done: f64,
     pub text: String,
+    /// The fastest script that a search has found so far.
+    pub best: Option<Vec<Command>>,
 }

@@ -44,9 +44,10 @@ fn report(rating: Rating, text: &str) -> Report {
 
 impl Setting<'_> {
     pub fn run(&self, job: &Job, tell: &dyn Fn(Progress)) -> Result<Reply> {
-        let progress = &mut |run::Progress { done, total, doing }| {
-            tell(Progress { done: done as f64 / total.max(1) as f64, text: doing });
+        let tell = |run::Progress { done, total, doing }, best: Option<Vec<Command>>| {
+            tell(Progress { done: done as f64 / total.max(1) as f64, text: doing, best });
         };
+        let progress = &mut |now| tell(now, None);
         if job.needs_legality() {
             self.state.require_legal(self.allow_illegal)?;
         }
@@ -63,7 +64,9 @@ impl Setting<'_> {
             Job::Patch => self.patch(),
             Job::Bench => self.bench(progress),
             Job::Tune { seconds } => {
-                let tuned = tune::search(self.session, self.script, Duration::from_secs(*seconds), progress)?;
+                let options = tune::Options { budget: Duration::from_secs(*seconds), threads: 1, stop: &false.into() };
+                let progress = &mut |now, best: &[Command]| tell(now, (best != self.script).then(|| best.to_vec()));
+                let tuned = tune::search(self.session, self.script, &options, progress)?;
                 let text = format!(
                     "{}\nIts commands are now the last steps; b times them beside the source.",
                     tuned.summary()

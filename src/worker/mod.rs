@@ -19,7 +19,7 @@ use crate::base::diag::Result;
 use crate::base::input::{Input, Listed};
 use crate::lessons::{Item, Lesson};
 use crate::script::Command;
-use crate::study::{Study, Topic};
+use crate::study::{Study, Timed, Topic};
 use crate::view::picture::{Picture, Request};
 use crate::view::{Facts, Listing, Outcome, Progress, Rating, Region, Report, ReviewedLoop, Target};
 
@@ -54,7 +54,7 @@ pub enum Task {
     /// These two offer only the scripts that the lesson allows.
     Repair(Option<Arc<Lesson>>),
     Review(Option<Arc<Lesson>>),
-    Study(Topic),
+    Study(Topic, Vec<Timed>),
     /// Marks the answers to the lesson's questions, which are numbered from 1.
     Marks(Arc<Lesson>, BTreeMap<usize, String>),
     /// llvm-mca's estimate for the hot loop.

@@ -125,7 +125,9 @@ fn head(session: &Session, state: &State, site: &Site) -> Loop {
         values.extend((!values.contains(&value)).then_some(value));
     }
     let mode = (level.mode != Mode::Serial).then(|| level.mode.label());
-    let flags = [(level.descending, "down"), (level.separate, "separate")].into_iter().filter(|(is_set, _)| *is_set);
+    let flags = [(level.descending, "down"), (level.separate, "separate"), (level.tail != Default::default(), "tail")]
+        .into_iter()
+        .filter(|(is_set, _)| *is_set);
     let packed = level.packed.iter().map(|&array| format!("pack {}", scop.arrays[array].name));
     let leaves = &state.schedule().leaves[site.leaves.clone()];
     let starts = leaves.iter().filter_map(|leaf| session.opened().loop_start(leaf.statement, &level.name));

@@ -91,7 +91,7 @@ fn answer(session: &Session, Query { script, task, .. }: &Query, send: &dyn Fn(M
             }
             Reply::Review(Arc::new(loops))
         }
-        Task::Study(topic) => Reply::Study(Arc::new(session.study(script, *topic)?)),
+        Task::Study(topic, timed) => Reply::Study(Arc::new(session.study(script, *topic, timed)?)),
         Task::Marks(lesson, answers) => {
             let work = Work { answers: answers.clone(), ..Work::default() };
             Reply::Marks(Arc::new(lesson.answer_key(session)?.mark(&work)))

@@ -12,7 +12,7 @@ use inkwell::builder::{Builder, BuilderError};
 use inkwell::context::Context;
 use inkwell::intrinsics::Intrinsic;
 use inkwell::llvm_sys::core::{
-    LLVMBuildGEP2, LLVMBuildInBoundsGEP2, LLVMCanValueUseFastMathFlags, LLVMSetFastMathFlags, LLVMSetNSW,
+    LLVMBuildGEP2, LLVMBuildInBoundsGEP2, LLVMCanValueUseFastMathFlags, LLVMSetFastMathFlags, LLVMSetNSW, LLVMSetNUW,
     LLVMVectorType,
 };
 use inkwell::module::{Linkage, Module};
@@ -39,6 +39,8 @@ const ASYNCHRONOUS_TABLES: u64 = 2;
 pub enum Promise {
     None,
     NoSignedWrap,
+    /// Nor as unsigned: both operands are natural numbers.
+    NoWrap,
 }
 
 pub struct Build<'a, 'c> {
@@ -110,7 +112,7 @@ impl<'a, 'c> Build<'a, 'c> {
 
     pub fn allow(&mut self, flags: FastMath) {
         // In the order of LLVM's bits.
-        let bits = ["reassoc", "nnan", "ninf", "nsz", "arcp", "contract"].iter().enumerate();
+        let bits = ["reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"].iter().enumerate();
         self.fastmath = bits.filter(|(_, name)| flags.has(name)).map(|(bit, _)| 1 << bit).sum();
     }
 
@@ -243,6 +245,7 @@ impl<'c> Build<'_, 'c> {
             match promise {
                 _ if value.as_instruction_value().is_none() => {}
                 Promise::NoSignedWrap => LLVMSetNSW(value.as_value_ref(), 1),
+                Promise::NoWrap => [LLVMSetNSW, LLVMSetNUW].into_iter().for_each(|set| set(value.as_value_ref(), 1)),
                 Promise::None => {}
             }
         }

@@ -16,10 +16,10 @@ use serde::{Deserialize, Serialize};
 
 pub use explain::explain;
 pub use listing::{Code, Line};
-pub use lower::{ENTRY, Slot, has_vector_form, lowering};
+pub use lower::{ENTRY, Slot, lowering};
 pub use mca::throughput;
 pub use remarks::Remark;
-pub use target::{foreign_triple, host_vector_bits};
+pub use target::{foreign_triple, host_vector_bits, machine};
 
 use crate::base::diag::{Diagnostic, Result};
 use crate::codegen::Ast;
@@ -53,8 +53,8 @@ pub fn ir(ast: &Ast, options: &Options) -> Result<Code> {
     with_module(ast, options, false, |module, cpu| {
         match options.level {
             Level::O3 => cpu.optimise(module, options.llvm_vectorizers)?,
-            // Emitted IR stays portable unless a processor was asked for.
-            Level::Emitted if options.cpu.is_some() => cpu.select_for(module),
+            // Emitted IR stays portable unless a processor was asked for, or it passes vectors to a library.
+            Level::Emitted if options.cpu.is_some() || ast.fastmath.has("afn") => cpu.select_for(module),
             Level::Emitted => {}
         }
         let mut code = listing::of_ir(module.to_string());
@@ -78,9 +78,11 @@ pub fn object(ast: &Ast, options: &Options) -> Result<Vec<u8>> {
     machine_code(ast, options, false)
 }
 
-/// An object for the host that also defines [`ENTRY`], so that it can be called whatever its arguments.
+/// An object for the host, with the schedule's vectors, that also defines [`ENTRY`], so that it can be called whatever its arguments.
 pub fn runnable(ast: &Ast, llvm_vectorizers: bool) -> Result<Vec<u8>> {
-    machine_code(ast, &Options { llvm_vectorizers, debug_info: false, ..Options::default() }, true)
+    let cpu =
+        (ast.vector_bits < host_vector_bits()).then(|| if ast.vector_bits < 256 { "sse2" } else { "avx2" }.to_owned());
+    machine_code(ast, &Options { llvm_vectorizers, cpu, debug_info: false, ..Options::default() }, true)
 }
 
 /// What LLVM's loop passes say about this nest at -O3.

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::ring::rings;
 use super::{Order, Overlap};
 use crate::codegen::{self, Ast, NestCache};
-use crate::emit::llvm::has_vector_form;
 use crate::legality;
+use crate::model::has_vector_form;
 use crate::model::{Access, AccessKind, Mode, Reduction, Storage};
 use crate::poly::{Affine, Atom, Var, budget};
 use crate::transform::Plan;
@@ -112,7 +112,7 @@ impl Order<'_> {
             .leaves
             .iter()
             .flat_map(|leaf| &leaf.loops)
-            .any(|it| matches!(it.mode, Mode::Jam(_) | Mode::Unroll(_)) || it.separate)
+            .any(|it| matches!(it.mode, Mode::Jam(_) | Mode::Unroll(_)) || it.separate || it.tail != Default::default())
         {
             return None;
         }

@@ -8,13 +8,14 @@ use super::lanes::INDEPENDENT;
 use super::lines::{Line, code, governed, scoped};
 use super::names::{Names, is_on_stack, type_text};
 use super::statement::{Quotation, is_counter, modelled, with_own_text};
+use super::vectors::{self, Assignment, is_contiguous};
 use crate::base::diag::{Result, bail};
 use crate::codegen::{Ast, Call, Cell, For, Node, NodeKind, Vector, any, calls};
 use crate::front::extract::draft::{self, DraftStatement, OwnText};
 use crate::front::site::directives::{LoopPragma, start_with_pragmas};
 use crate::front::source::words;
 use crate::front::syntax::{Part, Stmt, VariableId};
-use crate::model::{AccessKind, Action, Body, Reduction, Storage, Type, numbered};
+use crate::model::{Access, AccessKind, Action, Body, Expr, Reduction, Storage, Type, numbered};
 use crate::poly::{Affine, Var};
 
 pub struct Loops {
@@ -42,6 +43,7 @@ struct Printer<'a> {
     lanes: String,
     /// An opaque statement for which there is no C.
     unwritten: Option<usize>,
+    vector_types: vectors::Types,
     out: Loops,
 }
 
@@ -66,6 +68,7 @@ pub fn loops<'a>(names: &'a Names<'a>, ast: &'a Ast, for_lanes: BTreeMap<usize, 
         for_lanes,
         lanes: names.fresh("lanes"),
         unwritten: None,
+        vector_types: Default::default(),
         out: Loops { lines: Vec::new(), hinted: BTreeSet::new(), uses_errno: false },
     };
     let is_own = |id: &usize| {
@@ -79,9 +82,10 @@ pub fn loops<'a>(names: &'a Names<'a>, ast: &'a Ast, for_lanes: BTreeMap<usize, 
     let printed = super::lines::print(&body, "", "");
     let used: BTreeSet<&str> = words(printed.as_bytes()).collect();
     let is_own = |id: &usize| is_own(id) && used.contains(names.arrays[*id].as_str());
-    let counters = printer.on_top.iter().flatten().map(|(name, ty)| code(format!("{ty} {name};"))).collect();
-    let mut lines =
-        printer.with_temporaries(counters, &(0..scop.arrays.len()).filter(is_own).collect::<Vec<_>>(), body);
+    let [mut declarations, start] = printer.vector_types.prelude();
+    declarations.extend(printer.on_top.iter().flatten().map(|(name, ty)| code(format!("{ty} {name};"))));
+    let temporaries: Vec<usize> = (0..scop.arrays.len()).filter(is_own).collect();
+    let mut lines = printer.with_temporaries(declarations, &temporaries, [start, body].concat());
     for counter in &scop.final_counters {
         let (name, ty) = (&names.arrays[counter.array], scop.arrays[counter.array].element.c_name());
         let store = format!("{name} = ({ty}){};", printer.scope.operand(&counter.value));
@@ -131,15 +135,14 @@ impl<'a> Printer<'a> {
             } else if is_on_stack(array) {
                 format!("{ty} {name}[{}]{unused};", extents().collect::<Vec<_>>().join("]["))
             } else {
-                before.push(code(format!("if (!{name}) __builtin_abort();")));
-                after.push(code(format!("__builtin_free({name});")));
-                // A `double` cannot wrap around. One more byte keeps an empty array from looking like a failure.
+                let memory = names.fresh(&format!("{name}_memory"));
+                before.push(code(format!("if (!{memory}) __builtin_abort();")));
+                after.push(code(format!("__builtin_free({memory});")));
+                // A `double` cannot wrap around. The array starts on a cache line, so that no vector straddles two.
                 let count = extents().collect::<Vec<_>>().join(" * ");
-                let memory = format!("({ty} *)__builtin_malloc(sizeof({ty}) * {count} + 1)");
-                match array.dims.len() {
-                    1 => format!("{ty} *{name} = {memory};"),
-                    _ => format!("{ty} *{name} = 1.0 * {count} < 1e15 ? {memory} : 0;"),
-                }
+                let allocated = format!("(char *)__builtin_malloc(sizeof({ty}) * {count} + 64)");
+                let allocated = if array.dims.len() == 1 { allocated } else { format!("1.0 * {count} < 1e15 ? {allocated} : 0") };
+                format!("char *{memory} = {allocated};\n{ty} *{name} = ({ty} *)(void *)({memory} + (-(unsigned long){memory} & 63));")
             }));
         }
         scoped(declarations, [before, body, after].concat())
@@ -412,6 +415,18 @@ impl<'a> Printer<'a> {
                 && nest.surely_stores(cell, &self.ast.scop);
             let guard = if is_sure || changes.is_empty() { String::new() } else { format!("if ({changes}) ") };
             declarations.push(declaration);
+            let ty = self.ast.scop.arrays[cell.array].element;
+            if let Some(lanes) = self
+                .register_lanes(cell.width, ty.bytes())
+                .filter(|_| cell.reduction.is_none() && ty != Type::Bool && is_contiguous(&cell.subscripts))
+            {
+                for (all, to, from) in [(&mut loads, &lane, &memory), (&mut stores, &memory, &lane)] {
+                    let [to, from] = [(to, true), (from, false)]
+                        .map(|(text, is_stored)| self.vector_types.at(&self.scope, ty, lanes, text, is_stored));
+                    all.push(self.each_register(cell.width, lanes, vec![code(format!("{to} = {from};"))]));
+                }
+                continue;
+            }
             loads.push(self.each_lane(cell.width, vec![code(format!("{lane} = {initial};"))]));
             stores.push(self.each_lane(cell.width, vec![code(format!("{guard}{memory} = {last};"))]));
         }
@@ -420,14 +435,54 @@ impl<'a> Printer<'a> {
         [declarations, loads.concat(), vec![main], stores.concat()].concat()
     }
 
-    fn each_lane(&mut self, width: u32, body: Vec<Line>) -> Vec<Line> {
+    /// How many of `width` lanes of this size fill a register, if vector types can have that many.
+    fn register_lanes(&self, width: u32, bytes: u32) -> Option<u32> {
+        let lanes = width.min(self.ast.vector_bits / 8 / bytes);
+        (lanes > 1 && lanes.is_power_of_two() && width.is_multiple_of(lanes)).then_some(lanes)
+    }
+
+    /// An assignment in vector types, if that is more than a copy of what is computed lane by lane.
+    fn in_vector_types(&mut self, call: &Call, target: usize, value: &Expr) -> Option<Vec<Line>> {
+        let (width, accesses) = (self.width, &self.ast.scop.statements[call.statement].accesses);
+        let mut bytes = 1;
+        value.walk(&mut |part| bytes = bytes.max(part.ty.bytes()));
+        // All lanes load before any stores.
+        let overlaps =
+            |other: &Access| other.array == accesses[target].array && other.subscripts != accesses[target].subscripts;
+        let lanes = self.register_lanes(width, bytes)?;
+        let lanes = if accesses.iter().any(overlaps) { Some(width).filter(|it| it.is_power_of_two())? } else { lanes };
+        let mut assignment =
+            Assignment { scope: &self.scope, types: &mut self.vector_types, call, lanes, parts: Vec::new() };
+        let (text, parts) = (assignment.text(target, value)?, assignment.parts);
+        let (mut declarations, mut lines) = (Vec::new(), Vec::new());
+        for (ty, name, value) in parts {
+            declarations.push(code(format!("{} {name}[{width}];", ty.c_name())));
+            lines.extend(self.each_lane(width, vec![code(format!("{name}[{}] = {value};", self.scope.lane))]));
+        }
+        lines.extend(self.each_register(width, lanes, vec![code(text)]));
+        Some(scoped(declarations, lines))
+    }
+
+    fn each_lane(&self, width: u32, body: Vec<Line>) -> Vec<Line> {
+        self.each_register(width, 1, body)
+    }
+
+    /// `body` covers `lanes` of the `width` lanes.
+    fn each_register(&self, width: u32, lanes: u32, body: Vec<Line>) -> Vec<Line> {
         let lane = self.scope.lane.clone();
-        let head = |ty: &str| format!("for ({ty}{lane} = 0; {lane} < {width}; {lane}++)");
+        let advance = if lanes == 1 { format!("{lane}++") } else { format!("{lane} += {lanes}") };
+        let head = |ty: &str| format!("for ({ty}{lane} = 0; {lane} < {width}; {advance})");
         match &self.on_top {
             _ if width == 1 => body,
             None => vec![governed(head("long "), body)],
             Some(_) => scoped(vec![code(format!("long {lane};"))], vec![governed(head(""), body)]),
         }
+    }
+
+    /// For the next loop over lanes. Unrolled, its conditions would no longer be a loop to vectorize.
+    fn kept_whole(&self) -> Vec<Line> {
+        let lines = ["#ifdef __GNUC__", "#pragma GCC unroll 1", "#endif"].into_iter().filter(|_| self.on_top.is_none());
+        lines.map(|line| Line::Directive(line.to_owned())).collect()
     }
 
     fn quotation<'q>(&'q self, call: &'q Call) -> Option<Quotation<'q>> {
@@ -456,11 +511,14 @@ impl<'a> Printer<'a> {
             let tests =
                 self.each_lane(width, vec![code(format!("{any} |= ({test}) {} 0;", if wanted { "!=" } else { "==" }))]);
             let turns = Line::Block(format!("if ({any})"), self.each_lane(width, lines));
-            // Unrolled, the tests would no longer be a loop to vectorize.
-            let whole =
-                ["#ifdef __GNUC__", "#pragma GCC unroll 1", "#endif"].map(|line| Line::Directive(line.to_owned()));
-            let whole = whole.into_iter().filter(|_| self.on_top.is_none());
-            return scoped(vec![code(format!("int {any} = 0;"))], whole.chain(tests).chain([turns]).collect());
+
+            return scoped(vec![code(format!("int {any} = 0;"))], [self.kept_whole(), tests, vec![turns]].concat());
+        }
+        if let ([Action::Assign { target, value }], None, false) =
+            (statement.body.actions(), &call.mask, self.scope.wraps)
+            && let Some(lines) = self.in_vector_types(call, *target, value)
+        {
+            return lines;
         }
         match (statement.body.actions(), &call.mask) {
             // All loads before all stores is what lets a compiler use vectors without alias checks.
@@ -478,7 +536,7 @@ impl<'a> Printer<'a> {
             (_, None) => self.each_lane(width, lines),
             (_, Some(mask)) => {
                 let masked = Line::Block(format!("if ({})", self.scope.cond(mask)), lines);
-                self.each_lane(width, vec![masked])
+                [self.kept_whole(), self.each_lane(width, vec![masked])].concat()
             }
         }
     }

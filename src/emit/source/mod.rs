@@ -19,6 +19,7 @@ mod needs;
 mod rewrite;
 mod ring;
 mod statement;
+mod vectors;
 
 pub use checks::{APART, RAN};
 pub use expr::MACROS;

@@ -345,6 +345,7 @@ impl<'a> Builder<'a> {
             element,
             storage: if is_external { Storage::External } else { Storage::Temporary },
             live_out: is_external && symbol.variable().is_some_and(is_read_later),
+            unseen: matches!(symbol, Symbol::Variable(id) if self.site.is_unseen(id)),
             unshared: layout.dims.is_empty() && symbol.variable().is_some_and(|id| self.site.is_unshared(id)),
             linearised: layout.linearised,
             align: element.bytes(),

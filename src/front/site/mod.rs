@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use self::flow::reads_first;
+use super::source::words;
 use super::syntax::{
     Expr, ExprKind, Function, FunctionId, Home, Label, LoopForm, Origin, Part, Program, Stmt, StmtKind, VariableId,
     constant,
@@ -167,6 +168,31 @@ impl<'a> Site<'a> {
             && !self.path.iter().any(comes_back)
             && !self.has_labels()
             && !self.named_outside(variable)
+    }
+
+    /// An array that only its declaration and the region name, in any branch of an `#if`, and whose address stays there.
+    pub fn is_unseen(&self, variable: VariableId) -> bool {
+        let (program, own) = (self.program, &self.program.variables[variable]);
+        let is_plain =
+            !(own.is_pointer || own.is_reference || own.is_exported || own.is_volatile || own.attributes.any);
+        if !is_plain || own.is_scalar() || own.text.is_some() || own.at == 0 || !self.is_cut || program.is_header {
+            return false;
+        }
+        let count = |code: &[u8]| words(code).filter(|word| *word == own.name).count();
+        let is_inside = |function: &Function, part: &Part| {
+            std::ptr::eq(function, self.function) && self.range.contains(&part.range().start)
+        };
+        let names_it = |function: &Function| {
+            function
+                .parts()
+                .any(|part| part.names().contains(&variable) && part.expr().is_some() && !is_inside(function, &part))
+        };
+        let sets_pointer =
+            |part: Part| part.written().is_some_and(|id| program.variables[id].is_pointer && !self.declares(id));
+        program.files.iter().map(|file| count(file.code())).sum::<usize>()
+            == 1 + count(&program.source().code()[self.range.clone()])
+            && !program.functions.iter().any(names_it)
+            && !self.parts().any(sets_pointer)
     }
 
     /// The constant that an integer holds whenever the region starts.

@@ -95,6 +95,8 @@ pub struct Variable {
     pub is_volatile: bool,
     pub is_restrict: bool,
     pub is_thread_local: bool,
+    /// Other files can name it.
+    pub is_exported: bool,
     pub attributes: Attributes,
     pub initialiser: Option<Expr>,
     /// Where it is assigned, apart from its initialiser.
@@ -162,6 +164,7 @@ impl Variable {
             is_volatile: target.is_volatile,
             is_restrict: false,
             is_thread_local: false,
+            is_exported: true,
             attributes: Attributes::default(),
             initialiser: None,
             assigned: Vec::new(),

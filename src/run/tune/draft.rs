@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::model::{Leaf, Site};
+use crate::model::{Access, AccessKind, Leaf, Site};
 use crate::poly::budget_of;
 use crate::script::{Command, LoopRef};
 use crate::transform::{Plan, repairs};
@@ -94,29 +94,72 @@ impl Draft {
         self.plan.schedule.sites().into_iter().filter(inside).collect()
     }
 
-    pub fn tiled(&self, statement: usize, sizes: &[(&str, i64)]) -> Option<Draft> {
-        self.then(tile(statement, sizes))
+    /// `statements`, and those that have been added since `start`.
+    pub fn with_added(&self, start: &Draft, statements: &[usize]) -> Vec<usize> {
+        let added = start.plan.scop().statements.len()..self.plan.scop().statements.len();
+        statements.iter().copied().chain(added).collect()
     }
 
-    /// Interchanges the named loops among their own places until they stand in this order.
-    pub fn arranged(&self, statement: usize, order: &[&str]) -> Option<Draft> {
-        let mut draft = self.clone();
-        for (at, wanted) in order.iter().enumerate().rev() {
-            let names = draft.names(statement);
-            let present = names.iter().filter(|name| order.contains(&name.as_str())).nth(at)?;
-            if present != wanted {
-                draft = draft.then(Command::Interchange(of(statement, wanted), of(statement, present)))?;
+    /// The arrays through which `statements` pass values on to other arrays, in the order in which they are written.
+    pub fn temporaries(&self, statements: &[usize]) -> Vec<String> {
+        let scop = self.plan.scop();
+        let of = |statement: &usize, kind: AccessKind| {
+            let accesses = scop.statements[*statement].accesses.iter();
+            accesses.filter(move |access| access.kind == kind).map(|access: &Access| access.array)
+        };
+        let mut names = Vec::new();
+        for array in statements.iter().flat_map(|statement| of(statement, AccessKind::Write)) {
+            let consumes = |it: &usize| {
+                of(it, AccessKind::Read).any(|read| read == array) && of(it, AccessKind::Write).all(|own| own != array)
+            };
+            let own = &scop.arrays[array];
+            if !own.dims.is_empty() && statements.iter().any(consumes) && !names.contains(&own.name) {
+                names.push(own.name.clone());
             }
         }
-        Some(draft)
+        names
     }
+
+    /// Whether its last command has spared an array that `before` fills, or has found one that nobody reads later.
+    pub fn drops_more_than(&self, before: &Draft) -> bool {
+        let name = match self.commands.last() {
+            Some(Command::Contract(array) | Command::Compute { array, .. } | Command::Recompute(array)) => array,
+            _ => return false,
+        };
+        self.plan.layouts.abandoned.len() > before.plan.layouts.abandoned.len()
+            || self.plan.scop().arrays.iter().any(|array| array.name == *name && !array.live_out)
+    }
+
+    /// The commands as a person would write them: a statement is named only where that matters.
+    pub fn tidied(&self, commands: &[Command]) -> Vec<Command> {
+        let step = |draft: Draft, command: &Command| {
+            let exact = draft.then(command.clone())?;
+            let same = |other: &Draft| {
+                let (ours, theirs) = (&exact.plan.schedule.leaves, &other.plan.schedule.leaves);
+                ours.len() == theirs.len()
+                    && ours.iter().zip(theirs).all(|(a, b)| (a.statement, &a.loops) == (b.statement, &b.loops))
+            };
+            let plain = Some(unqualified(command)).filter(|plain| plain != command);
+            Some(plain.and_then(|plain| draft.then(plain)).filter(same).unwrap_or(exact))
+        };
+        commands.iter().try_fold(self.clone(), step).map_or(commands.to_vec(), |draft| draft.commands)
+    }
+}
+
+fn unqualified(command: &Command) -> Command {
+    use Command::*;
+    let mut command = command.clone();
+    let targets: Vec<&mut LoopRef> = match &mut command {
+        Interchange(a, b) | Skew(a, b, _) => vec![a, b],
+        Tile { loops, .. } | Permute(loops) | Wavefront(loops) => loops.iter_mut().collect(),
+        Vectorize(a, _) | Jam(a, _) | Unroll(a, _) | Tail(a, _) | Parallelize(a) | Separate(a) => vec![a],
+        Distribute(a) | Fission(a) | Peel(a, _) | Split(a, _) | Pack { at: a, .. } => vec![a],
+        _ => Vec::new(),
+    };
+    targets.into_iter().for_each(|target| target.statement = None);
+    command
 }
 
 pub fn of(statement: usize, name: &str) -> LoopRef {
     LoopRef::new(Some(statement), name)
-}
-
-pub fn tile(statement: usize, sizes: &[(&str, i64)]) -> Command {
-    let loops = sizes.iter().map(|(name, _)| of(statement, name)).collect();
-    Command::Tile { loops, levels: vec![sizes.iter().map(|(_, size)| *size).collect()] }
 }

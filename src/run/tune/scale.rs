@@ -1,6 +1,7 @@
 //! Times parts of a region, at sizes small enough for many trials.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 use super::draft::PATIENCE_SECONDS;
 use crate::base::diag::Result;
@@ -8,11 +9,11 @@ use crate::codegen::{self, Ast, NestCache, NodeKind};
 use crate::explore::Session;
 use crate::model::Scop;
 use crate::poly::{Dim, budget_of};
-use crate::run::{Lap, Stopwatch};
+use crate::run::{Conditions, Lap, Program, Stopwatch};
 use crate::transform::Plan;
 
 /// A parameter that only repeats the work is lowered to this first, which still fills a tile.
-pub const FEW_STEPS: i64 = 16;
+pub const FEW_STEPS: i64 = 32;
 /// Sizes are not lowered below this.
 const SMALLEST: i64 = 24;
 
@@ -21,7 +22,7 @@ pub struct Scale<'a> {
     nests: NestCache,
     /// By the code that was timed.
     known: HashMap<String, f64>,
-    pub trials: usize,
+    programs: HashMap<String, Program>,
 }
 
 /// The sizes that the user wants, and how each may be lowered.
@@ -71,14 +72,36 @@ fn only_repeats(scop: &Scop, param: usize) -> bool {
     })
 }
 
+/// The same loops may work on other storage.
+fn key(ast: &Ast) -> String {
+    format!("{:?} {:?}", ast.body, ast.scop.arrays)
+}
+
 impl<'a> Scale<'a> {
-    pub fn new(session: &'a Session, sizes: &[i64]) -> Result<Scale<'a>> {
-        Ok(Scale {
-            stopwatch: Stopwatch::new(session, sizes)?,
-            nests: NestCache::default(),
-            known: HashMap::new(),
-            trials: 0,
+    pub fn new(session: &'a Session, sizes: &[i64], conditions: &Conditions) -> Result<Scale<'a>> {
+        let stopwatch = Stopwatch::new(session, sizes, conditions)?;
+        Ok(Scale { stopwatch, nests: NestCache::default(), known: HashMap::new(), programs: HashMap::new() })
+    }
+
+    fn program(&mut self, ast: &Ast) -> Result<Program> {
+        Ok(match self.programs.entry(key(ast)) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(entry) => entry.insert(self.stopwatch.generated(ast, true)?).clone(),
         })
+    }
+
+    /// The time of `start` over that of `plan`, from runs in turn.
+    pub fn paired(&mut self, start: &Plan, plan: &Plan) -> Result<f64> {
+        let Some((start, plan)) = self.code(start).zip(self.code(plan)) else { return Ok(0.0) };
+        let (programs, mut least) = ([self.program(&plan)?, self.program(&start)?], [f64::INFINITY; 2]);
+        for side in [0, 1, 1, 0] {
+            let cut_off = (4.0 * least[1 - side] + 0.01).min(2.0);
+            least[side] = least[side].min(match self.stopwatch.time_again(&programs[side], cut_off)? {
+                Lap::Seconds(seconds) => seconds,
+                Lap::CutOff | Lap::Wrong(_) => cut_off,
+            });
+        }
+        Ok(least[1] / least[0])
     }
 
     pub fn sizes(&self) -> &[i64] {
@@ -96,7 +119,7 @@ impl<'a> Scale<'a> {
     /// The time of the whole region, whose outputs must be those of the first plan timed this way.
     pub fn time_checked(&mut self, plan: &Plan, cut_off: f64) -> Result<Lap> {
         let Some(ast) = self.code(plan) else { return Ok(Lap::CutOff) };
-        let program = self.stopwatch.generated(&ast, true)?;
+        let program = self.program(&ast)?;
         self.stopwatch.time(&program, cut_off)
     }
 
@@ -114,17 +137,16 @@ impl<'a> Scale<'a> {
             });
             held.is_empty() || held.iter().any(|statement| statements.contains(statement))
         });
-        let key = format!("{:?}", ast.body);
+        let key = key(&ast);
         if let Some(&seconds) = self.known.get(&key) {
             return Ok(Some(seconds));
         }
-        self.trials += 1;
-        let program = self.stopwatch.generated(&ast, true)?;
+        let program = self.program(&ast)?;
         let Lap::Seconds(mut seconds) = self.stopwatch.time_again(&program, 1.3 * to_beat + 0.005)? else {
             return Ok(None);
         };
         // Noise only ever adds time, so a close call is run once more.
-        if seconds < 1.15 * to_beat
+        if seconds < 1.08 * to_beat
             && let Lap::Seconds(again) = self.stopwatch.time_again(&program, 1.3 * seconds + 0.005)?
         {
             seconds = seconds.min(again);

@@ -309,7 +309,14 @@ impl App {
         if std::mem::take(&mut self.awaits_picture) {
             self.typed_ahead.clear();
         } else if let Some(job) = self.running_job() {
-            self.say(format!("Cancelled {}.", job.name()));
+            let name = job.name();
+            match self.job.progress.best.take() {
+                Some(best) => {
+                    self.document.history.go(best);
+                    self.say(format!("Stopped {name}. Its best script so far is now the last steps."));
+                }
+                None => self.say(format!("Cancelled {name}.")),
+            }
             self.job.stop();
         } else if self.opening.as_ref().is_some_and(|opening| opening.kind == OpeningKind::Chosen) {
             (self.opening, self.typed_ahead) = Default::default();

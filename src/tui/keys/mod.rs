@@ -89,7 +89,7 @@ pub const INSPECT: &[Binding<Action>] = &[
     bind("e", Explain, "explain", "explain the AST or IR line under the cursor, or stop"),
     bind("c", Compare, "compare", "show before and after side by side; in Steps, compare with that step"),
     bind("I", Info, "info", "show assumptions, domains, dependences and the whole verdict"),
-    bind("s 8", Study, "study", "study the dependence table, graph, counts, matrices, bounds and what auto did"),
+    bind("s 8", Study, "study", "study the dependence table, graph, counts, matrices, bounds, auto and cost"),
     bind("o", NextForm, "O3/asm", "show emitted IR, optimised IR or assembly"),
     bind("W", WholeCode, "whole", "show the IR's addresses and flags, and the AST's bounds in place; or stop"),
     bind("O", Type("cpu "), "cpu", "compile for another CPU"),

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use crate::script::Command;
+use crate::study::Timed;
 use crate::view::{Rating, Timing};
 
 pub type Script = Vec<Command>;
@@ -95,6 +96,17 @@ impl History {
         let mut commands = script.iter();
         let next = move |&id: &StepId| self.children.get(&(id, commands.next()?.clone())).copied();
         std::iter::successors(Some(ORIGINAL), next).take_while(|id| self.entries[id.0].is_listed)
+    }
+
+    pub fn timed(&self) -> Vec<Timed> {
+        let timed = |&id: &StepId| {
+            self.entries[id.0].timing.map(|Timing { seconds, speedup }| Timed {
+                script: self.script(id),
+                seconds,
+                speedup,
+            })
+        };
+        self.listed.iter().filter_map(timed).collect()
     }
 
     pub fn find(&self, script: &[Command]) -> Option<StepId> {

@@ -286,7 +286,8 @@ impl App {
     }
 
     fn study_task(&self) -> Option<Task> {
-        if let Mode::Page(page) = &self.mode { page.topic.map(Task::Study) } else { None }
+        let Mode::Page(page) = &self.mode else { return None };
+        page.topic.map(|topic| Task::Study(topic, self.document.history.timed()))
     }
 
     fn picture_task(&self) -> Option<Task> {

@@ -2,12 +2,12 @@
 
 use inkwell::{FloatPredicate, IntPredicate};
 
+use super::Lower;
 use super::errno::is_sqrt;
 use super::index::predicate;
 use super::statement::Instance;
-use super::{Lower, has_vector_form};
 use crate::emit::llvm::build::{Op, Promise, Value};
-use crate::model::{Binary, Expr, ExprKind, Type, Unary};
+use crate::model::{Binary, Expr, ExprKind, Type, Unary, has_vector_form};
 use crate::poly::Compare;
 
 /// Whether `dividend / divisor` or its remainder can trap.

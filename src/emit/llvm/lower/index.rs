@@ -28,8 +28,22 @@ impl<'c> Lower<'_, 'c> {
     /// One step of index arithmetic, which the limits on parameters and coefficients keep from overflowing.
     pub(super) fn step(&mut self, op: Op, a: Value<'c>, b: Value<'c>, name: &str) -> Value<'c> {
         let can_wrap = matches!(op, Op::Add | Op::Sub | Op::Mul);
-        let promise = if can_wrap && self.is_certain() { Promise::NoSignedWrap } else { Promise::None };
-        self.b.once(&format!("{op:?}"), &[a, b], |build| build.binary(op, a, b, promise, name))
+        let is_natural =
+            matches!(op, Op::Add | Op::Mul | Op::UDiv | Op::AShr) && self.is_natural(a) && self.is_natural(b);
+        let promise = match can_wrap && self.is_certain() {
+            true if is_natural => Promise::NoWrap,
+            true => Promise::NoSignedWrap,
+            false => Promise::None,
+        };
+        let value = self.b.once(&format!("{op:?}"), &[a, b], |build| build.binary(op, a, b, promise, name));
+        self.naturals.extend((is_natural && self.is_certain()).then_some(value));
+        value
+    }
+
+    /// Whether an index is known not to be negative.
+    pub(super) fn is_natural(&self, value: Value<'c>) -> bool {
+        let constant = value.is_int_value().then(|| value.into_int_value().get_sign_extended_constant()).flatten();
+        constant.map_or_else(|| self.naturals.contains(&value), |constant| constant >= 0)
     }
 
     /// A step with a constant. It may serve several uses, so it is named for its value, as in `n.minus1`.
@@ -132,8 +146,12 @@ impl<'c> Lower<'_, 'c> {
 
     fn extreme(&mut self, intrinsic: &str, all: &[Affine], name: &str) -> Value<'c> {
         let values: Vec<Value> = all.iter().map(|operand| self.affine(operand, &format!("{name}.arg"))).collect();
+        let naturals = values.iter().filter(|&&value| self.is_natural(value)).count();
+        let is_natural = naturals == values.len() || intrinsic == "smax" && naturals > 0;
         let pick = |a, b| self.b.once(intrinsic, &[a, b], |build| build.elementwise(intrinsic, &[a, b], name));
-        values.into_iter().reduce(pick).unwrap_or_else(|| self.b.index(0))
+        let value = values.into_iter().reduce(pick).unwrap_or_else(|| self.b.index(0));
+        self.naturals.extend(is_natural.then_some(value));
+        value
     }
 
     pub(super) fn compare(&mut self, a: Value<'c>, how: Compare, b: Value<'c>, name: &str) -> Value<'c> {

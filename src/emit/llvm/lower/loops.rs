@@ -62,6 +62,7 @@ impl<'a, 'c> Lower<'a, 'c> {
         self.b.enter(test);
         let phi = self.b.phi(&[(trips.first, before)], name);
         let counter = phi.as_basic_value();
+        self.naturals.extend((trips.step > 0 && self.is_natural(trips.first)).then_some(counter));
         let more = self.compare(counter, trips.test(), trips.last, &format!("{name}.more"));
         self.b.branch(more, body, exit);
         self.b.enter(body);

@@ -4,37 +4,8 @@ use inkwell::FloatPredicate;
 
 use super::Lower;
 use super::errno::is_sqrt;
-use crate::emit::llvm::build::{Op, Promise, Value, width};
-use crate::model::Type;
-
-/// Functions whose result IEEE 754 fixes exactly, with their intrinsics.
-const EXACT: [(&str, &str); 12] = [
-    ("sqrt", "sqrt"),
-    ("fabs", "fabs"),
-    ("floor", "floor"),
-    ("ceil", "ceil"),
-    ("trunc", "trunc"),
-    ("round", "round"),
-    ("rint", "rint"),
-    ("nearbyint", "nearbyint"),
-    ("copysign", "copysign"),
-    ("fma", "fma"),
-    ("fmin", "minnum"),
-    ("fmax", "maxnum"),
-];
-
-fn intrinsic(function: &str) -> Option<&'static str> {
-    if ["abs", "labs", "llabs"].contains(&function) {
-        return Some("abs");
-    }
-    let known = EXACT.iter().find(|(name, _)| *name == function || Some(*name) == function.strip_suffix('f'));
-    known.map(|(_, intrinsic)| *intrinsic)
-}
-
-/// Whether a vector calls this function once. Any other is called lane by lane.
-pub fn has_vector_form(function: &str) -> bool {
-    intrinsic(function).is_some()
-}
+use crate::emit::llvm::build::{Op, Promise, Value, widened, width};
+use crate::model::{Type, has_vector_approximation, has_vector_form, intrinsic};
 
 pub fn can_set_errno(function: &str) -> bool {
     is_sqrt(function) || !has_vector_form(function)
@@ -61,8 +32,34 @@ impl<'c> Lower<'_, 'c> {
                 self.b.elementwise("sqrt", args, function)
             }
             (Some(intrinsic), _) => self.b.elementwise(intrinsic, args, function),
-            (None, _) => self.library_call(function, result, args),
+            (None, _) => self
+                .vector_library_call(function, result, args)
+                .unwrap_or_else(|| self.library_call(function, result, args)),
         }
+    }
+
+    /// Calls glibc's libmvec for each register's worth of lanes. Inactive lanes do no harm, since `errno` is not kept.
+    fn vector_library_call(&mut self, function: &str, result: Type, args: &[Value<'c>]) -> Option<Value<'c>> {
+        let is_allowed = self.unit.ast.fastmath.has("afn") && has_vector_approximation(function);
+        let lanes = args.iter().find_map(|&arg| width(arg)).filter(|lanes| is_allowed && lanes.is_power_of_two())?;
+        let bits = self.unit.library_bits?.min(lanes * 8 * result.bytes());
+        let (_, isa) = [(128, 'b'), (256, 'd'), (512, 'e')].into_iter().find(|(own, _)| *own == bits)?;
+        let part = bits / 8 / result.bytes();
+        let (name, ty) = (format!("_ZGV{isa}N{part}{}_{function}", "v".repeat(args.len())), self.unit.ty(result));
+        let args: Vec<Value> = args.iter().map(|&arg| self.b.splat(arg, Some(lanes))).collect();
+        let mut parts = Vec::new();
+        for first in (0..lanes).step_by(part as usize) {
+            let cut = |&arg| if part == lanes { arg } else { self.b.shuffle([arg; 2], first..first + part, "part") };
+            let own: Vec<Value> = args.iter().map(cut).collect();
+            let declared =
+                self.b.external(&name, Some(widened(ty, Some(part))), &own, &[("willreturn", 0), ("memory", 0)]);
+            parts.push(self.b.call_for_value(declared, &own, function));
+        }
+        while let [first, _, ..] = parts[..] {
+            let both = 2 * width(first)?;
+            parts = parts.chunks(2).map(|pair| self.b.shuffle([pair[0], pair[1]], 0..both, function)).collect();
+        }
+        parts.pop()
     }
 
     /// Calls the function for each active lane and no other, since it may set `errno`.

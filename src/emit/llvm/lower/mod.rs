@@ -12,12 +12,13 @@ mod parallel;
 mod statement;
 mod storage;
 
+use std::collections::HashSet;
+
 use inkwell::attributes::AttributeLoc;
 use inkwell::context::Context;
 use inkwell::module::{Linkage, Module};
 
 pub use access::lowering;
-pub use math::has_vector_form;
 
 use super::build::{Build, Ty, Value, attribute, signature};
 use super::debug::{DebugInfo, PER_COPY};
@@ -51,6 +52,8 @@ struct Unit<'a, 'c> {
     ast: &'a Ast,
     scop: &'a Scop,
     x86: bool,
+    /// The widest vectors that the maths library takes, if it takes any.
+    library_bits: Option<u32>,
 }
 
 /// Where an array or scalar is.
@@ -94,6 +97,8 @@ struct Lower<'a, 'c> {
     /// Elements that the current statement has loaded, for at least the active lanes.
     loaded: Vec<(usize, Vec<Affine>, Option<Value<'c>>)>,
     interleaved: Vec<Vec<lanes::Waiting<'a, 'c>>>,
+    /// The indices that are known not to be negative.
+    naturals: HashSet<Value<'c>>,
     /// A slot that says whether a square root has failed since the library was last told.
     domain_error: Option<Value<'c>>,
     line: u32,
@@ -103,7 +108,15 @@ struct Lower<'a, 'c> {
 /// Defines the region's function in `module`, and with `entry` also [`ENTRY`].
 pub fn define<'c>(context: &'c Context, module: &Module<'c>, ast: &Ast, cpu: &Cpu, entry: bool) {
     let debug = DebugInfo::new(context, module, &ast.scop.name);
-    let unit = Unit { context, module, debug: &debug, ast, scop: &ast.scop, x86: cpu.is_x86() };
+    let unit = Unit {
+        context,
+        module,
+        debug: &debug,
+        ast,
+        scop: &ast.scop,
+        x86: cpu.is_x86(),
+        library_bits: cpu.library_bits(),
+    };
     let arguments = unit.scop.arguments();
     let types: Vec<Ty> = arguments.iter().map(|&argument| unit.argument_type(argument)).collect();
     let line = ast.body.first().map_or(1, |node| node.line);
@@ -148,6 +161,7 @@ impl<'a, 'c> Unit<'a, 'c> {
             speculating: false,
             loaded: Vec::new(),
             interleaved: Vec::new(),
+            naturals: HashSet::new(),
             domain_error: None,
             line,
             copy: 0,

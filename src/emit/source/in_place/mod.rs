@@ -60,7 +60,8 @@ impl Order<'_> {
                         .all(|(a, b)| (a.array, &a.subscripts, &a.guard) == (b.array, &b.subscripts, &b.guard))
             });
         if !is_as_read
-            || !self.plan.transposed.is_empty()
+            || self.plan.layouts.changed().next().is_some()
+            || !self.plan.layouts.abandoned.is_empty()
             || !schedule.leaves.iter().flat_map(|leaf| &leaf.loops).all(is_plain)
         {
             return None;
@@ -246,6 +247,16 @@ impl Order<'_> {
                 is_canonical: own.model.bound.is_some(),
                 own: if takes_threads { pragmas.clone() } else { Vec::new() },
             };
+            // Its clauses would hide from the threads the counter of a loop that is now outside.
+            let is_listed = |id: &VariableId| {
+                pragmas.iter().flat_map(|it| words(it.text.as_bytes())).any(|word| word == program.variables[*id].name)
+            };
+            let mut around = nests.iter().flat_map(Nest::all).filter_map(Nest::as_loop).filter(|outer| {
+                outer.body.iter().flat_map(Nest::all).filter_map(Nest::as_loop).any(|it| std::ptr::eq(it, own))
+            });
+            if takes_threads && around.any(|outer| outer.reused.as_ref().is_some_and(is_listed)) {
+                return None;
+            }
             has_threads.set(has_threads.get() || takes_threads);
             match self.mark(&marked)? {
                 Mark::None if takes_threads => {

@@ -215,6 +215,7 @@ impl<'a> Reader<'a> {
             is_volatile: variable.is_volatile || whole.is_volatile(),
             is_restrict: whole.plain().is_restrict() || is_array_parameter && has_restrict_in_brackets(whole),
             is_thread_local: declaration.is_thread_local(),
+            is_exported: ![CXLinkage_NoLinkage, CXLinkage_Internal].contains(&declaration.linkage()),
             address_taken: attributes.cleanup,
             attributes,
             ..variable

@@ -1,0 +1,228 @@
+//! One way to run a band: the order of its loops, and which go in lanes, in registers and in cache tiles.
+
+use super::band::{Band, Dependence};
+use super::draft::Draft;
+use crate::cost::{Body, Level, Processor, estimate};
+use crate::model::{Mode, Tail};
+use crate::script::Command;
+
+/// What one more command must gain.
+const PER_COMMAND: f64 = 0.006;
+/// Beyond this many copies of the body, compiling takes too long.
+const MOST_COPIES: u32 = 32;
+
+/// Loops are known by their position in the band.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Blocking {
+    pub order: Vec<usize>,
+    /// Outermost first, with their sizes.
+    pub tiles: Vec<(usize, i64)>,
+    pub modes: Vec<Mode>,
+    pub tails: Vec<Tail>,
+    /// The groups that run in lockstep are tiles, and their loops go innermost. That gives buffers the form of
+    /// panels, and lets the full groups of a triangle run without tests.
+    pub is_cut_out: bool,
+    pub packs: Vec<(usize, Slot)>,
+}
+
+/// A loop of the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Slot {
+    /// The one around the band.
+    Outside,
+    Tile(usize),
+    /// Over the groups that are cut out.
+    Group(usize),
+    Point(usize),
+}
+
+impl Blocking {
+    pub fn plain(band: &Band) -> Blocking {
+        let count = band.names.len();
+        let (modes, tails) = (vec![Mode::Serial; count], vec![Tail::default(); count]);
+        Blocking { order: (0..count).collect(), tiles: Vec::new(), modes, tails, is_cut_out: false, packs: Vec::new() }
+    }
+
+    pub fn lanes(&self) -> Option<usize> {
+        self.modes.iter().position(|mode| matches!(mode, Mode::Vector(_)))
+    }
+
+    pub fn group(&self, position: usize) -> i64 {
+        if self.modes[position].is_lockstep() { self.modes[position].group().into() } else { 1 }
+    }
+
+    fn is_cut(&self, band: &Band, position: usize) -> bool {
+        self.is_cut_out && position >= band.shared && self.modes[position].is_lockstep()
+    }
+
+    /// Outermost first.
+    fn slots(&self, band: &Band) -> Vec<Slot> {
+        let mut slots: Vec<Slot> = (0..band.shared).map(Slot::Point).collect();
+        slots.extend(self.tiles.iter().map(|&(position, _)| Slot::Tile(position)));
+        let moved = self.order[band.shared..].iter().copied();
+        slots.extend(moved.clone().map(|it| if self.is_cut(band, it) { Slot::Group(it) } else { Slot::Point(it) }));
+        let (lanes, jams): (Vec<_>, Vec<_>) =
+            moved.filter(|&it| self.is_cut(band, it)).partition(|&it| Some(it) == self.lanes());
+        slots.extend(jams.into_iter().chain(lanes).map(Slot::Point));
+        slots
+    }
+
+    /// The loops in which an array may be copied.
+    pub fn pack_slots(&self, band: &Band) -> Vec<Slot> {
+        let is_outer = |slot: &Slot| !matches!(slot, Slot::Point(it) if self.modes[*it] != Mode::Serial);
+        let mut slots = self.slots(band);
+        slots.pop();
+        (band.start > 0).then_some(Slot::Outside).into_iter().chain(slots.into_iter().take_while(is_outer)).collect()
+    }
+
+    /// Without what a change has left meaningless, and with tiles that hold whole groups.
+    pub fn tidied(mut self, band: &Band) -> Blocking {
+        for at in 0..self.tiles.len() {
+            let ((position, size), group) = (self.tiles[at], self.group(self.tiles[at].0));
+            self.tiles[at].1 = ((size.min(band.trips(position) as i64 + group - 1) + group / 2) / group).max(1) * group;
+        }
+        self.tiles.retain(|(_, size)| *size > 1);
+        self.is_cut_out &= self.modes[band.shared..].iter().any(|mode| mode.is_lockstep());
+        for (tail, mode) in self.tails.iter_mut().zip(&self.modes) {
+            tail.width = tail.width.filter(|width| mode.is_lockstep() && (2..mode.group()).contains(width));
+            tail.masked &= matches!(mode, Mode::Vector(_));
+        }
+        let slots = self.pack_slots(band);
+        self.packs.retain(|(_, slot)| slots.contains(slot));
+        self.packs.sort_by_key(|(array, _)| *array);
+        self
+    }
+
+    /// Whether the distances promise that it is legal. The verdict has the last word.
+    pub fn seems_legal(&self, band: &Band) -> bool {
+        let slots = self.slots(band);
+        let lockstep = |slot: &Slot| {
+            if let Slot::Point(it) = *slot { Some(it).filter(|&it| self.modes[it].is_lockstep()) } else { None }
+        };
+        let holds = |Dependence { least, is_forward, is_free }: &Dependence| {
+            // A loop in lockstep orders only its groups at its own place, and its iterations innermost.
+            let at_own_place = slots.iter().map(|slot| match *slot {
+                Slot::Point(it) => (it, lockstep(slot).is_none()),
+                Slot::Tile(it) | Slot::Group(it) => (it, false),
+                Slot::Outside => (0, false),
+            });
+            let jams = slots.iter().filter_map(lockstep).filter(|&it| Some(it) != self.lanes()).map(|it| (it, true));
+            for (position, is_ordered) in at_own_place.chain(jams) {
+                match least.get(position) {
+                    None => return *is_forward,
+                    Some(None | Some(..0)) => return false,
+                    Some(Some(distance)) if *distance >= if is_ordered { 1 } else { self.size(position) } => {
+                        return true;
+                    }
+                    Some(_) => {}
+                }
+            }
+            *is_forward || *is_free
+        };
+        let copies = self.modes.iter().filter(|mode| !matches!(mode, Mode::Vector(_))).map(|mode| mode.group());
+        copies.product::<u32>() <= MOST_COPIES && band.dependences.iter().all(holds)
+    }
+
+    /// Of the largest block of that loop.
+    fn size(&self, position: usize) -> i64 {
+        self.tiles.iter().find(|(tiled, _)| *tiled == position).map_or(self.group(position), |(_, size)| *size)
+    }
+
+    fn slot_size(&self, slot: Slot) -> Option<(usize, i64)> {
+        match slot {
+            Slot::Tile(position) => Some((position, self.size(position))),
+            Slot::Group(position) => Some((position, self.group(position))),
+            Slot::Point(_) | Slot::Outside => None,
+        }
+    }
+
+    fn body(&self, band: &Band) -> Body {
+        let packed = |slot: Slot| self.packs.iter().filter(move |(_, at)| *at == slot).map(|(array, _)| *array);
+        let mut levels = band.body.levels[..band.start].to_vec();
+        levels.iter_mut().rev().take(1).for_each(|level| level.packed.extend(packed(Slot::Outside)));
+        for slot in self.slots(band) {
+            let level =
+                Level { size: 1.0, separate: self.is_cut_out, packed: packed(slot).collect(), ..Level::default() };
+            levels.push(match (slot, self.slot_size(slot)) {
+                (_, Some((it, size))) => Level { axis: Some(band.axis(it)), size: size as f64, ..level },
+                (Slot::Point(it), _) => {
+                    Level { axis: Some(band.axis(it)), mode: self.modes[it], tail: self.tails[it], ..level }
+                }
+                _ => level,
+            });
+        }
+        Body { levels, ..band.body.clone() }
+    }
+
+    pub fn cycles(&self, band: &Band, processor: &Processor) -> f64 {
+        let tails = self.tails.iter().map(|tail| 3 * (usize::from(tail.masked) + usize::from(tail.width.is_some())));
+        let modes = self.modes.iter().filter(|mode| **mode != Mode::Serial).count();
+        let moved = usize::from(!self.order.is_sorted()) + 2 * usize::from(self.is_cut_out);
+        let commands = self.tiles.len() + self.packs.len() + modes + moved + tails.sum::<usize>();
+        estimate(&[self.body(band)], processor).cycles * (1.0 + PER_COMMAND * commands as f64)
+    }
+
+    /// As ordinary commands after those of `draft`. The result may be illegal.
+    pub fn applied(&self, band: &Band, draft: &Draft) -> Option<Draft> {
+        let (mut draft, slots) = (draft.clone(), self.slots(band));
+        let mut names: Vec<(Slot, String)> =
+            band.names.iter().enumerate().map(|(at, it)| (Slot::Point(at), it.clone())).collect();
+        for is_cache in [true, false] {
+            let tiles = slots.iter().filter(|slot| matches!(slot, Slot::Tile(_)) == is_cache);
+            let (own, sized): (Vec<Slot>, Vec<_>) =
+                tiles.filter_map(|&slot| Some((slot, self.slot_size(slot)?))).unzip();
+            if !own.is_empty() {
+                let before = band.loops(&draft);
+                let step = |position: usize| band.body.work.axes[band.axis(position)].step as i64;
+                let (loops, sizes) =
+                    sized.iter().map(|&(it, size)| (band.reference(&band.names[it]), size * step(it))).unzip();
+                draft = draft.then(Command::Tile { loops, levels: vec![sizes] })?;
+                names.extend(own.into_iter().zip(band.loops(&draft).into_iter().filter(|name| !before.contains(name))));
+            }
+        }
+        let mut present = band.loops(&draft);
+        let own = present.split_off(present.len().checked_sub(slots.len())?);
+        names.extend(present.pop().map(|name| (Slot::Outside, name)));
+        let name = |slot: &Slot| names.iter().find(|(known, _)| known == slot).map(|(_, name)| name.clone());
+        for moved in cycles(&own, &slots.iter().map(name).collect::<Option<Vec<_>>>()?) {
+            draft = draft.then(match moved.as_slice() {
+                [inner, outer] => Command::Interchange(band.reference(outer), band.reference(inner)),
+                all => Command::Permute(all.iter().map(|name| band.reference(name)).collect()),
+            })?;
+        }
+        let mut commands = Vec::new();
+        for &position in &self.order {
+            let (target, tail) = (band.reference(&band.names[position]), self.tails[position]);
+            commands.extend(match self.modes[position] {
+                Mode::Vector(width) => Some(Command::Vectorize(target.clone(), Some(width.into()))),
+                Mode::Jam(copies) => Some(Command::Jam(target.clone(), copies.into())),
+                Mode::Unroll(copies) => Some(Command::Unroll(target.clone(), copies.into())),
+                Mode::Serial | Mode::Parallel => None,
+            });
+            commands.extend(tail.width.map(|width| Command::Tail(target.clone(), Some(width.into()))));
+            commands.extend(tail.masked.then_some(Command::Tail(target, None)));
+        }
+        if let Some(last) = slots.iter().rfind(|slot| matches!(slot, Slot::Group(_))) {
+            commands.push(Command::Separate(band.reference(&name(last)?)));
+        }
+        for (array, slot) in &self.packs {
+            let (_, array) = band.packable.iter().find(|(known, _)| known == array)?;
+            commands.push(Command::Pack { array: array.clone(), at: band.reference(&name(slot)?) });
+        }
+        draft.then_all(&commands)
+    }
+}
+
+/// The shortest stretches whose loops must change places, each without those that stay, in the wanted order.
+/// Statements that have only some of the loops are then split off as late as can be.
+fn cycles(present: &[String], wanted: &[String]) -> Vec<Vec<String>> {
+    let (mut all, mut start) = (Vec::new(), 0);
+    for end in 1..=wanted.len() {
+        if wanted[start..end].iter().all(|name| present[start..end].contains(name)) {
+            let moved = (start..end).filter(|&at| wanted[at] != present[at]).map(|at| wanted[at].clone());
+            all.extend((end - start > 1).then(|| moved.collect()));
+            start = end;
+        }
+    }
+    all
+}

@@ -1,0 +1,413 @@
+//! Spends the budget: on planning with the model, then on trials, the most promising first, then on a check.
+
+use std::collections::HashMap;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use super::draft::Draft;
+use super::family::{Family, Model};
+use super::moves::Move;
+use super::scale::{Scale, Sizes};
+use super::shapes::Shape;
+use super::{Options, Tuned, pipelines, shapes, steps, threads};
+use crate::base::diag::{Result, bail};
+use crate::cost::Profiler;
+use crate::explore::Session;
+use crate::run::{Conditions, Lap, Progress};
+use crate::script::{Command, one_line};
+
+/// A candidate must take less than this share of the best time, so that noise chooses nothing.
+const MARGIN: f64 = 0.975;
+/// A script that gains less than this is not worth its steps.
+const LEAST_GAIN: f64 = 1.06;
+/// A smaller gain at lowered sizes is measured again at larger ones.
+const SURE_GAIN: f64 = 1.5;
+/// The share of the budget that one run should take.
+const RUN_SHARE: f64 = 0.005;
+/// A nest with less than this share of the time is left alone.
+const NEGLIGIBLE: f64 = 0.002;
+/// The model may be this much too kind to the shapes that have run, or too harsh on the others.
+const DOUBT: f64 = 0.55;
+
+/// A top-level nest, or the whole region.
+struct Unit {
+    statements: Vec<usize>,
+    families: Vec<Family>,
+    /// The estimate for the start.
+    cycles: f64,
+    /// The fastest draft, which may be the start.
+    best: Option<(Draft, f64)>,
+    /// The estimate and the time of each trial. For one that was cut off, the time that it did not beat.
+    trials: Vec<(f64, f64, bool)>,
+}
+
+pub struct Search<'a> {
+    session: &'a Session,
+    script: &'a [Command],
+    options: &'a Options<'a>,
+    progress: &'a mut dyn FnMut(Progress, &[Command]),
+    began: Instant,
+    model: Model,
+    conditions: Conditions,
+    nests: Vec<Unit>,
+    whole: Unit,
+    /// The best commands so far, for the whole region.
+    found: Vec<Command>,
+    trials: usize,
+}
+
+impl Unit {
+    fn new(model: &Model, statements: Vec<usize>) -> Unit {
+        Unit {
+            cycles: model.cycles(&model.start, &statements),
+            statements,
+            families: Vec::new(),
+            best: None,
+            trials: Vec::new(),
+        }
+    }
+
+    fn least_cycles(&self) -> f64 {
+        self.families.iter().map(|family| family.cycles).fold(self.cycles, f64::min)
+    }
+
+    fn seconds(&self) -> f64 {
+        self.best.as_ref().map_or(f64::INFINITY, |(_, seconds)| *seconds)
+    }
+
+    fn plan(&mut self, model: &Model, shapes: &[Shape], goes_on: &dyn Fn() -> bool) {
+        let mut seen = Vec::new();
+        for (_, shape) in shapes.iter().enumerate().take_while(|(at, _)| *at == 0 || goes_on()) {
+            let Some(draft) = shape().filter(|draft| !seen.contains(&draft.commands)) else { continue };
+            seen.push(draft.commands.clone());
+            self.families.push(Family::new(model, draft, &self.statements));
+        }
+    }
+}
+
+impl<'a> Search<'a> {
+    pub fn new(
+        session: &'a Session,
+        script: &'a [Command],
+        options: &'a Options,
+        progress: &'a mut dyn FnMut(Progress, &[Command]),
+    ) -> Result<Search<'a>> {
+        let (began, state) = (Instant::now(), session.state(script)?);
+        state.require_legal(false)?;
+        state.ast()?;
+        state.dependences()?;
+        let start = Draft::new(&steps::shortened(state.plan()).unwrap_or_else(|| state.plan().clone()));
+        let (scop, mut processor) = (state.scop(), session.processor());
+        let everything: Vec<usize> = (0..scop.statements.len()).collect();
+        let temporaries = start.temporaries(&everything);
+        let may_go = |id: &usize| scop.arrays[*id].unseen && temporaries.contains(&scop.arrays[*id].name);
+        let abandoned = (0..scop.arrays.len()).filter(may_go).chain(state.plan().layouts.abandoned.clone()).collect();
+        processor.cores = options.threads as f64;
+        let model = Model { profiler: Profiler::new(&session.sizes()), processor, start };
+        let whole = Unit::new(&model, everything);
+        let nests = model.start.nests(&whole.statements).into_iter().map(|nest| Unit::new(&model, nest));
+        let nests = nests.filter(|nest| nest.cycles >= NEGLIGIBLE * whole.cycles).collect();
+        let conditions = Conditions { abandoned, threads: Some(options.threads).filter(|threads| *threads > 1) };
+        Ok(Search {
+            session,
+            script,
+            options,
+            progress,
+            began,
+            model,
+            conditions,
+            nests,
+            whole,
+            found: Vec::new(),
+            trials: 0,
+        })
+    }
+
+    /// The moment at which this share of the budget is spent.
+    fn at(&self, share: f64) -> Instant {
+        self.began + self.options.budget.mul_f64(share)
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.options.stop.load(Ordering::Relaxed)
+    }
+
+    fn is_before(&self, deadline: Instant) -> bool {
+        Instant::now() < deadline && !self.is_stopped()
+    }
+
+    fn report(&mut self, doing: &str) {
+        let (total, script) = (self.options.budget.as_millis() as usize, [self.script, &self.found].concat());
+        let best = if self.found.is_empty() { String::new() } else { format!("; best: {}", one_line(&self.found)) };
+        let done = (self.began.elapsed().as_millis() as usize).min(total);
+        (self.progress)(Progress { done, total, doing: format!("{doing}{best}") }, &script);
+    }
+
+    pub fn run(mut self) -> Result<Tuned> {
+        let mut tuned = match self.searched() {
+            // An interrupt also ends the compiler of the trial in hand.
+            Err(_) if self.is_stopped() => Tuned::default(),
+            outcome => outcome?,
+        };
+        // The search may have seen only the first time steps.
+        let mut state = self.session.state(self.script)?;
+        match self.session.state(&[self.script, &self.model.start.tidied(&self.found)].concat()) {
+            Ok(found) if found.judgement().is_legal() => state = found,
+            _ => tuned.gain = Some(1.0),
+        }
+        for trials in self.nests.iter().chain([&self.whole]).map(|unit| &unit.trials) {
+            for (fast, slow) in trials.iter().flat_map(|fast| trials.iter().map(move |slow| (fast, slow))) {
+                if fast.2 && 1.1 * fast.1 < slow.1 {
+                    tuned.ranked = (tuned.ranked.0 + usize::from(fast.0 < slow.0), tuned.ranked.1 + 1);
+                }
+            }
+        }
+        Ok(Tuned { script: state.script(), trials: self.trials, ..tuned })
+    }
+
+    fn searched(&mut self) -> Result<Tuned> {
+        self.report("planning");
+        let (wanted, budget) = (Sizes::of(self.session), self.options.budget.as_secs_f64());
+        let (mut small, factor, start_s) = self.calibrated(&wanted)?;
+        self.plan();
+        // The candidates are faster than the start, so they can run nearer to the real sizes.
+        let hoped = (self.whole.cycles / self.in_parts().min(self.whole.least_cycles())).clamp(1.0, 40.0);
+        let growth =
+            (hoped * budget * RUN_SHARE / start_s).powf(1.0 / wanted.growth(&self.model.start.plan, factor.min(0.5)));
+        let sizes = wanted.lowered(if factor * growth > 0.75 { 1.0 } else { factor * growth.max(1.0) });
+        let mut large = Some(sizes)
+            .filter(|it| it != small.sizes())
+            .and_then(|it| Scale::new(self.session, &it, &self.conditions).ok());
+        let scale = large.as_mut().unwrap_or(&mut small);
+
+        let ends = self.at(0.97) - Duration::from_secs_f64((5.0 * start_s + 0.3).min(0.2 * budget));
+        self.measure(scale, if self.options.threads > 1 { self.at(0.68).min(ends) } else { ends })?;
+        let scaling = if self.options.threads > 1 { self.share(scale, ends)? } else { None };
+        if self.is_stopped() {
+            return Ok(Tuned::default());
+        }
+        self.report("checking");
+        let (mut gain, mut sizes) = (self.checked(&mut small, start_s)?, small.sizes());
+        // What helps with large arrays need not help with small ones, nor the other way round.
+        let draft = self.model.start.then_all(&self.found).filter(|_| gain < SURE_GAIN && !self.found.is_empty());
+        if let Some((large, draft)) = large.as_mut().zip(draft) {
+            (gain, sizes) = (large.paired(&self.model.start.plan, &draft.plan)?, large.sizes());
+        }
+        if gain < LEAST_GAIN {
+            (gain, self.found) = (1.0, Vec::new());
+        }
+        let names = self.model.start.plan.scop().params.iter().map(|param| param.name.clone());
+        Ok(Tuned { sizes: names.zip(sizes.iter().copied()).collect(), gain: Some(gain), scaling, ..Tuned::default() })
+    }
+
+    /// Sizes at which a run of the start takes its share of the budget: the scale, its factor, and that time.
+    fn calibrated(&self, wanted: &Sizes) -> Result<(Scale<'a>, f64, f64)> {
+        let (budget, start) = (self.options.budget.as_secs_f64(), &self.model.start.plan);
+        let (target, mut factor) = (budget * RUN_SHARE, 1.0 / 8.0);
+        loop {
+            let sizes = wanted.lowered(factor);
+            let mut scale = Scale::new(self.session, &sizes, &self.conditions)?;
+            let seconds = match scale.time_checked(start, budget)? {
+                Lap::Seconds(seconds) => seconds,
+                Lap::CutOff => bail!("one run takes longer than the whole budget: give a larger one, or smaller sizes"),
+                Lap::Wrong(why) => bail!("the starting schedule {why}"),
+            };
+            if seconds > target / 3.0 || sizes == wanted.lowered(1.0) {
+                return Ok((scale, factor, seconds));
+            }
+            // Small sizes fit in the cache, so time grows faster than the work does.
+            let power = wanted.growth(start, factor) + 0.3;
+            factor = (factor * (target / seconds).powf(1.0 / power).clamp(1.1, 8.0)).min(1.0);
+        }
+    }
+
+    fn plan(&mut self) {
+        let (ends, mut nests) = (self.at(0.25), std::mem::take(&mut self.nests));
+        let (start, has_several) = (&self.model.start, nests.len() > 1);
+        nests.sort_by(|a, b| b.cycles.total_cmp(&a.cycles));
+        let mut left: f64 = nests.iter().map(|nest| nest.cycles).sum();
+        for nest in &mut nests {
+            let (deadline, statements) = (share_of(ends, nest.cycles / left), nest.statements.clone());
+            left -= nest.cycles;
+            nest.plan(&self.model, &shapes::shapes(start, &statements), &|| self.is_before(deadline));
+        }
+        let mut whole = Unit::new(&self.model, self.whole.statements.clone());
+        let (shapes, ends) = (pipelines::shapes(start, &self.whole.statements), share_of(self.at(0.4), 0.6));
+        let from = if has_several { 0 } else { shapes.len() - 1 };
+        if self.is_before(self.at(if has_several { 0.5 } else { 0.15 })) {
+            whole.plan(&self.model, &shapes[from..], &|| self.is_before(ends));
+        }
+        drop(shapes);
+        if let [only] = nests.as_mut_slice()
+            && only.statements.len() == whole.statements.len()
+        {
+            only.families.append(&mut whole.families);
+        }
+        (self.nests, self.whole) = (nests, whole);
+    }
+
+    /// The estimate for the best of each nest by itself.
+    fn in_parts(&self) -> f64 {
+        self.whole.cycles - self.nests.iter().map(|nest| nest.cycles - nest.least_cycles()).sum::<f64>()
+    }
+
+    fn measure(&mut self, scale: &mut Scale, ends: Instant) -> Result<()> {
+        let promise = self.whole.families.iter().map(|it| self.in_parts() / it.cycles).fold(0.0, f64::max);
+        let for_whole = ((promise - 0.7) * 0.9).clamp(0.0, 0.7);
+        let weight = |nest: &Unit| (nest.least_cycles() + 0.05 * nest.cycles).sqrt();
+        let (nests_end, mut left) = (share_of(ends, 1.0 - for_whole), self.nests.iter().map(weight).sum::<f64>());
+        for at in 0..self.nests.len() {
+            let own = weight(&self.nests[at]);
+            if self.is_before(ends) {
+                self.climb(Some(at), scale, share_of(nests_end, own / left))?;
+            }
+            left -= own;
+        }
+        if for_whole > 0.0 && self.is_before(ends) {
+            self.climb(None, scale, ends)?;
+        }
+        Ok(())
+    }
+
+    fn unit(&mut self, nest: Option<usize>) -> &mut Unit {
+        nest.map_or(&mut self.whole, |at| &mut self.nests[at])
+    }
+
+    /// Times a draft, and keeps it if it is the unit's best.
+    fn trial(&mut self, nest: Option<usize>, scale: &mut Scale, draft: &Draft, to_beat: f64) -> Result<Option<f64>> {
+        self.trials += 1;
+        self.report(&format!("trial {}", self.trials));
+        let statements = self.unit(nest).statements.clone();
+        let to_beat = to_beat.min(self.options.budget.as_secs_f64() / 20.0);
+        let seconds = scale.time(&draft.plan, &draft.with_added(&self.model.start, &statements), to_beat)?;
+        let cycles = self.model.cycles(draft, &statements);
+        if std::env::var_os("TRACE").is_some() {
+            eprintln!(
+                "{:5.1} {:?} est {:.2} got {:.2} {}",
+                self.began.elapsed().as_secs_f64(),
+                scale.sizes(),
+                cycles / crate::cost::hertz() * 1e3,
+                seconds.unwrap_or(-1e-3) * 1e3,
+                one_line(&draft.commands)
+            );
+        } // TRACE
+        let unit = self.unit(nest);
+        unit.trials.push((cycles, seconds.unwrap_or(1.3 * to_beat), seconds.is_some()));
+        if let Some(seconds) = seconds.filter(|seconds| *seconds < MARGIN * unit.seconds()) {
+            unit.best = Some((draft.clone(), seconds));
+            if unit.trials.len() > 1 {
+                self.found = self.combined();
+            }
+        }
+        Ok(seconds)
+    }
+
+    /// Tries what promises most, be it another shape or a step from one that has run.
+    fn climb(&mut self, nest: Option<usize>, scale: &mut Scale, deadline: Instant) -> Result<()> {
+        let mut waiting = std::mem::take(&mut self.unit(nest).families);
+        waiting.sort_by(|a, b| b.cycles.total_cmp(&a.cycles));
+        let (mut running, mut failures) = (Vec::<Family>::new(), HashMap::<Move, f64>::new());
+        // The rival is the start, or for the whole region what its nests have reached.
+        let mut rival = self.model.start.then_all(if nest.is_some() { &[] } else { &self.found });
+        while (running.is_empty() && rival.is_some() && !self.is_stopped()) || self.is_before(deadline) {
+            let best = self.unit(nest).seconds();
+            let mut steps = Vec::new();
+            for (at, family) in running.iter_mut().enumerate() {
+                let Some(seconds) = family.seconds.filter(|seconds| *seconds < 2.0 * best) else { continue };
+                let rank = |share: f64, kind: Move| {
+                    let doubt = if kind == Move::Restart { 0.75 } else { 1.0 };
+                    seconds * doubt * share.max(0.1).sqrt() * (1.0 + 0.03 * failures.get(&kind).unwrap_or(&0.0))
+                };
+                steps.extend(family.best_step(&self.model, rank).map(|(rank, place)| (rank, at, place)));
+            }
+            let step = steps.into_iter().min_by(|a, b| a.0.total_cmp(&b.0));
+            let pace =
+                running.iter().filter_map(|it| Some((it.seconds?, it.cycles))).min_by(|a, b| a.0.total_cmp(&b.0));
+            let is_due = |next: &mut Family| {
+                step.zip(pace)
+                    .is_none_or(|((rank, ..), (seconds, cycles))| DOUBT * seconds * next.cycles / cycles < rank)
+            };
+            if let Some(mut family) = waiting.pop_if(is_due) {
+                family.seconds = self.trial(nest, scale, &family.draft, 1.6 * best)?;
+                running.push(family);
+            } else if let Some((_, at, place)) = step {
+                let Some((kind, choice, draft)) = running[at].take(&self.model, place) else { continue };
+                let own = running[at].seconds.unwrap_or(best);
+                let timed =
+                    draft.map(|draft| Ok(self.trial(nest, scale, &draft, own)?.map(|seconds| (draft, seconds))));
+                match timed.unwrap_or(Ok(None) as Result<_>)? {
+                    Some((draft, seconds)) if seconds < MARGIN * own => {
+                        running[at].adopt(&self.model, choice, draft, seconds);
+                        failures.insert(kind, 0.0);
+                    }
+                    _ => *failures.entry(kind).or_default() += if kind == Move::Restart { 3.0 } else { 1.0 },
+                }
+            } else {
+                break;
+            }
+            if let Some(rival) = rival.take() {
+                let best = self.unit(nest).seconds();
+                self.trial(nest, scale, &rival, best)?;
+                self.found = self.combined();
+            }
+        }
+        self.unit(nest).families = running;
+        Ok(())
+    }
+
+    /// The best for the whole region, or else that for each nest, without any that does not fit with those before.
+    fn combined(&self) -> Vec<Command> {
+        if let Some((draft, _)) = &self.whole.best {
+            return draft.commands.clone();
+        }
+        let mut parts: Vec<&Draft> = self.nests.iter().filter_map(|nest| Some(&nest.best.as_ref()?.0)).collect();
+        if let [only] = parts.as_slice() {
+            return only.commands.clone();
+        }
+        // New statements are numbered as they come, so those parts go first.
+        parts.sort_by_key(|part| !part.commands.iter().any(Command::rewrites_statements));
+        let add = |draft: Draft, part: &&Draft| draft.then_all(&part.commands).and_then(Draft::legal).unwrap_or(draft);
+        parts.iter().fold(self.model.start.clone(), add).commands
+    }
+
+    /// Puts the best script on threads, or a runner-up that shares its work better. Gives the scaling.
+    fn share(&mut self, scale: &mut Scale, ends: Instant) -> Result<Option<(usize, f64)>> {
+        let Some(serial) = self.model.start.then_all(&self.found) else { return Ok(None) };
+        let Some(alone) = self.trial(None, scale, &serial, f64::INFINITY)? else { return Ok(None) };
+        let whole = [&self.whole].into_iter().chain(self.nests.iter().filter(|_| self.nests.len() == 1));
+        let mut others: Vec<&Family> = whole.flat_map(|unit| &unit.families).collect();
+        others.sort_by(|a, b| a.seconds.unwrap_or(f64::MAX).total_cmp(&b.seconds.unwrap_or(f64::MAX)));
+        let others: Vec<Draft> =
+            others.into_iter().map(|it| it.draft.clone()).filter(|it| it.commands != serial.commands).collect();
+        for draft in [serial].into_iter().chain(others) {
+            let statements = draft.with_added(&self.model.start, &self.whole.statements);
+            for shared in self.is_before(ends).then(|| threads::shared(&draft, &statements)).unwrap_or_default() {
+                if self.is_before(ends) {
+                    self.trial(None, scale, &shared, self.whole.seconds())?;
+                }
+            }
+        }
+        self.found = self.combined();
+        let is_shared = self.found.iter().any(|command| matches!(command, Command::Parallelize(_)));
+        Ok(is_shared.then(|| (self.options.threads, alone / self.whole.seconds())))
+    }
+
+    /// The start's time over that of what was found, whose outputs must be the same.
+    fn checked(&mut self, scale: &mut Scale, start_s: f64) -> Result<f64> {
+        let Some(draft) = self.model.start.then_all(&self.found).filter(|_| !self.found.is_empty()) else {
+            return Ok(1.0);
+        };
+        match scale.time_checked(&draft.plan, 4.0 * start_s + 0.05)? {
+            Lap::Seconds(seconds) if start_s < SURE_GAIN * seconds => scale.paired(&self.model.start.plan, &draft.plan),
+            Lap::Seconds(seconds) => Ok(start_s / seconds),
+            Lap::CutOff => Ok(0.0),
+            Lap::Wrong(why) => bail!("internal error: the legal script `{}` {why}", one_line(&self.found)),
+        }
+    }
+}
+
+/// The moment at which `share` of the time from now to `deadline` has passed.
+fn share_of(deadline: Instant, share: f64) -> Instant {
+    let now = Instant::now();
+    now + deadline.saturating_duration_since(now).mul_f64(if share.is_nan() { 1.0 } else { share.clamp(0.0, 1.0) })
+}
