@@ -150,6 +150,21 @@ impl Body {
         self.levels.iter().rposition(|level| level.packed.contains(&touch.array))
     }
 
+    /// The axis along which its buffer is contiguous, and for how many elements: the lanes, or the innermost that moves it.
+    pub fn packed_row(&self, touch: &Touch, packed_at: usize) -> (usize, f64) {
+        let inside = self.levels.iter().enumerate().skip(packed_at + 1);
+        let moving =
+            inside.filter_map(|(depth, level)| Some((depth, level, level.axis.filter(|&it| touch.moves_along(it))?)));
+        let last = moving.max_by_key(|(_, level, _)| matches!(level.mode, Mode::Vector(_)));
+        last.map_or((0, 1.0), |(depth, _, axis)| (axis, self.extents(depth)[axis]))
+    }
+
+    /// A scalar of which one value at a time is live, for each lane and copy.
+    pub fn is_private(&self, touch: &Touch) -> bool {
+        let moves = |level: &Level| level.axis.is_some_and(|axis| touch.moves_along(axis));
+        touch.is_scalar && !self.levels[self.home(touch)..].iter().any(moves)
+    }
+
     /// How many outer loops reuse its storage.
     pub fn home(&self, touch: &Touch) -> usize {
         let stays = |level: &Level| level.axis.is_some_and(|axis| !touch.moves_along(axis));

@@ -75,8 +75,13 @@ pub fn estimate(bodies: &[Body], processor: &Processor) -> Estimate {
         // Each core has its own two nearest caches, and they share the way to memory.
         let ways = [threads, threads, threads.sqrt()];
         let moving = [0, 1, 2].map(|cache| moved.weighted[cache] / processor.caches[cache].bandwidth / ways[cache]);
+        // Beyond L2, nothing hides the wait at the start of a run.
+        let stalls = [1, 2].map(|cache| moving[cache] * (1.0 - moved.bytes[cache] / moved.weighted[cache].max(1.0)));
+        all.cycles += (1.0 - EXPOSED) * stalls.iter().sum::<f64>().min(work.total);
         let busiest = moving.into_iter().fold(work.total, f64::max);
-        all.cycles += busiest + EXPOSED * (work.total + moving.iter().sum::<f64>() - busiest);
+        // The core runs far enough ahead to hide more of L2.
+        let hidden = 0.5 * moving[0].min(work.total);
+        all.cycles += busiest + EXPOSED * (work.total + moving.iter().sum::<f64>() - hidden - busiest);
         let busy = [work.arithmetic, work.accesses, work.waiting, work.overhead].into_iter().chain(moving);
         all.busy.iter_mut().zip(busy).for_each(|(sum, own)| *sum += own);
         all.traffic.iter_mut().zip(moved.bytes).for_each(|(sum, own)| *sum += own);

@@ -52,6 +52,20 @@ fn in_place(touch: &Touch, extents: &[f64], processor: &Processor) -> Footprint 
     let mut lines = (run - touch.bytes) / LINE_BYTES + 1.0;
     let all = (hull * lines).min(touch.points(extents) * touch.reads.max(touch.writes));
     lines = lines.min(all / hull).max(1.0);
+    in_runs(touch, all, lines, gap, processor)
+}
+
+fn in_buffer(touch: &Touch, extents: &[f64], (axis, row): (usize, f64), processor: &Processor) -> Footprint {
+    let (bytes, run) = (touch.elements(extents) * touch.bytes, extents[axis] * touch.bytes);
+    if extents[axis] >= row {
+        return dense(bytes, touch);
+    }
+    let lines = (run / LINE_BYTES).ceil();
+    in_runs(touch, bytes / run * lines, lines, Some((row * touch.bytes) as u64), processor)
+}
+
+/// `all` lines, in runs of `lines` that start `gap` bytes apart.
+fn in_runs(touch: &Touch, all: f64, lines: f64, gap: Option<u64>, processor: &Processor) -> Footprint {
     let mut footprint = dense(all * LINE_BYTES, touch);
     footprint.weighted *= 1.0 + LINES_PER_RUN / lines;
     for (room, cache) in footprint.room.iter_mut().zip(&processor.caches) {
@@ -65,7 +79,7 @@ impl<'a> Measured<'a> {
     fn new(body: &'a Body, processor: &Processor) -> Measured<'a> {
         let extents: Vec<Vec<f64>> = (0..=body.levels.len()).map(|depth| body.extents(depth)).collect();
         let of = |touch: &Touch, depth: usize| match (body.packed_at(touch), body.home(touch)) {
-            (Some(at), _) if depth > at => dense(touch.elements(&extents[depth]) * touch.bytes, touch),
+            (Some(at), _) if depth > at => in_buffer(touch, &extents[depth], body.packed_row(touch, at), processor),
             (_, home @ 1..) => dense(touch.elements(&extents[depth.max(home)]) * touch.bytes, touch),
             _ => in_place(touch, &extents[depth], processor),
         };

@@ -49,7 +49,7 @@ pub fn lane_stride(body: &Body, touch: &Touch, axis: usize) -> Stride {
     match touch.stride(axis) {
         _ if !touch.moves_along(axis) => Stride::Zero,
         _ if touch.is_indirect => Stride::Unknown,
-        _ if body.packed_at(touch).is_some() || touch.is_scalar && touch.home > 0 => Stride::Unit,
+        _ if body.packed_at(touch).is_some() || body.is_private(touch) => Stride::Unit,
         1.0 => Stride::Unit,
         -1.0 => Stride::Reverse,
         by if by.abs() < 1.0 => Stride::Wrapping,
@@ -79,9 +79,18 @@ pub fn core(body: &Body, processor: &Processor) -> Core {
         all.overhead += (GUARDED - 1.0) * all.total;
         all.total *= GUARDED;
     }
+    // An expanded scalar is filled and read by loops of their own.
+    for touch in body.work.touches.iter().filter(|touch| touch.is_scalar && !body.is_private(touch)) {
+        let cycles = touch.points(&body.extents(0)) + 0.05 * all.total;
+        all.add(&Core { overhead: cycles, total: cycles, ..Core::default() }, 1.0);
+    }
     for (touch, depth) in body.work.touches.iter().filter_map(|touch| Some((touch, body.packed_at(touch)?))) {
-        let is_streamed = lanes.is_some_and(|axis| touch.stride(axis) == 1.0);
-        let each = if is_streamed { 3.0 * touch.bytes / processor.vector_bytes } else { 1.2 };
+        let (axis, row) = body.packed_row(touch, depth);
+        let each = if touch.stride(axis) == 1.0 {
+            3.0 * touch.bytes / processor.vector_bytes + 6.0 / row
+        } else {
+            1.6 + 6.0 / row
+        };
         let copies = running.trips[..=depth].iter().product::<f64>() * (1.0 + touch.writes.min(1.0));
         let cycles = copies * (each * touch.elements(&body.extents(depth + 1)) + 40.0);
         all.add(&Core { overhead: cycles, total: cycles, ..Core::default() }, 1.0);
@@ -159,13 +168,16 @@ impl Running<'_> {
         let (mut copies, lanes) = (groups.to_vec(), self.lanes.map_or(1.0, |axis| groups[axis]));
         self.lanes.inspect(|&axis| copies[axis] = 1.0);
         let vectors = |bytes: f64| (lanes * bytes / vector_bytes).ceil();
+        // Inside the innermost loop, what does not fill a group is a loop of its own.
+        let is_short = |level: &Level| level.axis.is_some_and(|axis| groups[axis] < f64::from(level.mode.group()));
+        let is_left_over = self.inner.is_some_and(|depth| body.levels[depth + 1..].iter().any(is_short));
         let (mut loads, mut stores, mut shuffles, mut rows) = (0.0, 0.0, 0.0, 0.0);
         let (mut sums, mut constants, mut operands) = (0.0, 0.0, Vec::new());
         for touch in &work.touches {
             let stride = self.lanes.filter(|_| lanes > 1.0).map_or(Stride::Zero, |axis| lane_stride(body, touch, axis));
-            let is_kept = stride != Stride::Zero && touch.is_scalar;
+            let is_kept = stride != Stride::Zero && body.is_private(touch);
             let width = if stride == Stride::Zero { 1.0 } else { vectors(touch.bytes) };
-            let (elements, stay) = (touch.elements(&copies), self.stay(touch));
+            let (elements, stay) = (touch.elements(&copies), if is_left_over { 1.0 } else { self.stay(touch) });
             let is_register = touch.is_scalar && (touch.moves == 0 || body.home(touch) == body.levels.len());
             match (stay > 1.0, touch.writes > 0.0) {
                 (true, true) => sums += elements * width,
@@ -173,7 +185,7 @@ impl Running<'_> {
                 _ if is_register => {}
                 _ => operands.push(elements * width),
             }
-            if is_register {
+            if is_register || is_kept && stay > 1.0 {
                 continue;
             }
             let is_packed = body.packed_at(touch).is_some() || is_kept;
@@ -190,7 +202,7 @@ impl Running<'_> {
         let held = if operands.len() > 1 { operands.iter().copied().fold(f64::MAX, f64::min).min(8.0) } else { 0.0 };
         let free = self.processor.registers - held - if work.operations.additions > 0.0 { 3.0 } else { 1.0 };
         let spilled = (sums - free).max(0.0);
-        loads += 2.0 * spilled + (constants - (free - sums).max(0.0)).max(0.0) + (rows - ROW_POINTERS).max(0.0);
+        loads += 2.0 * spilled + 1.5 * (constants - (free - sums).max(0.0)).max(0.0) + (rows - ROW_POINTERS).max(0.0);
         stores += 3.0 * spilled;
 
         let (operations, count) = (&work.operations, copies.iter().product::<f64>());
@@ -212,7 +224,7 @@ impl Running<'_> {
             (START_CYCLES + 0.5 * rows + MISPREDICTED_CYCLES * f64::from(work.axes[axis].bounded_by != 0))
                 / self.trips[depth]
         };
-        let overhead = inner.map_or(0.0, start);
+        let overhead = inner.map_or(0.0, start) + if is_left_over { START_CYCLES } else { 0.0 } + 0.3 * stores;
         let decoding = (count * vectors(work.bytes) * plain + loads + stores + shuffles + 2.0) / 5.0;
         let busiest = [arithmetic, accesses, waiting, decoding, 1.0].into_iter().fold(0.0, f64::max);
         let total = 0.85 * busiest + 0.15 * (arithmetic + accesses + 0.3 * waiting).max(busiest) + overhead;

@@ -1,5 +1,7 @@
 //! How much a loop nest does at given sizes.
 
+use std::collections::HashSet;
+
 use crate::codegen::{Ast, For, Node, NodeKind, any};
 use crate::model::{Action, Binary, Body, Expr, ExprKind, Statement};
 use crate::poly::Var;
@@ -9,9 +11,31 @@ const VISITS: f64 = 20_000.0;
 
 /// How often each statement runs. It is exact for small or rectangular nests; in others, long loops are sampled.
 pub fn instances(ast: &Ast, sizes: &[i64]) -> Vec<f64> {
-    let mut count = Count { sizes, counters: Vec::new(), totals: vec![0.0; ast.scop.statements.len()] };
+    let mut count = Count::new(ast, sizes);
     count.nodes(&ast.body, 1.0, VISITS);
     count.totals
+}
+
+/// Drops the remainders and branches that a sample of the iterations never reaches, which are most of the compiler's
+/// work. What is left serves only for timing.
+pub fn drop_unreached(ast: &mut Ast, sizes: &[i64]) {
+    fn keep(nodes: &mut Vec<Node>, reached: &HashSet<u32>) {
+        nodes.retain(|node| reached.contains(&node.line));
+        for node in nodes {
+            match &mut node.kind {
+                NodeKind::For(nest) if !nest.body.iter().any(|node| reached.contains(&node.line)) => {}
+                NodeKind::For(For { body: first, remainder: second, .. })
+                | NodeKind::If { then: first, otherwise: second, .. } => {
+                    [first, second].into_iter().for_each(|nodes| keep(nodes, reached))
+                }
+                NodeKind::Vector(vector) => keep(&mut vector.body, reached),
+                NodeKind::Call(_) => {}
+            }
+        }
+    }
+    let mut reached = HashSet::new();
+    Count::new(ast, sizes).reach(&ast.body, VISITS, &mut reached);
+    keep(&mut ast.body, &reached);
 }
 
 /// Floating-point additions, subtractions, multiplications, divisions and calls, as the source writes them.
@@ -46,7 +70,51 @@ fn shaped_by(nodes: &[Node], var: Var) -> bool {
     })
 }
 
-impl Count<'_> {
+impl<'a> Count<'a> {
+    fn new(ast: &Ast, sizes: &'a [i64]) -> Count<'a> {
+        Count { sizes, counters: Vec::new(), totals: vec![0.0; ast.scop.statements.len()] }
+    }
+
+    /// Notes the line of each node under which a statement runs, and says whether there is one.
+    fn reach(&mut self, nodes: &[Node], visits: f64, lines: &mut HashSet<u32>) -> bool {
+        let mut any_runs = false;
+        for node in nodes {
+            let runs = match &node.kind {
+                NodeKind::For(nest) => {
+                    let ((first, trips), group, mut runs) = (self.trips(nest), i64::from(nest.group), false);
+                    for (body, from, count, by) in [
+                        (&nest.body, 0, trips / group, group),
+                        (&nest.remainder, trips - trips % group, trips % group, 1),
+                    ] {
+                        let varies = shaped_by(body, Var::Loop(self.counters.len()));
+                        let samples = count.min(if varies { (visits.cbrt() as i64).max(3) } else { 1 });
+                        for sample in 0..samples {
+                            let trip = from + (count - 1) * sample / (samples - 1).max(1) * by;
+                            self.counters.push(first.saturating_add(trip.saturating_mul(nest.step)));
+                            runs |= self.reach(body, visits / samples as f64, lines);
+                            self.counters.pop();
+                        }
+                    }
+                    runs
+                }
+                NodeKind::If { cond, then, otherwise } => {
+                    self.reach(if cond.evaluate(&|var| self.value(var)) { then } else { otherwise }, visits, lines)
+                }
+                NodeKind::Vector(vector) => self.reach(&vector.body, visits, lines),
+                NodeKind::Call(_) => true,
+            };
+            lines.extend(runs.then_some(node.line));
+            any_runs |= runs;
+        }
+        any_runs
+    }
+
+    /// The first value of the counter, and how many it takes.
+    fn trips(&self, nest: &For) -> (i64, i64) {
+        let [first, last] = [&nest.first, &nest.last].map(|bound| bound.evaluate(&|var| self.value(var)));
+        let span = last.saturating_sub(first).saturating_mul(nest.step.signum());
+        (first, span.div_euclid(nest.step.abs()).saturating_add(1).max(0))
+    }
     fn value(&self, var: Var) -> i64 {
         match var {
             Var::Param(param) => self.sizes[param],
@@ -69,9 +137,7 @@ impl Count<'_> {
     }
 
     fn repeat(&mut self, nest: &For, weight: f64, visits: f64) {
-        let [first, last] = [&nest.first, &nest.last].map(|bound| bound.evaluate(&|var| self.value(var)));
-        let span = last.saturating_sub(first).saturating_mul(nest.step.signum());
-        let trips = span.div_euclid(nest.step.abs()).saturating_add(1).max(0);
+        let (first, trips) = self.trips(nest);
         let varies = shaped_by(&nest.body, Var::Loop(self.counters.len()));
         let samples = trips.min(if varies { visits.sqrt().ceil() as i64 } else { 1 });
         let share = trips as f64 / samples as f64;

@@ -122,6 +122,11 @@ impl Band {
         self.body.extents(self.start)[self.axis(position)]
     }
 
+    /// Whether the bounds of one depend on the other.
+    pub fn are_coupled(&self, a: usize, b: usize) -> bool {
+        self.body.work.axes[self.axis(a)].bounded_by >> self.axis(b) & 1 == 1
+    }
+
     /// Whether what the body writes stays the same along that loop.
     pub fn accumulates(&self, position: usize) -> bool {
         self.body.work.touches.iter().any(|touch| touch.writes > 0.0 && !touch.moves_along(self.axis(position)))

@@ -19,8 +19,8 @@ pub struct Blocking {
     pub tiles: Vec<(usize, i64)>,
     pub modes: Vec<Mode>,
     pub tails: Vec<Tail>,
-    /// The groups that run in lockstep are tiles, and their loops go innermost. That gives buffers the form of
-    /// panels, and lets the full groups of a triangle run without tests.
+    /// The groups that run in lockstep are tiles. That gives buffers the form of panels, and lets the full groups
+    /// of a triangle run without tests.
     pub is_cut_out: bool,
     pub packs: Vec<(usize, Slot)>,
 }
@@ -63,8 +63,22 @@ impl Blocking {
         slots.extend(moved.clone().map(|it| if self.is_cut(band, it) { Slot::Group(it) } else { Slot::Point(it) }));
         let (lanes, jams): (Vec<_>, Vec<_>) =
             moved.filter(|&it| self.is_cut(band, it)).partition(|&it| Some(it) == self.lanes());
-        slots.extend(jams.into_iter().chain(lanes).map(Slot::Point));
+        let points: Vec<usize> = jams.into_iter().chain(lanes).collect();
+        // They go inside each loop whose bounds depend on them, and no further: partial groups then keep their sums
+        // in registers too.
+        let is_outside = |slot: &Slot| match *slot {
+            Slot::Point(other) => points.iter().any(|&it| band.are_coupled(it, other)),
+            _ => true,
+        };
+        let place = slots.iter().rposition(is_outside).map_or(0, |at| at + 1);
+        slots.splice(place..place, points.into_iter().map(Slot::Point));
         slots
+    }
+
+    fn is_separated(&self, band: &Band) -> bool {
+        let is_ragged =
+            |&it: &usize| self.is_cut(band, it) && self.order.iter().any(|&other| band.are_coupled(it, other));
+        self.order.iter().any(is_ragged)
     }
 
     /// The loops in which an array may be copied.
@@ -77,11 +91,21 @@ impl Blocking {
 
     /// Without what a change has left meaningless, and with tiles that hold whole groups.
     pub fn tidied(mut self, band: &Band) -> Blocking {
+        // With no loop inside it, a jam only unrolls.
+        if let Some(last) = self.order.last().filter(|&&last| matches!(self.modes[last], Mode::Jam(_))) {
+            self.modes[*last] = Mode::Serial;
+        }
         for at in 0..self.tiles.len() {
             let ((position, size), group) = (self.tiles[at], self.group(self.tiles[at].0));
-            self.tiles[at].1 = ((size.min(band.trips(position) as i64 + group - 1) + group / 2) / group).max(1) * group;
+            let whole = (band.trips(position) / group as f64).ceil() as i64;
+            self.tiles[at].1 = ((size + group / 2) / group).clamp(1, whole.max(1)) * group;
         }
-        self.tiles.retain(|(_, size)| *size > 1);
+        // A tile that holds the whole loop serves only as a place for a copy, and only the outermost does.
+        let (first, packs) = (self.tiles.first().copied(), &self.packs);
+        self.tiles.retain(|&(position, size)| {
+            let holds_copy = first == Some((position, size)) && packs.iter().any(|(_, at)| *at == Slot::Tile(position));
+            size > 1 && ((size as f64) < band.trips(position) || holds_copy)
+        });
         self.is_cut_out &= self.modes[band.shared..].iter().any(|mode| mode.is_lockstep());
         for (tail, mode) in self.tails.iter_mut().zip(&self.modes) {
             tail.width = tail.width.filter(|width| mode.is_lockstep() && (2..mode.group()).contains(width));
@@ -138,11 +162,10 @@ impl Blocking {
 
     fn body(&self, band: &Band) -> Body {
         let packed = |slot: Slot| self.packs.iter().filter(move |(_, at)| *at == slot).map(|(array, _)| *array);
-        let mut levels = band.body.levels[..band.start].to_vec();
+        let (mut levels, separate) = (band.body.levels[..band.start].to_vec(), self.is_separated(band));
         levels.iter_mut().rev().take(1).for_each(|level| level.packed.extend(packed(Slot::Outside)));
         for slot in self.slots(band) {
-            let level =
-                Level { size: 1.0, separate: self.is_cut_out, packed: packed(slot).collect(), ..Level::default() };
+            let level = Level { size: 1.0, separate, packed: packed(slot).collect(), ..Level::default() };
             levels.push(match (slot, self.slot_size(slot)) {
                 (_, Some((it, size))) => Level { axis: Some(band.axis(it)), size: size as f64, ..level },
                 (Slot::Point(it), _) => {
@@ -155,11 +178,16 @@ impl Blocking {
     }
 
     pub fn cycles(&self, band: &Band, processor: &Processor) -> f64 {
+        estimate(&[self.body(band)], processor).cycles * self.length()
+    }
+
+    /// The factor by which its commands count against it.
+    pub fn length(&self) -> f64 {
         let tails = self.tails.iter().map(|tail| 3 * (usize::from(tail.masked) + usize::from(tail.width.is_some())));
         let modes = self.modes.iter().filter(|mode| **mode != Mode::Serial).count();
-        let moved = usize::from(!self.order.is_sorted()) + 2 * usize::from(self.is_cut_out);
+        let moved = usize::from(!self.order.is_sorted()) + usize::from(self.is_cut_out);
         let commands = self.tiles.len() + self.packs.len() + modes + moved + tails.sum::<usize>();
-        estimate(&[self.body(band)], processor).cycles * (1.0 + PER_COMMAND * commands as f64)
+        1.0 + PER_COMMAND * commands as f64
     }
 
     /// As ordinary commands after those of `draft`. The result may be illegal.
@@ -202,7 +230,7 @@ impl Blocking {
             commands.extend(tail.width.map(|width| Command::Tail(target.clone(), Some(width.into()))));
             commands.extend(tail.masked.then_some(Command::Tail(target, None)));
         }
-        if let Some(last) = slots.iter().rfind(|slot| matches!(slot, Slot::Group(_))) {
+        if let Some(last) = slots.iter().rfind(|slot| matches!(slot, Slot::Group(_)) && self.is_separated(band)) {
             commands.push(Command::Separate(band.reference(&name(last)?)));
         }
         for (array, slot) in &self.packs {

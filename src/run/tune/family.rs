@@ -125,7 +125,12 @@ impl Family {
             let restarts = self.seeds[at].iter().map(|seed| (Move::Restart, seed.clone()));
             for (kind, blocking) in restarts.chain(Moves { band, processor }.neighbours(&blockings[at])) {
                 // What the model cannot see is worth most in the largest bodies.
-                let share = 1.0 + (blocking.cycles(band, processor) - 1.15 * each[at]) / total;
+                let cycles = blocking.cycles(band, processor);
+                let share = 1.0 + (cycles - 1.15 * each[at]) / total;
+                let is_idle = (cycles / blocking.length() * blockings[at].length() / each[at] - 1.0).abs() < 0.002;
+                if is_idle && blocking.length() > blockings[at].length() && kind != Move::Unroll {
+                    continue;
+                }
                 let mut choice = self.choice.clone();
                 // Bodies of one form, such as the sweeps of a stencil, change together.
                 for other in (0..self.bands.len()).filter(|&other| other == at || self.are_alike(at, other, &each)) {

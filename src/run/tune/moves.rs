@@ -8,10 +8,12 @@ use crate::cost::Processor;
 use crate::model::{Mode, Tail};
 
 const JAMS: [u32; 7] = [1, 2, 3, 4, 6, 8, 12];
-const VECTORS: [u32; 5] = [1, 2, 3, 4, 6];
+/// LLVM keeps other multiples of a register in memory.
+const VECTORS: [u32; 3] = [1, 2, 4];
 const MOST_LANES: u32 = crate::base::limits::VECTOR_WIDTH as u32;
 /// How many starting points are improved by the model.
-const DESCENTS: usize = 10;
+const DESCENTS: usize = 8;
+const POLISHED: usize = 3;
 /// A loop of fixed length up to this may be unrolled whole.
 const SHORT: f64 = 9.0;
 
@@ -68,8 +70,17 @@ impl Moves<'_> {
         starts.sort_by(|a, b| a.0.total_cmp(&b.0));
         let mut found: Vec<_> = starts.into_iter().take(DESCENTS).map(|start| self.descended(start)).collect();
         found.sort_by(|a, b| a.0.total_cmp(&b.0));
+        for best in found.iter_mut().take(POLISHED) {
+            // A tile may pay only once the copies have moved to it.
+            let reshaped =
+                self.neighbours(&best.1).into_iter().filter(|(kind, _)| matches!(kind, Move::Tiles | Move::CutOut));
+            if let Some(other) = self.cheapest(reshaped.map(|(_, it)| self.packed(it))).map(|it| self.descended(it)) {
+                *best = std::cmp::min_by(best.clone(), other, |a, b| a.0.total_cmp(&b.0));
+            }
+        }
+        found.sort_by(|a, b| a.0.total_cmp(&b.0));
         let mut kinds = HashSet::new();
-        let kind = |it: &Blocking| it.modes.iter().map(std::mem::discriminant).collect::<Vec<_>>();
+        let kind = |it: &Blocking| (it.lanes(), it.modes.iter().map(|mode| mode.is_lockstep()).collect::<Vec<_>>());
         found.into_iter().map(|(_, it)| it).filter(|it| kinds.insert(kind(it))).collect()
     }
 
@@ -84,13 +95,18 @@ impl Moves<'_> {
         {
             if let Some(it) = lanes {
                 let vectors = vectors.min((band.trips(it) as u32 / self.lanes()).max(1));
-                base.modes[it] = Mode::Vector((vectors * self.lanes()).min(MOST_LANES));
+                base.modes[it] = Mode::Vector((self.lanes() << vectors.ilog2()).min(MOST_LANES));
+                base.tails[it].width = Some(self.lanes()).filter(|&one| band.trips(it) % f64::from(2 * one) > 0.0);
             }
             jammed.inspect(|&it| base.modes[it] = jam(copies.min(band.trips(it) as u32)));
             let role = |it: usize| [sums(it), Some(it) == jammed, Some(it) == lanes].iter().position(|is| *is);
             base.order[band.shared..].sort_by_key(|&it| (ranks[role(it).map_or(0, |role| 3 - role)], it));
-            let long = self.movable().filter(|&it| band.trips(it) > 300.0);
+            let long = self.movable().filter(|&it| band.trips(it) > 300.0 && !sums(it));
             let mut tiles: Vec<_> = long.map(|it| (it, if Some(it) == lanes { 512 } else { 192 })).collect();
+            // Only the outermost of the loops that accumulate can be tiled.
+            let depth: f64 = self.movable().filter(|&it| sums(it)).map(|it| band.trips(it)).product();
+            let outermost = self.movable().find(|&it| sums(it)).filter(|_| depth > 400.0);
+            tiles.extend(outermost.map(|it| (it, (256.0 * band.trips(it) / depth).max(2.0) as i64)));
             tiles.sort_by_key(|&(it, _)| (Some(it) != lanes, !sums(it)));
             let strip = lanes.or(jammed).filter(|it| *it >= band.shared).map(|it| (it, base.group(it)));
             for tiles in [Vec::new(), tiles, strip.into_iter().collect()] {
@@ -102,11 +118,25 @@ impl Moves<'_> {
     }
 
     fn repacked(&self, blocking: &Blocking, array: usize) -> Vec<Blocking> {
+        // With no loop around the band, a tile that holds its whole first loop lets the copy be made once.
+        let first = blocking.order[0];
+        let is_free = self.band.start + self.band.shared == 0 && blocking.tiles.is_empty();
+        let once = is_free.then(|| Blocking {
+            tiles: vec![(first, self.band.trips(first) as i64 + blocking.group(first))],
+            packs: blocking
+                .packs
+                .iter()
+                .copied()
+                .filter(|it| it.0 != array)
+                .chain([(array, Slot::Tile(first))])
+                .collect(),
+            ..blocking.clone()
+        });
         let moved = |slot: Option<Slot>| {
             let others = blocking.packs.iter().copied().filter(|(other, _)| *other != array);
             Blocking { packs: others.chain(slot.map(|slot| (array, slot))).collect(), ..blocking.clone() }
         };
-        [None].into_iter().chain(blocking.pack_slots(self.band).into_iter().map(Some)).map(moved).collect()
+        [None].into_iter().chain(blocking.pack_slots(self.band).into_iter().map(Some)).map(moved).chain(once).collect()
     }
 
     /// With each array copied where that pays most.
@@ -152,15 +182,14 @@ impl Moves<'_> {
     fn in_registers(&self, from: &Blocking, add: &mut impl FnMut(Move, &dyn Fn(&mut Blocking))) {
         let (band, one, lanes) = (self.band, self.lanes(), from.lanes());
         let widths = VECTORS.map(|count| count * one).into_iter().chain([one / 2, one / 4]);
+
         let widths: Vec<u32> = widths.filter(|width| (2..=MOST_LANES).contains(width)).collect();
         for position in (0..band.names.len()).filter(|&it| Some(it) != lanes) {
             let (trips, is_jammed) = (band.trips(position), matches!(from.modes[position], Mode::Jam(_)));
             let whole =
                 Some(trips as u32).filter(|_| trips <= SHORT && band.body.work.axes[band.axis(position)].is_fixed);
             for copies in JAMS.into_iter().filter(|&copies| f64::from(copies) <= trips).chain(whole) {
-                if from.order.last() != Some(&position) || copies == 1 {
-                    add(Move::Registers, &|it| it.modes[position] = jam(copies));
-                }
+                add(Move::Registers, &|it| it.modes[position] = jam(copies));
                 for (lanes, &width) in
                     lanes.filter(|_| is_jammed).into_iter().flat_map(|it| std::iter::repeat(it).zip(&widths))
                 {

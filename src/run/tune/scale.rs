@@ -2,14 +2,16 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::time::Instant;
 
-use super::draft::PATIENCE_SECONDS;
+use super::draft::{Draft, PATIENCE_SECONDS};
 use crate::base::diag::Result;
 use crate::codegen::{self, Ast, NestCache, NodeKind};
 use crate::explore::Session;
 use crate::model::Scop;
 use crate::poly::{Dim, budget_of};
-use crate::run::{Conditions, Lap, Program, Stopwatch};
+use crate::run::paired::median;
+use crate::run::{Conditions, Lap, Program, Stopwatch, work};
 use crate::transform::Plan;
 
 /// A parameter that only repeats the work is lowered to this first, which still fills a tile.
@@ -17,11 +19,19 @@ pub const FEW_STEPS: i64 = 32;
 /// Sizes are not lowered below this.
 const SMALLEST: i64 = 24;
 
+/// How long two programs that are close run in turn.
+const PAIRING_SECONDS: f64 = 0.12;
+
+#[derive(Clone)]
+pub struct Timed {
+    program: Program,
+    pub seconds: f64,
+}
+
 pub struct Scale<'a> {
     stopwatch: Stopwatch<'a>,
     nests: NestCache,
-    /// By the code that was timed.
-    known: HashMap<String, f64>,
+    /// By their code.
     programs: HashMap<String, Program>,
 }
 
@@ -40,32 +50,37 @@ impl Sizes {
         )
     }
 
-    /// The power of the factor by which the work grows, near `factor`.
-    pub fn growth(&self, plan: &Plan, factor: f64) -> f64 {
-        let work = |factor: f64| {
-            let statements = plan.scop().statements.iter().map(|statement| {
-                let domain = statement.domain.fix_params(&self.lowered(factor));
-                let extent = |at: usize| Some(domain.dim_max_val(at).ok()?? - domain.dim_min_val(at).ok()?? + 1);
-                (0..statement.iterators.len()).map(|at| extent(at).unwrap_or(1) as f64).product::<f64>()
-            });
-            statements.sum::<f64>().max(1.0)
-        };
-        (work(2.0 * factor) / work(factor)).log2().max(1.0)
+    /// About how many instances run at these sizes.
+    pub fn work(plan: &Plan, sizes: &[i64]) -> f64 {
+        let statements = plan.scop().statements.iter().map(|statement| {
+            let domain = statement.domain.fix_params(sizes);
+            let extent = |at: usize| Some(domain.dim_max_val(at).ok()?? - domain.dim_min_val(at).ok()?? + 1);
+            (0..statement.iterators.len()).map(|at| extent(at).unwrap_or(1) as f64).product::<f64>()
+        });
+        statements.sum::<f64>().max(1.0)
     }
 
-    /// Repetitions cut short, and the other sizes multiplied by `factor`.
+    /// The greatest factor at which no more than this many instances run.
+    pub fn factor_for(&self, plan: &Plan, work: f64) -> f64 {
+        let mut factors = std::iter::successors(Some(1.0), |factor| Some(0.85 * factor)).take(40);
+        factors.find(|&factor| Sizes::work(plan, &self.lowered(factor)) <= work).unwrap_or(0.0)
+    }
+
+    /// Repetitions cut short, and the other sizes multiplied by about `factor`. They leave the same remainders.
     pub fn lowered(&self, factor: f64) -> Vec<i64> {
         let lower = |&(size, repeats): &(i64, bool)| {
-            size.min(if repeats { FEW_STEPS } else { ((size as f64 * factor) as i64).max(SMALLEST) })
+            let wanted = ((size as f64 * factor) as i64).max(SMALLEST);
+            let period = (1 << (wanted / 3).ilog2()).min(64);
+            size.min(if repeats { FEW_STEPS } else { size - (size - wanted + period / 2) / period * period })
         };
         self.0.iter().map(lower).collect()
     }
 }
 
-/// Whether a parameter bounds a loop without changing which rows and columns are touched.
+/// Whether a parameter bounds a loop without changing which elements are touched, but for those of lists that are only read.
 fn only_repeats(scop: &Scop, param: usize) -> bool {
-    let largest = scop.arrays.iter().map(|array| array.dims.len()).max().unwrap_or(0);
-    scop.accesses().filter(|access| scop.arrays[access.array].dims.len() == largest).all(|access| {
+    let counts = |array: usize| scop.arrays[array].dims.len() > 1 || scop.is_written(array);
+    scop.accesses().filter(|access| counts(access.array)).all(|access| {
         let touched =
             |size: i64| access.relation.range().fix_val(Dim::Param, param, size).project_out(Dim::Param, param, 1);
         touched(FEW_STEPS).is_equal(&touched(2 * FEW_STEPS)) == Ok(true)
@@ -80,7 +95,7 @@ fn key(ast: &Ast) -> String {
 impl<'a> Scale<'a> {
     pub fn new(session: &'a Session, sizes: &[i64], conditions: &Conditions) -> Result<Scale<'a>> {
         let stopwatch = Stopwatch::new(session, sizes, conditions)?;
-        Ok(Scale { stopwatch, nests: NestCache::default(), known: HashMap::new(), programs: HashMap::new() })
+        Ok(Scale { stopwatch, nests: NestCache::default(), programs: HashMap::new() })
     }
 
     fn program(&mut self, ast: &Ast) -> Result<Program> {
@@ -93,15 +108,23 @@ impl<'a> Scale<'a> {
     /// The time of `start` over that of `plan`, from runs in turn.
     pub fn paired(&mut self, start: &Plan, plan: &Plan) -> Result<f64> {
         let Some((start, plan)) = self.code(start).zip(self.code(plan)) else { return Ok(0.0) };
-        let (programs, mut least) = ([self.program(&plan)?, self.program(&start)?], [f64::INFINITY; 2]);
-        for side in [0, 1, 1, 0] {
-            let cut_off = (4.0 * least[1 - side] + 0.01).min(2.0);
-            least[side] = least[side].min(match self.stopwatch.time_again(&programs[side], cut_off)? {
-                Lap::Seconds(seconds) => seconds,
-                Lap::CutOff | Lap::Wrong(_) => cut_off,
-            });
+        let (start, plan) = (self.program(&start)?, self.program(&plan)?);
+        Ok(self.ratio(&start, &plan, 2.0, 6.0 * PAIRING_SECONDS)?.unwrap_or(0.0))
+    }
+
+    fn seconds(&mut self, program: &Program, cut_off: f64) -> Result<Option<f64>> {
+        let lap = self.stopwatch.time_again(program, cut_off + 0.005)?;
+        Ok(if let Lap::Seconds(seconds) = lap { Some(seconds) } else { None })
+    }
+
+    /// The time of `above` over that of `below`, from runs in turn for about `duration`. None if `below` is cut off.
+    fn ratio(&mut self, above: &Program, below: &Program, cut_off: f64, duration: f64) -> Result<Option<f64>> {
+        let (began, mut ratios) = (Instant::now(), Vec::new());
+        while ratios.is_empty() || began.elapsed().as_secs_f64() < duration && ratios.len() < 5 {
+            let Some(own) = self.seconds(below, cut_off)? else { return Ok(None) };
+            ratios.push(self.seconds(above, 4.0 * own)?.unwrap_or(4.0 * own) / own);
         }
-        Ok(least[1] / least[0])
+        Ok(Some(median(&ratios)))
     }
 
     pub fn sizes(&self) -> &[i64] {
@@ -123,10 +146,49 @@ impl<'a> Scale<'a> {
         self.stopwatch.time(&program, cut_off)
     }
 
-    /// The time of the top-level nests that hold `statements`; none if it is well above `to_beat`,
-    /// or the plan is illegal or gives no code.
-    pub fn time(&mut self, plan: &Plan, statements: &[usize], to_beat: f64) -> Result<Option<f64>> {
-        let Some(mut ast) = self.code(plan) else { return Ok(None) };
+    /// The time of the top-level nests that hold `statements`; none if it is well above `limit`, or there is no code.
+    /// The machine's speed drifts, so a time near that of the `rival` is taken beside it, and is in its terms.
+    pub fn time(
+        &mut self,
+        draft: &Draft,
+        statements: &[usize],
+        rival: Option<&Timed>,
+        limit: f64,
+    ) -> Result<Option<Timed>> {
+        let Some(program) = self.part(draft, statements)? else { return Ok(None) };
+        let Some(mut seconds) = self.seconds(&program, limit)? else { return Ok(None) };
+        if let Some(rival) = rival.filter(|rival| (0.6..1.4).contains(&(seconds / rival.seconds))) {
+            let Some(beside) = self.seconds(&rival.program, limit)? else {
+                return Ok(Some(Timed { program, seconds }));
+            };
+            let mut ratio = seconds / beside;
+            if ratio < 1.04 {
+                let again = self.ratio(&program, &rival.program, limit, PAIRING_SECONDS)?;
+                ratio = again.map_or(ratio, |again| again.max(f64::midpoint(ratio, again)));
+            }
+            seconds = ratio * rival.seconds;
+        }
+        Ok(Some(Timed { program, seconds }))
+    }
+
+    /// The fastest of `all` when they run in turn until `deadline`, with its time in the terms of the first.
+    pub fn play_off(&mut self, all: &[&Timed], deadline: Instant) -> Result<(usize, f64)> {
+        let mut ratios = vec![Vec::new(); all.len()];
+        while ratios[0].is_empty() || Instant::now() < deadline && ratios[0].len() < 15 {
+            let (limit, mut round) = (4.0 * all[0].seconds, Vec::new());
+            for timed in all {
+                round.push(self.seconds(&timed.program, limit)?.unwrap_or(limit));
+            }
+            let mean = round.iter().sum::<f64>() / round.len() as f64;
+            ratios.iter_mut().zip(round).for_each(|(own, seconds)| own.push(seconds / mean));
+        }
+        let medians: Vec<f64> = ratios.iter().map(|own| median(own)).collect();
+        let winner = (0..all.len()).min_by(|&a, &b| medians[a].total_cmp(&medians[b])).unwrap_or(0);
+        Ok((winner, all[0].seconds * medians[winner] / medians[0]))
+    }
+
+    fn part(&mut self, draft: &Draft, statements: &[usize]) -> Result<Option<Program>> {
+        let Some(mut ast) = self.code(&draft.plan) else { return Ok(None) };
         let origins = ast.origins.clone();
         ast.body.retain(|nest| {
             let mut held = Vec::new();
@@ -137,21 +199,7 @@ impl<'a> Scale<'a> {
             });
             held.is_empty() || held.iter().any(|statement| statements.contains(statement))
         });
-        let key = key(&ast);
-        if let Some(&seconds) = self.known.get(&key) {
-            return Ok(Some(seconds));
-        }
-        let program = self.program(&ast)?;
-        let Lap::Seconds(mut seconds) = self.stopwatch.time_again(&program, 1.3 * to_beat + 0.005)? else {
-            return Ok(None);
-        };
-        // Noise only ever adds time, so a close call is run once more.
-        if seconds < 1.08 * to_beat
-            && let Lap::Seconds(again) = self.stopwatch.time_again(&program, 1.3 * seconds + 0.005)?
-        {
-            seconds = seconds.min(again);
-        }
-        self.known.insert(key, seconds);
-        Ok(Some(seconds))
+        work::drop_unreached(&mut ast, self.sizes());
+        self.program(&ast).map(Some)
     }
 }

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use super::draft::Draft;
 use super::family::{Family, Model};
 use super::moves::Move;
-use super::scale::{Scale, Sizes};
+use super::scale::{Scale, Sizes, Timed};
 use super::shapes::Shape;
 use super::{Options, Tuned, pipelines, shapes, steps, threads};
 use crate::base::diag::{Result, bail};
-use crate::cost::Profiler;
+use crate::cost::{Profiler, hertz};
 use crate::explore::Session;
 use crate::run::{Conditions, Lap, Progress};
 use crate::script::{Command, one_line};
@@ -28,6 +28,7 @@ const RUN_SHARE: f64 = 0.005;
 const NEGLIGIBLE: f64 = 0.002;
 /// The model may be this much too kind to the shapes that have run, or too harsh on the others.
 const DOUBT: f64 = 0.55;
+const FINALISTS: usize = 5;
 
 /// A top-level nest, or the whole region.
 struct Unit {
@@ -36,7 +37,9 @@ struct Unit {
     /// The estimate for the start.
     cycles: f64,
     /// The fastest draft, which may be the start.
-    best: Option<(Draft, f64)>,
+    best: Option<(Draft, Timed)>,
+    /// Those that have been the best or near it.
+    finalists: Vec<(Draft, Timed)>,
     /// The estimate and the time of each trial. For one that was cut off, the time that it did not beat.
     trials: Vec<(f64, f64, bool)>,
 }
@@ -63,6 +66,7 @@ impl Unit {
             statements,
             families: Vec::new(),
             best: None,
+            finalists: Vec::new(),
             trials: Vec::new(),
         }
     }
@@ -72,7 +76,14 @@ impl Unit {
     }
 
     fn seconds(&self) -> f64 {
-        self.best.as_ref().map_or(f64::INFINITY, |(_, seconds)| *seconds)
+        self.best.as_ref().map_or(f64::INFINITY, |(_, timed)| timed.seconds)
+    }
+
+    /// A shape that leads to the same estimate as an earlier one is mostly that one with idle steps.
+    fn add(&mut self, family: Family) {
+        if self.families.iter().all(|known| (family.cycles / known.cycles - 1.0).abs() > 0.025) {
+            self.families.push(family);
+        }
     }
 
     fn plan(&mut self, model: &Model, shapes: &[Shape], goes_on: &dyn Fn() -> bool) {
@@ -80,7 +91,8 @@ impl Unit {
         for (_, shape) in shapes.iter().enumerate().take_while(|(at, _)| *at == 0 || goes_on()) {
             let Some(draft) = shape().filter(|draft| !seen.contains(&draft.commands)) else { continue };
             seen.push(draft.commands.clone());
-            self.families.push(Family::new(model, draft, &self.statements));
+            let family = Family::new(model, draft, &self.statements);
+            self.add(family);
         }
     }
 }
@@ -168,16 +180,17 @@ impl<'a> Search<'a> {
     fn searched(&mut self) -> Result<Tuned> {
         self.report("planning");
         let (wanted, budget) = (Sizes::of(self.session), self.options.budget.as_secs_f64());
-        let (mut small, factor, start_s) = self.calibrated(&wanted)?;
+        let (mut small, start_s) = self.calibrated(&wanted)?;
         self.plan();
         // The candidates are faster than the start, so they can run nearer to the real sizes.
-        let hoped = (self.whole.cycles / self.in_parts().min(self.whole.least_cycles())).clamp(1.0, 40.0);
-        let growth =
-            (hoped * budget * RUN_SHARE / start_s).powf(1.0 / wanted.growth(&self.model.start.plan, factor.min(0.5)));
-        let sizes = wanted.lowered(if factor * growth > 0.75 { 1.0 } else { factor * growth.max(1.0) });
-        let mut large = Some(sizes)
-            .filter(|it| it != small.sizes())
-            .and_then(|it| Scale::new(self.session, &it, &self.conditions).ok());
+        let (plan, least) = (&self.model.start.plan, self.in_parts().min(self.whole.least_cycles()));
+        let start_pace = start_s / Sizes::work(plan, small.sizes());
+        let pace =
+            start_pace.min(1.5 * least / hertz() / Sizes::work(plan, &self.session.sizes())).max(start_pace / 60.0);
+        let sizes = wanted.lowered(wanted.factor_for(plan, budget * RUN_SHARE / pace));
+        let is_larger = |sizes: &Vec<i64>| Sizes::work(plan, sizes) > Sizes::work(plan, small.sizes());
+        let mut large =
+            Some(sizes).filter(is_larger).and_then(|it| Scale::new(self.session, &it, &self.conditions).ok());
         let scale = large.as_mut().unwrap_or(&mut small);
 
         let ends = self.at(0.97) - Duration::from_secs_f64((5.0 * start_s + 0.3).min(0.2 * budget));
@@ -200,29 +213,28 @@ impl<'a> Search<'a> {
         Ok(Tuned { sizes: names.zip(sizes.iter().copied()).collect(), gain: Some(gain), scaling, ..Tuned::default() })
     }
 
-    /// Sizes at which a run of the start takes its share of the budget: the scale, its factor, and that time.
-    fn calibrated(&self, wanted: &Sizes) -> Result<(Scale<'a>, f64, f64)> {
+    /// Sizes at which a run of the start takes its share of the budget: the scale, and that time.
+    fn calibrated(&self, wanted: &Sizes) -> Result<(Scale<'a>, f64)> {
         let (budget, start) = (self.options.budget.as_secs_f64(), &self.model.start.plan);
-        let (target, mut factor) = (budget * RUN_SHARE, 1.0 / 8.0);
+        let target = budget * RUN_SHARE;
+        let mut work = target * hertz() / self.whole.cycles * Sizes::work(start, &self.session.sizes());
         loop {
-            let sizes = wanted.lowered(factor);
+            let sizes = wanted.lowered(wanted.factor_for(start, work));
             let mut scale = Scale::new(self.session, &sizes, &self.conditions)?;
             let seconds = match scale.time_checked(start, budget)? {
                 Lap::Seconds(seconds) => seconds,
                 Lap::CutOff => bail!("one run takes longer than the whole budget: give a larger one, or smaller sizes"),
                 Lap::Wrong(why) => bail!("the starting schedule {why}"),
             };
-            if seconds > target / 3.0 || sizes == wanted.lowered(1.0) {
-                return Ok((scale, factor, seconds));
+            if seconds > target / 5.0 || sizes == wanted.lowered(1.0) {
+                return Ok((scale, seconds));
             }
-            // Small sizes fit in the cache, so time grows faster than the work does.
-            let power = wanted.growth(start, factor) + 0.3;
-            factor = (factor * (target / seconds).powf(1.0 / power).clamp(1.1, 8.0)).min(1.0);
+            work *= (target / seconds).min(100.0);
         }
     }
 
     fn plan(&mut self) {
-        let (ends, mut nests) = (self.at(0.25), std::mem::take(&mut self.nests));
+        let (ends, mut nests) = (share_of(self.at(1.0), 0.2), std::mem::take(&mut self.nests));
         let (start, has_several) = (&self.model.start, nests.len() > 1);
         nests.sort_by(|a, b| b.cycles.total_cmp(&a.cycles));
         let mut left: f64 = nests.iter().map(|nest| nest.cycles).sum();
@@ -241,7 +253,7 @@ impl<'a> Search<'a> {
         if let [only] = nests.as_mut_slice()
             && only.statements.len() == whole.statements.len()
         {
-            only.families.append(&mut whole.families);
+            whole.families.drain(..).for_each(|family| only.add(family));
         }
         (self.nests, self.whole) = (nests, whole);
     }
@@ -278,8 +290,10 @@ impl<'a> Search<'a> {
         self.trials += 1;
         self.report(&format!("trial {}", self.trials));
         let statements = self.unit(nest).statements.clone();
-        let to_beat = to_beat.min(self.options.budget.as_secs_f64() / 20.0);
-        let seconds = scale.time(&draft.plan, &draft.with_added(&self.model.start, &statements), to_beat)?;
+        let rival = self.unit(nest).best.as_ref().map(|(_, timed)| timed.clone());
+        let limit = (2.0 * to_beat).min(self.options.budget.as_secs_f64() / 15.0);
+        let timed = scale.time(draft, &draft.with_added(&self.model.start, &statements), rival.as_ref(), limit)?;
+        let seconds = timed.as_ref().map(|timed| timed.seconds);
         let cycles = self.model.cycles(draft, &statements);
         if std::env::var_os("TRACE").is_some() {
             eprintln!(
@@ -292,9 +306,11 @@ impl<'a> Search<'a> {
             );
         } // TRACE
         let unit = self.unit(nest);
-        unit.trials.push((cycles, seconds.unwrap_or(1.3 * to_beat), seconds.is_some()));
-        if let Some(seconds) = seconds.filter(|seconds| *seconds < MARGIN * unit.seconds()) {
-            unit.best = Some((draft.clone(), seconds));
+        unit.trials.push((cycles, seconds.unwrap_or(limit), seconds.is_some()));
+        unit.finalists
+            .extend(timed.clone().filter(|it| it.seconds < 1.1 * unit.seconds()).map(|it| (draft.clone(), it)));
+        if let Some(timed) = timed.filter(|timed| timed.seconds < MARGIN * unit.seconds()) {
+            unit.best = Some((draft.clone(), timed));
             if unit.trials.len() > 1 {
                 self.found = self.combined();
             }
@@ -304,6 +320,7 @@ impl<'a> Search<'a> {
 
     /// Tries what promises most, be it another shape or a step from one that has run.
     fn climb(&mut self, nest: Option<usize>, scale: &mut Scale, deadline: Instant) -> Result<()> {
+        let (ends, deadline) = (deadline, share_of(deadline, 0.88));
         let mut waiting = std::mem::take(&mut self.unit(nest).families);
         waiting.sort_by(|a, b| b.cycles.total_cmp(&a.cycles));
         let (mut running, mut failures) = (Vec::<Family>::new(), HashMap::<Move, f64>::new());
@@ -328,7 +345,7 @@ impl<'a> Search<'a> {
                     .is_none_or(|((rank, ..), (seconds, cycles))| DOUBT * seconds * next.cycles / cycles < rank)
             };
             if let Some(mut family) = waiting.pop_if(is_due) {
-                family.seconds = self.trial(nest, scale, &family.draft, 1.6 * best)?;
+                family.seconds = self.trial(nest, scale, &family.draft, best)?;
                 running.push(family);
             } else if let Some((_, at, place)) = step {
                 let Some((kind, choice, draft)) = running[at].take(&self.model, place) else { continue };
@@ -351,7 +368,19 @@ impl<'a> Search<'a> {
                 self.found = self.combined();
             }
         }
-        self.unit(nest).families = running;
+        let (is_stopped, unit) = (self.is_stopped(), self.unit(nest));
+        unit.families = running;
+        // The best of many noisy trials owes some of its lead to luck.
+        let mut finalists = std::mem::take(&mut unit.finalists);
+        finalists.sort_by(|a, b| a.1.seconds.total_cmp(&b.1.seconds));
+        finalists.retain(|(_, timed)| timed.seconds < 1.7 * unit.seconds());
+        finalists.truncate(FINALISTS);
+        if finalists.len() > 1 && !is_stopped && Instant::now() < ends {
+            let (winner, seconds) = scale.play_off(&finalists.iter().map(|(_, it)| it).collect::<Vec<_>>(), ends)?;
+            finalists[winner].1.seconds = seconds;
+            unit.best = Some(finalists.swap_remove(winner));
+            self.found = self.combined();
+        }
         Ok(())
     }
 

@@ -156,8 +156,9 @@ fn around_pivot(start: &Draft, statements: &[usize]) -> Option<Draft> {
 fn skewed(start: &Draft, statements: &[usize], factor: i64) -> Option<Draft> {
     let (statement, names) = recurrence(start, statements)?;
     let [.., outer, inner] = names.as_slice() else { return None };
-    let jammed = start.then(Command::Jam(of(statement, outer), 4))?;
+    // Where iterations are independent as they are, a skew only makes the bounds ragged.
+    let is_free =
+        |name: &String| start.then(Command::Vectorize(of(statement, name), Some(4))).and_then(Draft::legal).is_some();
     let draft = start.then(Command::Skew(of(statement, inner), of(statement, outer), factor))?;
-    // If rows are independent as they are, a skew only makes the bounds ragged.
-    jammed.then(Command::Vectorize(of(statement, outer), Some(4)))?.legal().is_none().then_some(draft)?.legal()
+    (!names.iter().any(is_free)).then_some(draft)?.legal()
 }
