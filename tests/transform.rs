@@ -1,10 +1,12 @@
 //! The schedule commands, their verdicts and the loops that they generate.
 
 mod common;
+mod region;
 
 use std::fs;
 
 use common::{Run, scopex};
+use region::Region;
 use serde_json::{Value, json};
 
 fn info(input: &str, script: &str) -> Value {
@@ -406,4 +408,24 @@ fn the_tuned_scripts_are_right() {
         assert!(!script.is_empty(), "{kernel} has no tuned script");
         assert_verified(kernel, &script);
     }
+}
+
+#[test]
+fn a_guard_with_quotients_loses_no_instance() {
+    let loops = "for (int i = 3; i >= 1; i--) for (int j = 5; j >= 0; j -= 2) {
+        B[i + 39][j / 2 + 40] = u[j + 40];
+        p = u[j + 41];
+        B[j % 3 + 40][j + 40] = p > 1 ? 2 : 1; }";
+    let region = Region::new("int B[restrict 80][80], int *restrict u, double p", loops);
+    let run = region.run(&["verify"], "diamond i j 3; skew S2.j S2.i 1; wavefront i j i_t");
+    assert!(run.stdout.starts_with("Equal") || run.stdout.is_empty() && run.stderr.contains("isl"), "{run:?}");
+}
+
+#[test]
+fn an_address_under_a_condition_is_not_reused_outside_it() {
+    let loops = "for (unsigned i = 0; i < n; i++) for (unsigned j = n; j > i; j--) {
+        for (unsigned k = 0; k < 6; k++) if (j != i) { p = data[k + 40]; u[k + 40] = p > 1 ? 2 : 1; }
+        for (unsigned k = 0; k < n; k++) u[k + 40] += (3 * (B[j + 40][k + 42] > 0) + (int)i) % 1009; }";
+    let parameters = "unsigned n, float B[restrict 80][80], short *restrict u, double *restrict data, double p";
+    assert!(Region::new(parameters, loops).run(&["verify"], "auto").ok().starts_with("Equal"));
 }

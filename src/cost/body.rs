@@ -141,6 +141,19 @@ impl Body {
         extents
     }
 
+    /// About how many instructions one trip has.
+    pub fn size(&self, vector_bytes: f64) -> f64 {
+        let (work, mut size) = (&self.work, self.work.operations.written);
+        let lanes = self.levels.iter().find(|level| matches!(level.mode, Mode::Vector(_)));
+        let per_vector = if lanes.is_some() { vector_bytes / work.bytes } else { 1.0 };
+        for touch in &work.touches {
+            let is_strided = |axis: usize| touch.stride(axis).abs() > 4.0 && !self.is_relaid(touch) && !touch.is_scalar;
+            let each = if lanes.and_then(|it| it.axis).is_some_and(is_strided) { per_vector } else { 0.5 };
+            size += (touch.reads + touch.writes) * each;
+        }
+        size * (self.levels.iter().map(|level| f64::from(level.mode.group())).product::<f64>() / per_vector).max(1.0)
+    }
+
     pub fn instances(&self) -> f64 {
         self.work.axes.iter().map(|axis| axis.trips).product()
     }
@@ -150,12 +163,27 @@ impl Body {
         self.levels.iter().rposition(|level| level.packed.contains(&touch.array))
     }
 
+    /// Whether it has a buffer in the order of the loops. One whose iterations overlap keeps the array's order.
+    pub fn is_relaid(&self, touch: &Touch) -> bool {
+        self.packed_at(touch).is_some_and(|depth| {
+            let extents = self.extents(depth + 1);
+            let movers =
+                |it: &Dimension| it.slopes.iter().zip(&extents).filter(|(by, far)| **by != 0.0 && **far > 1.0).count();
+            let is_alone = self.work.touches.iter().filter(|other| other.array == touch.array).count() == 1;
+            is_alone && touch.dimensions.iter().all(|it| movers(it) <= 1 && it.values == 1.0)
+        })
+    }
+
     /// The axis along which its buffer is contiguous, and for how many elements: the lanes, or the innermost that moves it.
     pub fn packed_row(&self, touch: &Touch, packed_at: usize) -> (usize, f64) {
         let inside = self.levels.iter().enumerate().skip(packed_at + 1);
         let moving =
             inside.filter_map(|(depth, level)| Some((depth, level, level.axis.filter(|&it| touch.moves_along(it))?)));
-        let last = moving.max_by_key(|(_, level, _)| matches!(level.mode, Mode::Vector(_)));
+        let is_relaid = self.is_relaid(touch);
+        let last = moving.max_by_key(|(_, level, axis)| match is_relaid {
+            true => matches!(level.mode, Mode::Vector(_)),
+            false => touch.stride(*axis) == 1.0,
+        });
         last.map_or((0, 1.0), |(depth, _, axis)| (axis, self.extents(depth)[axis]))
     }
 

@@ -8,6 +8,7 @@ use crate::model::{Mode, Tail};
 /// To enter a loop, and to leave one whose trips vary.
 const START_CYCLES: f64 = 6.0;
 const MISPREDICTED_CYCLES: f64 = 12.0;
+const HORIZONTAL_CYCLES: f64 = 6.0;
 /// Rows that can be addressed from registers.
 const ROW_POINTERS: f64 = 11.0;
 /// How much slower copies run in lockstep when each must test bounds of its own.
@@ -49,7 +50,7 @@ pub fn lane_stride(body: &Body, touch: &Touch, axis: usize) -> Stride {
     match touch.stride(axis) {
         _ if !touch.moves_along(axis) => Stride::Zero,
         _ if touch.is_indirect => Stride::Unknown,
-        _ if body.packed_at(touch).is_some() || body.is_private(touch) => Stride::Unit,
+        _ if body.is_relaid(touch) || body.is_private(touch) => Stride::Unit,
         1.0 => Stride::Unit,
         -1.0 => Stride::Reverse,
         by if by.abs() < 1.0 => Stride::Wrapping,
@@ -82,6 +83,11 @@ pub fn core(body: &Body, processor: &Processor) -> Core {
     // An expanded scalar is filled and read by loops of their own.
     for touch in body.work.touches.iter().filter(|touch| touch.is_scalar && !body.is_private(touch)) {
         let cycles = touch.points(&body.extents(0)) + 0.05 * all.total;
+        all.add(&Core { overhead: cycles, total: cycles, ..Core::default() }, 1.0);
+    }
+    // A horizontal sum ends each run of lanes that reduce.
+    if let Some(axis) = lanes.filter(|&axis| body.work.chains[axis].cycles > 0.0) {
+        let cycles = HORIZONTAL_CYCLES * body.instances() / body.work.axes[axis].trips;
         all.add(&Core { overhead: cycles, total: cycles, ..Core::default() }, 1.0);
     }
     for (touch, depth) in body.work.touches.iter().filter_map(|touch| Some((touch, body.packed_at(touch)?))) {
@@ -188,7 +194,7 @@ impl Running<'_> {
             if is_register || is_kept && stay > 1.0 {
                 continue;
             }
-            let is_packed = body.packed_at(touch).is_some() || is_kept;
+            let is_packed = body.is_relaid(touch) || is_kept;
             let straddles = if is_packed || stride == Stride::Zero { 1.0 } else { 1.0 + vector_bytes / 160.0 };
             let made = elements * width / touch.reads.max(touch.writes) / stay;
             loads += made * touch.reads * straddles;
@@ -210,7 +216,7 @@ impl Running<'_> {
         let pipes = (operations.additions.max(operations.multiplications) / 2.0).max(plain / 3.0);
         let dividing = operations.divisions * if lanes > 1.0 { 6.0 } else { 4.0 };
         let arithmetic = count * (vectors(work.bytes) * pipes.max(dividing) + lanes * operations.serial_cycles);
-        let accesses = (loads / 2.0).max(stores) + 0.8 * shuffles;
+        let accesses = (loads / 2.0).max(stores) + 1.3 * shuffles;
         let inner = self.inner.and_then(|depth| Some((depth, body.levels[depth].axis?)));
         let along = |axis: usize| work.chains[axis].cycles * copies[axis];
         let unrolled =

@@ -8,7 +8,7 @@ use super::program::Flavour;
 use crate::base::diag::Result;
 use crate::explore::{Session, State, What};
 use crate::model::{AccessKind, Mode};
-use crate::script::{COMMANDS, Command};
+use crate::script::{COMMANDS, Command, parse_script};
 
 /// Commands that change the most are drawn more often than the rest of the table.
 const FAVOURITES: [&str; 16] = [
@@ -68,6 +68,12 @@ pub fn command(
             Ok(Some(format!("import {}", file.display())))
         }
         "fastmath" if flavour == Flavour::Errors => Ok(None),
+        // Few of these programs have a temporary or a reduction; `tests/storage.rs` draws those that do.
+        name @ ("expand" | "privatize" | "contract" | "compute" | "partial") => {
+            let applies =
+                |text: &String| session.state(&[state.script(), parse_script("", text).unwrap()].concat()).is_ok();
+            Ok(with_arguments(name, rng, state).filter(applies))
+        }
         name => Ok(with_arguments(name, rng, state)),
     }
 }

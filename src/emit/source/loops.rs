@@ -32,7 +32,7 @@ struct Printer<'a> {
     known: Known,
     /// The width of the enclosing vector, or 1.
     width: u32,
-    /// Arrays with an integer reduction, which is done in memory, one lane after the other.
+    /// Arrays with an integer reduction, whose arithmetic wraps. Any but a sum is done in memory, lane after lane.
     serial: BTreeSet<usize>,
     /// Where the source declares no counter in a `for`, as C89 cannot: those to declare at the top, with their types.
     on_top: Option<Vec<(String, String)>>,
@@ -395,13 +395,18 @@ impl<'a> Printer<'a> {
         for cell in nest
             .cells
             .iter()
-            .filter(|cell| !self.serial.contains(&cell.array) || cell.reduction.is_none())
+            .filter(|cell| !self.serial.contains(&cell.array) || matches!(cell.reduction, None | Some(Reduction::Sum)))
             .collect::<Vec<_>>()
         {
             let memory =
                 self.scope.element(cell.array, cell.subscripts.iter().map(|value| self.scope.index(value)).collect());
             let (declaration, lane) = self.declare(cell);
+            let ty = self.ast.scop.arrays[cell.array].element;
             let (initial, last, changes) = match cell.reduction {
+                Some(Reduction::Sum) if !ty.is_float() => {
+                    let sum = format!("({})((unsigned long){memory} + (unsigned long){lane})", ty.c_name());
+                    ("0", sum, format!("{lane} != 0"))
+                }
                 Some(Reduction::Sum) => {
                     ("-0.0", format!("{memory} + {lane}"), format!("{lane} != 0 || !__builtin_signbit({lane})"))
                 }
@@ -415,7 +420,6 @@ impl<'a> Printer<'a> {
                 && nest.surely_stores(cell, &self.ast.scop);
             let guard = if is_sure || changes.is_empty() { String::new() } else { format!("if ({changes}) ") };
             declarations.push(declaration);
-            let ty = self.ast.scop.arrays[cell.array].element;
             if let Some(lanes) = self
                 .register_lanes(cell.width, ty.bytes())
                 .filter(|_| cell.reduction.is_none() && ty != Type::Bool && is_contiguous(&cell.subscripts))

@@ -13,6 +13,8 @@ const DEEPEST: usize = 8;
 #[derive(Clone)]
 pub struct Band {
     pub body: Body,
+    /// The other bodies in its loops that have no band, each with how many of those it is in.
+    pub followers: Vec<(usize, Body)>,
     /// How many loops are outside it.
     pub start: usize,
     /// Outermost first. A blocking knows them by their position here.
@@ -40,7 +42,7 @@ pub struct Dependence {
 
 impl Band {
     /// A band for each of `bodies` that has loops left to arrange. The first to have a shared loop gets it.
-    pub fn all(draft: &Draft, bodies: &[Body]) -> Vec<Band> {
+    pub fn all(draft: &Draft, bodies: &[Body], others: &[Body]) -> Vec<Band> {
         let (plan, leaves) = (&draft.plan, &draft.plan.schedule.leaves);
         let Ok(facts) = budget_of("tuning", PATIENCE_SECONDS, || facts(&plan.analysis, &plan.schedule)) else {
             return Vec::new();
@@ -87,6 +89,9 @@ impl Band {
             let is_split = leaves.iter().filter(|other| other.statement == leaf.statement).count() > 1;
             let mut band = Band {
                 body: body.clone(),
+                followers: (others.iter().map(|other| (shared(std::slice::from_ref(other)), other.clone())))
+                    .filter_map(|(depth, other)| Some((depth.checked_sub(start).filter(|it| *it > 0)?, other)))
+                    .collect(),
                 start,
                 shared: shared(&bodies[rank + 1..]).saturating_sub(start),
                 packable: Vec::new(),

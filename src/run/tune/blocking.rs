@@ -10,6 +10,8 @@ use crate::script::Command;
 const PER_COMMAND: f64 = 0.006;
 /// Beyond this many copies of the body, compiling takes too long.
 const MOST_COPIES: u32 = 32;
+/// A trip of this many instructions counts double, since it crowds the registers and is slow to compile.
+const LARGE_TRIP: f64 = 900.0;
 
 /// Loops are known by their position in the band.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -160,25 +162,37 @@ impl Blocking {
         }
     }
 
-    fn body(&self, band: &Band) -> Body {
+    /// `body`, which is in the first `count` of the band's loops, as this blocking leaves it.
+    fn around(&self, band: &Band, body: &Body, count: usize) -> Body {
         let packed = |slot: Slot| self.packs.iter().filter(move |(_, at)| *at == slot).map(|(array, _)| *array);
-        let (mut levels, separate) = (band.body.levels[..band.start].to_vec(), self.is_separated(band));
+        let (mut levels, separate) = (body.levels[..band.start].to_vec(), self.is_separated(band));
         levels.iter_mut().rev().take(1).for_each(|level| level.packed.extend(packed(Slot::Outside)));
-        for slot in self.slots(band) {
-            let level = Level { size: 1.0, separate, packed: packed(slot).collect(), ..Level::default() };
-            levels.push(match (slot, self.slot_size(slot)) {
-                (_, Some((it, size))) => Level { axis: Some(band.axis(it)), size: size as f64, ..level },
-                (Slot::Point(it), _) => {
-                    Level { axis: Some(band.axis(it)), mode: self.modes[it], tail: self.tails[it], ..level }
-                }
-                _ => level,
-            });
+        let mut is_split_off = false;
+        for (at, slot) in self.slots(band).into_iter().enumerate() {
+            let (position, size) = match slot {
+                Slot::Point(position) => (position, 1),
+                _ => self.slot_size(slot).unwrap_or_default(),
+            };
+            is_split_off |= position >= count;
+            let Some(own) = body.levels.get(band.start + position).filter(|_| position < count) else { continue };
+            let mut level = Level { id: usize::MAX - 2 * at, axis: own.axis, size: size as f64, ..Level::default() };
+            match slot {
+                _ if is_split_off => level.id -= 1,
+                Slot::Point(_) => (level.mode, level.tail) = (self.modes[position], self.tails[position]),
+                _ => level.separate = separate,
+            }
+            level.packed.extend(packed(slot).filter(|_| !is_split_off));
+            levels.push(level);
         }
-        Body { levels, ..band.body.clone() }
+        levels.extend_from_slice(&body.levels[band.start + count..]);
+        Body { levels, ..body.clone() }
     }
 
     pub fn cycles(&self, band: &Band, processor: &Processor) -> f64 {
-        estimate(&[self.body(band)], processor).cycles * self.length()
+        let mut bodies = vec![self.around(band, &band.body, band.names.len())];
+        bodies.extend(band.followers.iter().map(|(count, body)| self.around(band, body, *count)));
+        let size = bodies.iter().map(|body| body.size(processor.vector_bytes)).fold(0.0, f64::max) / LARGE_TRIP;
+        estimate(&bodies, processor).cycles * self.length() * (1.0 + size * size)
     }
 
     /// The factor by which its commands count against it.

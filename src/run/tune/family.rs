@@ -12,6 +12,7 @@ use crate::script::Command;
 
 /// A body with less than this share of a shape's time is left as it is.
 const MINOR: f64 = 0.01;
+const FOLLOWS: f64 = 0.1;
 const MOST_BANDS: usize = 12;
 /// How many of a band's seeds may be illegal before it is left as it is.
 const MOST_REFUSALS: usize = 5;
@@ -89,15 +90,28 @@ impl Model {
 }
 
 impl Family {
-    /// With the model's best legal blocking for each body of the legal `shape`.
-    pub fn new(model: &Model, shape: Draft, statements: &[usize]) -> Family {
+    /// With the model's best legal blocking for each body of the legal `shape`. A body that shares loops with a costlier
+    /// one just follows that, if it costs much less or if `is_joint`.
+    pub fn new(model: &Model, shape: Draft, statements: &[usize], is_joint: bool) -> Family {
         let shape = model.with_best_sizes(shape, statements);
         let alone = |body: Body| (estimate(std::slice::from_ref(&body), &model.processor).cycles, body);
         let mut bodies: Vec<(f64, Body)> = model.bodies(&shape, statements).into_iter().map(alone).collect();
         bodies.sort_by(|a, b| b.0.total_cmp(&a.0));
         let total: f64 = bodies.iter().map(|(cycles, _)| cycles).sum();
-        let major = bodies.into_iter().take_while(|(cycles, _)| *cycles > MINOR * total).take(MOST_BANDS);
-        let bands = Band::all(&shape, &major.map(|(_, body)| body).collect::<Vec<_>>());
+        let (mut leading, mut others) = (Vec::<(f64, Body)>::new(), Vec::new());
+        for (cycles, body) in bodies {
+            let follows = |(more, leader): &(f64, Body)| {
+                let shared = leader.levels.iter().zip(&body.levels).take_while(|(a, b)| a.id == b.id);
+                let has_own = shared.clone().count() < body.levels.len();
+                let shares = shared.last().is_some_and(|(level, _)| level.size == 1.0);
+                shares && (is_joint || !has_own || cycles < FOLLOWS * more)
+            };
+            match cycles < MINOR * total || leading.len() == MOST_BANDS || leading.iter().any(follows) {
+                true => others.push(body),
+                false => leading.push((cycles, body)),
+            }
+        }
+        let bands = Band::all(&shape, &leading.into_iter().map(|(_, body)| body).collect::<Vec<_>>(), &others);
         let mut seeds: Vec<Vec<Blocking>> =
             bands.iter().map(|band| Moves { band, processor: &model.processor }.seeds()).collect();
         let (mut draft, mut blockings) = (shape.clone(), Vec::new());
@@ -114,6 +128,11 @@ impl Family {
         let (choice, cycles) = (Choice { shape: shape.commands.clone(), blockings }, model.cycles(&draft, statements));
         let (statements, tried) = (statements.to_vec(), HashSet::from([choice.clone()]));
         Family { statements, shape, bands, seeds, choice, draft, cycles, seconds: None, tried, open: None }
+    }
+
+    /// Whether bands get in each other's way in loops along which one of them has reuse.
+    pub fn has_rival_bands(&self) -> bool {
+        self.bands.iter().any(|band| band.shared > 0 && (0..band.names.len()).any(|it| band.accumulates(it)))
     }
 
     fn steps(&self, model: &Model) -> Vec<(f64, Move, Choice)> {

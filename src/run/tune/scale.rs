@@ -6,12 +6,13 @@ use std::time::Instant;
 
 use super::draft::{Draft, PATIENCE_SECONDS};
 use crate::base::diag::Result;
+use crate::base::input::Input;
 use crate::codegen::{self, Ast, NestCache, NodeKind};
-use crate::explore::Session;
+use crate::explore::{Session, State};
 use crate::model::Scop;
 use crate::poly::{Dim, budget_of};
 use crate::run::paired::median;
-use crate::run::{Conditions, Lap, Program, Stopwatch, work};
+use crate::run::{BackEnd, Conditions, Lap, Program, Setting, Stopwatch, Toolset, work};
 use crate::transform::Plan;
 
 /// A parameter that only repeats the work is lowered to this first, which still fills a tile.
@@ -25,7 +26,9 @@ const PAIRING_SECONDS: f64 = 0.12;
 #[derive(Clone)]
 pub struct Timed {
     program: Program,
+    /// In the terms of those that it was compared with.
     pub seconds: f64,
+    on_the_clock: f64,
 }
 
 pub struct Scale<'a> {
@@ -112,6 +115,14 @@ impl<'a> Scale<'a> {
         Ok(self.ratio(&start, &plan, 2.0, 6.0 * PAIRING_SECONDS)?.unwrap_or(0.0))
     }
 
+    /// The same for the C that the two give, built as the user would build it.
+    pub fn paired_in_c(&mut self, start: &State, found: &State, input: &Input) -> Result<f64> {
+        let compiler = Toolset::default().for_build(input)?;
+        let setting = Setting::new(&compiler, BackEnd::C);
+        let (start, found) = (self.stopwatch.scheduled(start, &setting)?, self.stopwatch.scheduled(found, &setting)?);
+        Ok(self.ratio(&start, &found, 2.0, 6.0 * PAIRING_SECONDS)?.unwrap_or(0.0))
+    }
+
     fn seconds(&mut self, program: &Program, cut_off: f64) -> Result<Option<f64>> {
         let lap = self.stopwatch.time_again(program, cut_off + 0.005)?;
         Ok(if let Lap::Seconds(seconds) = lap { Some(seconds) } else { None })
@@ -156,26 +167,27 @@ impl<'a> Scale<'a> {
         limit: f64,
     ) -> Result<Option<Timed>> {
         let Some(program) = self.part(draft, statements)? else { return Ok(None) };
-        let Some(mut seconds) = self.seconds(&program, limit)? else { return Ok(None) };
-        if let Some(rival) = rival.filter(|rival| (0.6..1.4).contains(&(seconds / rival.seconds))) {
-            let Some(beside) = self.seconds(&rival.program, limit)? else {
-                return Ok(Some(Timed { program, seconds }));
-            };
-            let mut ratio = seconds / beside;
+        let pace = rival.map_or(1.0, |rival| rival.on_the_clock / rival.seconds);
+        let Some(first) = self.seconds(&program, pace * limit)? else { return Ok(None) };
+        let mut timed = Timed { program, seconds: first / pace, on_the_clock: first };
+        if let Some(rival) = rival.filter(|rival| (0.55..1.5).contains(&(first / rival.on_the_clock)))
+            && let Some(beside) = self.seconds(&rival.program, pace * limit)?
+        {
+            let mut ratio = first / beside;
             if ratio < 1.04 {
-                let again = self.ratio(&program, &rival.program, limit, PAIRING_SECONDS)?;
+                let again = self.ratio(&timed.program, &rival.program, pace * limit, PAIRING_SECONDS)?;
                 ratio = again.map_or(ratio, |again| again.max(f64::midpoint(ratio, again)));
             }
-            seconds = ratio * rival.seconds;
+            (timed.seconds, timed.on_the_clock) = (ratio * rival.seconds, first.max(ratio * beside));
         }
-        Ok(Some(Timed { program, seconds }))
+        Ok(Some(timed))
     }
 
     /// The fastest of `all` when they run in turn until `deadline`, with its time in the terms of the first.
     pub fn play_off(&mut self, all: &[&Timed], deadline: Instant) -> Result<(usize, f64)> {
         let mut ratios = vec![Vec::new(); all.len()];
         while ratios[0].is_empty() || Instant::now() < deadline && ratios[0].len() < 15 {
-            let (limit, mut round) = (4.0 * all[0].seconds, Vec::new());
+            let (limit, mut round) = (4.0 * all[0].on_the_clock, Vec::new());
             for timed in all {
                 round.push(self.seconds(&timed.program, limit)?.unwrap_or(limit));
             }

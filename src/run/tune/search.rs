@@ -1,6 +1,7 @@
 //! Spends the budget: on planning with the model, then on trials, the most promising first, then on a check.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -21,7 +22,7 @@ const MARGIN: f64 = 0.975;
 /// A script that gains less than this is not worth its steps.
 const LEAST_GAIN: f64 = 1.06;
 /// A smaller gain at lowered sizes is measured again at larger ones.
-const SURE_GAIN: f64 = 1.5;
+const SURE_GAIN: f64 = 2.5;
 /// The share of the budget that one run should take.
 const RUN_SHARE: f64 = 0.005;
 /// A nest with less than this share of the time is left alone.
@@ -57,6 +58,8 @@ pub struct Search<'a> {
     /// The best commands so far, for the whole region.
     found: Vec<Command>,
     trials: usize,
+    /// How long the last trial took that found something better. The check will build that again.
+    building: Duration,
 }
 
 impl Unit {
@@ -91,8 +94,12 @@ impl Unit {
         for (_, shape) in shapes.iter().enumerate().take_while(|(at, _)| *at == 0 || goes_on()) {
             let Some(draft) = shape().filter(|draft| !seen.contains(&draft.commands)) else { continue };
             seen.push(draft.commands.clone());
-            let family = Family::new(model, draft, &self.statements);
+            let family = Family::new(model, draft.clone(), &self.statements, false);
+            let is_joint = family.has_rival_bands() && goes_on();
             self.add(family);
+            if is_joint {
+                self.add(Family::new(model, draft, &self.statements, true));
+            }
         }
     }
 }
@@ -132,6 +139,7 @@ impl<'a> Search<'a> {
             whole,
             found: Vec::new(),
             trials: 0,
+            building: Duration::ZERO,
         })
     }
 
@@ -145,7 +153,8 @@ impl<'a> Search<'a> {
     }
 
     fn is_before(&self, deadline: Instant) -> bool {
-        Instant::now() < deadline && !self.is_stopped()
+        let check = (3 * self.building).min(self.options.budget / 3);
+        Instant::now() + self.building / 2 < deadline.min(self.at(0.97) - check) && !self.is_stopped()
     }
 
     fn report(&mut self, doing: &str) {
@@ -200,17 +209,25 @@ impl<'a> Search<'a> {
             return Ok(Tuned::default());
         }
         self.report("checking");
-        let (mut gain, mut sizes) = (self.checked(&mut small, start_s)?, small.sizes());
-        // What helps with large arrays need not help with small ones, nor the other way round.
-        let draft = self.model.start.then_all(&self.found).filter(|_| gain < SURE_GAIN && !self.found.is_empty());
-        if let Some((large, draft)) = large.as_mut().zip(draft) {
-            (gain, sizes) = (large.paired(&self.model.start.plan, &draft.plan)?, large.sizes());
+        let (mut gain, mut sizes) = (self.checked(&mut small, start_s)?, small.sizes().to_vec());
+        // What helps with large arrays need not help with small ones, and a C compiler may make less of a script.
+        if let Some(draft) =
+            self.model.start.then_all(&self.found).filter(|_| gain < SURE_GAIN && !self.found.is_empty())
+        {
+            let (scale, start) = (large.as_mut().unwrap_or(&mut small), self.session.state(self.script)?);
+            let is_whole = Rc::ptr_eq(start.scop(), self.model.start.plan.scop());
+            let found = self.session.state(&[self.script, &self.found].concat()).ok().filter(|_| is_whole);
+            gain = match found.and_then(|found| scale.paired_in_c(&start, &found, self.session.input()).ok()) {
+                Some(gain) => gain,
+                None => scale.paired(&self.model.start.plan, &draft.plan)?,
+            };
+            sizes = scale.sizes().to_vec();
         }
         if gain < LEAST_GAIN {
             (gain, self.found) = (1.0, Vec::new());
         }
         let names = self.model.start.plan.scop().params.iter().map(|param| param.name.clone());
-        Ok(Tuned { sizes: names.zip(sizes.iter().copied()).collect(), gain: Some(gain), scaling, ..Tuned::default() })
+        Ok(Tuned { sizes: names.zip(sizes).collect(), gain: Some(gain), scaling, ..Tuned::default() })
     }
 
     /// Sizes at which a run of the start takes its share of the budget: the scale, and that time.
@@ -253,7 +270,9 @@ impl<'a> Search<'a> {
         if let [only] = nests.as_mut_slice()
             && only.statements.len() == whole.statements.len()
         {
-            whole.families.drain(..).for_each(|family| only.add(family));
+            // isl's schedule is one long line, which must earn its place.
+            let least = only.least_cycles();
+            only.families.extend(whole.families.drain(..).filter(|family| family.cycles < 0.85 * least));
         }
         (self.nests, self.whole) = (nests, whole);
     }
@@ -287,6 +306,7 @@ impl<'a> Search<'a> {
 
     /// Times a draft, and keeps it if it is the unit's best.
     fn trial(&mut self, nest: Option<usize>, scale: &mut Scale, draft: &Draft, to_beat: f64) -> Result<Option<f64>> {
+        let began = Instant::now();
         self.trials += 1;
         self.report(&format!("trial {}", self.trials));
         let statements = self.unit(nest).statements.clone();
@@ -295,16 +315,6 @@ impl<'a> Search<'a> {
         let timed = scale.time(draft, &draft.with_added(&self.model.start, &statements), rival.as_ref(), limit)?;
         let seconds = timed.as_ref().map(|timed| timed.seconds);
         let cycles = self.model.cycles(draft, &statements);
-        if std::env::var_os("TRACE").is_some() {
-            eprintln!(
-                "{:5.1} {:?} est {:.2} got {:.2} {}",
-                self.began.elapsed().as_secs_f64(),
-                scale.sizes(),
-                cycles / crate::cost::hertz() * 1e3,
-                seconds.unwrap_or(-1e-3) * 1e3,
-                one_line(&draft.commands)
-            );
-        } // TRACE
         let unit = self.unit(nest);
         unit.trials.push((cycles, seconds.unwrap_or(limit), seconds.is_some()));
         unit.finalists
@@ -314,6 +324,7 @@ impl<'a> Search<'a> {
             if unit.trials.len() > 1 {
                 self.found = self.combined();
             }
+            self.building = began.elapsed();
         }
         Ok(seconds)
     }
@@ -376,6 +387,7 @@ impl<'a> Search<'a> {
         finalists.retain(|(_, timed)| timed.seconds < 1.7 * unit.seconds());
         finalists.truncate(FINALISTS);
         if finalists.len() > 1 && !is_stopped && Instant::now() < ends {
+            let ends = ends.min(Instant::now() + (ends - deadline));
             let (winner, seconds) = scale.play_off(&finalists.iter().map(|(_, it)| it).collect::<Vec<_>>(), ends)?;
             finalists[winner].1.seconds = seconds;
             unit.best = Some(finalists.swap_remove(winner));
@@ -427,7 +439,6 @@ impl<'a> Search<'a> {
             return Ok(1.0);
         };
         match scale.time_checked(&draft.plan, 4.0 * start_s + 0.05)? {
-            Lap::Seconds(seconds) if start_s < SURE_GAIN * seconds => scale.paired(&self.model.start.plan, &draft.plan),
             Lap::Seconds(seconds) => Ok(start_s / seconds),
             Lap::CutOff => Ok(0.0),
             Lap::Wrong(why) => bail!("internal error: the legal script `{}` {why}", one_line(&self.found)),
