@@ -2,15 +2,15 @@
 // sizes: n=2000 m=2000
 #include <stdio.h>
 
-void mirror(int n, int m, double A[n][m], double B[n][m])
+void squares(int n, int m, double A[n][m], double B[n][m])
 {
   double row[m];
 #pragma scop
   for (int i = 0; i < n; i++) {
     for (int j = 0; j < m; j++)
       row[j] = A[i][j] * A[i][j];
-    for (int j = 0; j < m; j++)
-      B[i][j] = row[j] + row[m - 1 - j];
+    for (int j = 0; j < m - 1; j++)
+      B[i][j] = row[j] + row[j + 1];
   }
 #pragma endscop
 }
@@ -21,9 +21,9 @@ static void run(int n, int m)
   for (int i = 0; i < n; i++)
     for (int j = 0; j < m; j++)
       A[i][j] = ((i * 37 + j * 11) % 101 - 50) / 23.0;
-  mirror(n, m, A, B);
+  squares(n, m, A, B);
   for (int i = 0; i < n; i++)
-    for (int j = 0; j < m; j++)
+    for (int j = 0; j < m - 1; j++)
       printf("%a\n", B[i][j]);
 }
 

@@ -58,11 +58,92 @@ fn only_the_proved_code_gets_the_schedule() {
     let is_scheduled = |file| fs::read_to_string(folder.join(file)).unwrap().contains("\npolly.");
     assert!(is_scheduled("a.ll") && !is_scheduled("b.ll"));
 
-    assert_eq!(build(folder, &launch, "-DSTEP=2"), "a.cb.c");
+    assert_eq!(build(folder, &launch, "-DSTEP=2"), "b.c", "the script is proved again");
     fs::write(folder.join("a.c"), format!("\n\n{}", KERNEL.replace("NAME", "first"))).unwrap();
     assert_eq!(build(folder, &launch, ""), "b.c", "moving the lines changes nothing");
     fs::write(folder.join("step.h"), "#define STEP 4\n").unwrap();
+    assert_eq!(build(folder, &launch, ""), "b.c");
+    shell(folder, &format!("{launch} -S -emit-llvm a.c")).ok();
+    assert!(is_scheduled("a.ll"));
+
+    fs::write(folder.join("a.c"), KERNEL.replace("NAME", "first").replace("STEP][j]", "1][j ? j - 1 : 0]")).unwrap();
     assert_eq!(build(folder, &launch, ""), "a.cb.c");
+    let warnings = shell(folder, &format!("{launch} -S -emit-llvm a.c")).stderr;
+    assert!(
+        warnings.contains("kernel.sched:2: step 1, `tile i j 7`, is no longer legal") && !is_scheduled("a.ll"),
+        "{warnings}"
+    );
+}
+
+const REGIONS: &str = "void apart(void);
+void f(int n, double A[n][n], double B[n][n]) {
+#pragma scop
+  for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) A[j][i] += i;
+#pragma endscop
+#pragma scop
+  for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) B[j][i] += A[i][j];
+#pragma endscop
+}
+void g(int n, double A[n][n]) { for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) A[i][j] *= j; }
+";
+
+#[test]
+fn exports_add_up_and_the_folder_can_move() {
+    let scratch = tempfile::tempdir().unwrap();
+    let (old, new) = (scratch.path().join("old"), scratch.path().join("new (2)"));
+    fs::create_dir(&old).unwrap();
+    let main = "#include <stdio.h>\nvoid f(), g(), h();\ndouble A[900], B[900];\nint main(void) { f(30, A, B), g(30, B), h(30, B, A);
+        for (int i = 0; i < 900; i++) printf(\"%g %g\\n\", A[i], B[i]); }";
+    let other = format!(
+        "{}void h(int n, void *a, void *b) {{ void (*volatile run)() = f; run(n, a, b); }}\n",
+        REGIONS.replace("\nvoid ", "\nstatic void ")
+    );
+    for (name, text) in [("a.c", REGIONS), ("b.c", &other), ("main.c", main)] {
+        fs::write(old.join(name), text).unwrap();
+    }
+    let export =
+        |file, line, script| scopex_in(&old, &["polly", file, "--line", line, "-e", script, "-o", "out", "--ast"]).ok();
+    export("a.c", "4", "tile i j 5");
+    export("a.c", "4", "tile i j 7");
+    export("b.c", "4", "tile i j 9");
+    export("a.c", "7", "tile i j 11");
+    let last = export("a.c", "10", "parallelize i");
+    assert!(["7 * c", "11 * c", "-lgomp"].iter().all(|part| last.contains(part)) && !last.contains("5 * c"), "{last}");
+
+    fs::rename(&old, &new).unwrap();
+    let launch = last.split_once(" -O2").unwrap().0;
+    fs::write(new.join("Makefile"), "CFLAGS = -w -O2 -ffp-contract=off '-DX=(a $$b)'\nmain: main.o a.o b.o\n").unwrap();
+    let built = shell(&new, &format!("make -s -j3 CC='{launch}' && ./main"));
+    assert_eq!(built.stdout, shell(&new, "cc -w a.c b.c main.c -o plain && ./plain").ok(), "{}", built.stderr);
+    assert!(
+        built.stderr.matches("Reading JScop").count() == 3 && !built.stderr.contains("warning"),
+        "{}",
+        built.stderr
+    );
+    assert!(shell(&new, "nm a.o").ok().contains("GOMP_parallel"));
+}
+
+#[test]
+fn llvm_ir_opens_through_polly_and_builds_with_its_schedule() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, launch) = (folder.path(), project(folder.path()));
+    let clang = launch.split(' ').find(|word| word.contains("clang")).unwrap();
+    let expected = shell(folder, "cc a.c b.c main.c -o plain && ./plain").ok();
+    for (form, file) in [("-S", "a.ll"), ("-c", "a.bc")] {
+        shell(folder, &format!("{clang} -O1 -Xclang -disable-llvm-passes -emit-llvm {form} a.c")).ok();
+        scopex_in(folder, &["emit", "ast", file, "-e", "reverse i0"]).fails(1);
+        let command = scopex_in(folder, &["polly", file, "-e", "tile i0 i1 4", "-o", "ir"]).ok();
+        let built = shell(folder, &format!("{} b.c main.c -o tiled && ./tiled", command.trim()));
+        assert!(built.stdout == expected && built.stderr.contains("Reading JScop"), "{built:?}");
+    }
+    fs::write(
+        folder.join("new.ll"),
+        "define void @f(ptr unheard(of) %p) { ret void }\n!0 = !{!\"clang version 99.0.0\"}\n",
+    )
+    .unwrap();
+    assert!(
+        scopex_in(folder, &["info", "new.ll"]).fails(2).contains("from LLVM 99, and Polly here reads IR up to LLVM")
+    );
 }
 
 #[test]

@@ -145,5 +145,7 @@ fn a_faulty_file_gets_its_line_and_cause() {
     }
     let truncated = &STEPS[..STEPS.find("0  0 -1  0 1").unwrap()];
     assert!(with_file(truncated, &["info", "f.scop"]).fails(2).contains("the file ends before row 2 of 3"));
-    assert!(with_file("# old\nSCoP\nC\n", &["info", "f.scop"]).fails(2).contains("ScopLib"));
+    assert!(
+        with_file("# old\nSCoP\nC\n", &["info", "f.scop"]).fails(2).contains("f.scop:3:1: error: the file ends before")
+    );
 }

@@ -25,7 +25,7 @@ fn assert_equal(region: &Region, script: &str) {
 #[test]
 fn a_temporary_shrinks_to_the_rows_or_the_tile_that_are_live() {
     let ast = |script| scopex(&["emit", "ast", "blur", "-e", script]).ok();
-    assert!(ast("fuse y; shift S1.y 2; contract across").starts_with("double across_live[4][w];"));
+    assert!(ast("fuse y; shift S1.y 2; contract across").starts_with("double across_live[(h >= -1 ? 3 : 0)][w];"));
     assert!(ast("tile S1.y S1.x 8x64; compute across at x_t").starts_with("double across_x_live[10][64];"));
 }
 

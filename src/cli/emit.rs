@@ -16,7 +16,7 @@ pub struct Args {
     /// Write to this file, whole or not at all
     #[arg(short = 'o', value_name = "FILE")]
     output: Option<PathBuf>,
-    /// For ir: 0 is as emitted, 3 is optimised
+    /// 0 is as emitted, the default for ir; 3 is optimised, the default for obj
     #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "3"])]
     level: Option<String>,
     /// An LLVM processor name, or avx2, avx512 or neon; the default is this machine
@@ -46,7 +46,11 @@ pub fn run(mut args: Args) -> Result<Answer> {
         bail!("scopex cannot generate code for {}; `emit c` works for any target", machine.triple);
     }
     let options = llvm::Options {
-        level: if args.level.as_deref() == Some("3") { Level::O3 } else { Level::Emitted },
+        level: match (args.level.as_deref(), args.what) {
+            (Some("3"), _) => Level::O3,
+            (Some(_), What::Obj) => Level::Unoptimised,
+            _ => Level::Emitted,
+        },
         cpu: args.cpu.or(foreign.and_then(|machine| machine.cpu()).map(String::from)),
         debug_info: !args.strip_debug,
         llvm_vectorizers: !args.no_llvm_vectorize,

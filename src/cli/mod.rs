@@ -2,6 +2,7 @@
 
 mod bench;
 mod cache;
+mod diff;
 mod doctor;
 mod draw;
 mod emit;
@@ -48,6 +49,8 @@ enum Verb {
     Info(info::Args),
     /// Print one artefact: the AST, C, LLVM IR, JSCOP and more
     Emit(emit::Args),
+    /// Say how two inputs differ in their statements, domains, accesses and order
+    Diff(diff::Args),
     /// Review why each loop of a region, a file or a whole project does or does not vectorize
     Report(report::Args),
     /// Run the original and the generated code, and compare every output
@@ -60,7 +63,7 @@ enum Verb {
     Polly(polly::Args),
     /// Run a compiler with a folder's schedules, for exactly the code that they were proved on
     Launch(polly::LaunchArgs),
-    /// Print what a course asks: the dependence table, the graph, counts, matrices, bounds or steps
+    /// Print what a course asks: the dependence table, the graph, counts, matrices, bounds, steps or the cost
     Study(study::Args),
     /// Count the hits and misses of the source's order and the schedule's in a simulated cache
     Cache(cache::Args),
@@ -117,6 +120,7 @@ pub fn main() -> ExitCode {
         Some(Verb::Kernels(args)) => kernels::run(args),
         Some(Verb::Info(args)) => info::run(args),
         Some(Verb::Emit(args)) => emit::run(args),
+        Some(Verb::Diff(args)) => diff::run(args),
         Some(Verb::Report(args)) => report::run(args),
         Some(Verb::Verify(args)) => verify::run(args),
         Some(Verb::Bench(args)) => bench::run(args),

@@ -239,6 +239,19 @@ impl Options {
         Input { params, values, ..Input::default() }
     }
 
+    pub fn with_flags(flags: Vec<String>) -> Options {
+        Options { flags, ..Options::default() }
+    }
+
+    /// As [`Options::input`], inside a build, where notes would be noise.
+    pub fn quiet_input(&self, name: &str) -> Result<Input> {
+        self.build()?.configure(self.without_build(name)?)
+    }
+
+    pub fn without_script(&self) -> Options {
+        Options { commands: Vec::new(), scripts: Vec::new(), import: None, ..self.clone() }
+    }
+
     /// The same options for another region.
     pub fn on_line(&self, line: u32) -> Options {
         Options { line: Some(line), ..self.clone() }

@@ -2,17 +2,18 @@
 
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::{Answer, Common, print, say};
+use super::{Answer, Common, Options, print, say};
 use crate::base::diag::Result;
+use crate::explore::export_again;
 use crate::polly::{self, Extras};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     common: Common,
-    /// Write the JSCOP files, and a record of what they were proved on, into this folder
+    /// Add the script, its JSCOP files and a record of what they were proved on to this folder
     #[arg(short = 'o', value_name = "DIR")]
     output: PathBuf,
     /// Also print the loops that Polly makes of the schedule
@@ -48,6 +49,16 @@ pub fn run(args: Args) -> Result<Answer> {
 
 pub fn launch(LaunchArgs { folder, command }: LaunchArgs) -> Result<Answer> {
     let warn = |warning| say(&format!("scopex: warning: {warning}"));
-    let status = polly::launch(&folder, &command[0], &command[1..], &warn)?;
+    let prove = |source: &Path, flags, scripts: &[PathBuf], into: &Path| {
+        let input = Options::with_flags(flags).quiet_input(&source.to_string_lossy())?;
+        export_again(&input, scripts, into, &mut |error| {
+            warn(format!(
+                "{} is compiled without a script that no longer holds: {}",
+                input.name,
+                polly::in_one_line(&error)
+            ))
+        })
+    };
+    let status = polly::launch(&folder, &command, &prove, &warn)?;
     Ok(Answer::Status(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))
 }

@@ -4,6 +4,7 @@ pub mod accesses;
 pub mod bodies;
 pub mod counters;
 pub mod described;
+pub mod diff;
 mod extras;
 pub mod import;
 mod isl;
@@ -80,15 +81,17 @@ enum Format {
     C,
     Jscop,
     OpenScop,
+    ScopLib,
     Isl,
 }
 
 /// The extension decides only between a damaged file and C that has no loop.
 fn format_of(source: Source) -> Result<Format> {
     let lines = || source.text.lines().map(str::trim);
-    if let Some((at, "SCoP")) = lines().enumerate().find(|(_, line)| !line.is_empty() && !line.starts_with('#')) {
-        let error = Diagnostic::new("this is the older ScopLib format, which scopex does not read");
-        return Err(error.note("Clan 0.7 and later write OpenScop").at(source.name, source.text, at as u32 + 1, 1));
+    if lines().map(|line| line.split('#').next().unwrap_or_default().trim()).find(|line| !line.is_empty())
+        == Some(openscop::scoplib::START)
+    {
+        return Ok(Format::ScopLib);
     }
     let has_loop = ["for", "while"]
         .iter()
@@ -101,6 +104,7 @@ fn format_of(source: Source) -> Result<Format> {
         _ if before_comment.any(|line| line.starts_with(openscop::START)) => Format::OpenScop,
         Some("jscop" | "json") if !has_loop => Format::Jscop,
         Some("scop" | "osl" | "openscop") if !has_loop => Format::OpenScop,
+        Some("scoplib") if !has_loop => Format::ScopLib,
         _ => Format::C,
     })
 }
@@ -155,7 +159,7 @@ pub fn open_bytes(input: &Input, name: &str, bytes: &[u8]) -> Result<Opened> {
         Format::Jscop => choose(input, name, 1).and_then(|_| open_jscop(source)),
         Format::Isl => choose(input, name, 1)
             .and_then(|_| Opened::described(&isl::describe(source)?, source, &Macros::default(), Origin::Isl)),
-        Format::OpenScop | Format::C => open_openscop(input, source),
+        Format::OpenScop | Format::ScopLib | Format::C => open_openscop(input, source, blocks(format, source)?),
     })
 }
 
@@ -200,8 +204,11 @@ fn open_jscop(source: Source) -> Result<Opened> {
     Opened::described(&description, source, &Macros::default(), Origin::Jscop(json))
 }
 
-fn open_openscop(input: &Input, source: Source) -> Result<Opened> {
-    let blocks = openscop::parse(source)?;
+fn blocks(format: Format, source: Source) -> Result<Vec<openscop::Block>> {
+    if format == Format::ScopLib { Ok(vec![openscop::scoplib::parse(source)?]) } else { openscop::parse(source) }
+}
+
+fn open_openscop(input: &Input, source: Source, blocks: Vec<openscop::Block>) -> Result<Opened> {
     let (chosen, count) = (choose(input, source.name, blocks.len())?, blocks.len());
     let macros = Macros::with(&input.defines);
     let block = blocks[chosen].clone();
@@ -301,10 +308,10 @@ fn import_text(opened: &Opened, scop: &Scop, source: Source) -> Result<Imported>
     budget(&format!("importing {}", source.name), || {
         let description = match format {
             Format::C => bail!("{} is neither JSCOP nor OpenScop, so it has no schedule to import", source.name),
-            Format::Isl => bail!("{} is in isl's notation; the command `schedule 'MAP'` applies a map", source.name),
+            Format::Isl => return isl::import(scop, source),
             Format::Jscop => jscop::describe(source)?.1,
-            Format::OpenScop => {
-                let blocks = openscop::parse(source)?;
+            Format::OpenScop | Format::ScopLib => {
+                let blocks = blocks(format, source)?;
                 let fits = |block: &&openscop::Block| block.statements.len() == scop.statements.len();
                 let same_position = match &opened.origin {
                     Origin::OpenScop(document) => blocks.get(document.chosen),
@@ -315,6 +322,20 @@ fn import_text(opened: &Opened, scop: &Scop, source: Source) -> Result<Imported>
             }
         };
         import::apply(opened, scop, &description, source, format == Format::Jscop)
+    })
+}
+
+/// For a JSCOP file of ours: the script that it records, and what it says of its statements.
+pub fn recorded_script(text: &str) -> Option<(Vec<Command>, serde_json::Value)> {
+    let mut json: serde_json::Value = serde_json::from_str(text).ok()?;
+    let lines: Vec<String> = serde_json::from_value(json.get(extras::KEY)?.get("script")?.clone()).ok()?;
+    Some((crate::script::parse_script("", &lines.join("\n")).ok()?, json.get_mut("statements")?.take()))
+}
+
+pub fn write_scoplib(opened: &Opened, scop: &Scop, schedule: &Schedule, script: &[Command]) -> Result<Written> {
+    budget("writing ScopLib", || {
+        let (blocks, chosen, mut lost) = openscop::blocks(opened, scop, schedule, &opened.whole_script(script))?;
+        Ok(Written { text: openscop::scoplib::print(&blocks[chosen], &mut lost)?, lost, objection: None })
     })
 }
 

@@ -36,6 +36,8 @@ pub enum What {
     Jscop,
     /// The region and its schedule, for Clay, CLooG and Pluto
     Openscop,
+    /// The same in the older format of PoCC
+    Scoplib,
 }
 
 const UNCHANGED: &str =
@@ -84,6 +86,22 @@ impl Session {
         Order { region: self.region()?, plan: state.plan(), judgement: &state.judgement(), settings }
             .as_call(&*state.ast()?)
     }
+    fn source_lines(&self, state: &State, level: llvm::Level) -> Option<llvm::SourceLines> {
+        let (opened, schedule) = (self.opened(), state.schedule());
+        opened.region()?;
+        let start = |site: &crate::model::Site| {
+            let mut inside = schedule.leaves[site.leaves.clone()].iter();
+            inside.find_map(|leaf| opened.loop_start(leaf.statement, &schedule.at(site).name)).map(|span| span.line)
+        };
+        Some(llvm::SourceLines {
+            file: opened.name.clone(),
+            folder: std::env::current_dir().unwrap_or_default().display().to_string(),
+            statements: state.scop().statements.iter().map(|statement| statement.span.line).collect(),
+            loops: schedule.sites().iter().map(start).collect(),
+            keeps_counters: level == llvm::Level::Unoptimised,
+        })
+    }
+
     /// Whether an illegal schedule may leave the tool is the caller's decision.
     pub fn artefact(&self, state: &State, what: What, options: &llvm::Options) -> Result<Artefact> {
         let opened = self.opened();
@@ -111,13 +129,17 @@ impl Session {
             }
             What::Ir => llvm::ir(&*state.ast()?, options)?.text.into(),
             What::Asm => llvm::assembly(&*state.ast()?, &optimised)?.text.into(),
-            What::Obj => llvm::object(&*state.ast()?, &optimised)?,
+            What::Obj => llvm::object(&*state.ast()?, options, self.source_lines(state, options.level).as_ref())?,
             What::Schedule => {
                 poly::budget("printing the schedule", || codegen::schedule_yaml(state.schedule()))?.into()
             }
             What::Script => Comments::default().file(Some(&opened.id), &state.script()).into(),
-            What::Jscop | What::Openscop => {
-                let write = if what == What::Jscop { exchange::write_jscop } else { exchange::write_openscop };
+            What::Jscop | What::Openscop | What::Scoplib => {
+                let write = match what {
+                    What::Jscop => exchange::write_jscop,
+                    What::Openscop => exchange::write_openscop,
+                    _ => exchange::write_scoplib,
+                };
                 let judgement = state.judgement();
                 let written = write(opened, &judgement.expanded, state.schedule(), &state.script())?;
                 notes = written.lost;

@@ -2,6 +2,7 @@
 
 mod artefact;
 mod info;
+mod polly;
 mod state;
 mod threads;
 
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub use artefact::What;
+pub use polly::export_again;
 pub use state::State;
 
 use crate::base::diag::{Diagnostic, Result};
@@ -22,7 +24,7 @@ use crate::exchange::described::Source;
 use crate::exchange::{self, Opened};
 use crate::legality::{Analysis, Verdict};
 use crate::model::{Scop, Storage};
-use crate::polly::{self, Via};
+use crate::polly::Via;
 use crate::poly::budget_of;
 use crate::script::{Command, FastMath, suggest};
 use crate::transform::{Plan, Step, repairs};
@@ -65,10 +67,14 @@ impl Session {
     }
     pub fn open(input: &Input) -> Result<Session> {
         let (name, bytes) = exchange::load(input)?;
+        if crate::polly::is_ir(&name, &bytes) {
+            let (opened, via) = crate::polly::open_ir(input, &name, &bytes)?;
+            return Ok(Session { via: Some(via), ..Session::of(input, opened)? });
+        }
         let text = files::text(&bytes);
         let source = Source { name: &name, text: &text };
         if input.via_polly && exchange::is_c(source)? {
-            let (opened, via) = polly::open(input, source)?;
+            let (opened, via) = crate::polly::open(input, source)?;
             return Ok(Session { via: Some(via), ..Session::of(input, opened)? });
         }
         Session::of(input, exchange::open_bytes(input, &name, &bytes)?)
@@ -137,13 +143,6 @@ impl Session {
     }
 
     /// The schedule must be legal.
-    pub fn export_to_polly(&self, state: &State, folder: &Path, extras: polly::Extras) -> Result<polly::Exported> {
-        let (input, opened, via, scop, schedule) =
-            (&self.input, &self.opened, self.via.as_ref(), state.scop(), state.schedule());
-        let (script, inputs) = (&state.script(), &self.files(state));
-        polly::export(&polly::Request { input, opened, via, scop, schedule, script, inputs }, folder, extras)
-    }
-
     /// A value for each parameter: from `-p`, or else what the input suggests.
     pub fn sizes(&self) -> Vec<i64> {
         let value = |param: &crate::model::Param| {
@@ -172,11 +171,29 @@ impl Session {
         if let (Command::Assume(_), None) = (command, self.opened.region()) {
             return Err(Diagnostic::new("only a source file has loops to fall back on").context(command));
         }
+        if *command == Command::AutoPolly {
+            let times = crate::polly::own_choice(&self.input, &self.opened, self.via.as_ref());
+            return plan.with_own_choice(&times.map_err(|error| error.context(command))?);
+        }
         let Command::Import(file) = command else { return plan.apply(command) };
-        let imported = exchange::import(&self.opened, plan.scop(), Path::new(file))?;
+        let imported = match exchange::import(&self.opened, plan.scop(), Path::new(file)) {
+            Ok(imported) => imported,
+            Err(error) => return self.replayed(Path::new(file)).ok_or(error),
+        };
         let plan =
             Plan { analysis: Analysis::new(Rc::new(imported.scop)), schedule: imported.schedule, ..plan.clone() };
         Ok(Step { plan, notes: imported.notes, recorded: None })
+    }
+
+    /// A file of ours may have statements that its script added. That script stands for it, if it gives the same file.
+    fn replayed(&self, file: &Path) -> Option<Step> {
+        let (script, statements) = exchange::recorded_script(&files::read_text(file).ok()?)?;
+        let script = Some(script).filter(|script| script.iter().all(|command| command.imported().is_none()))?;
+        let state = self.state(&script).ok()?;
+        let again = self.artefact(&state, What::Jscop, &Default::default()).ok()?;
+        let notes = vec![format!("took the steps that {} records", file.display())];
+        let step = Step { plan: state.plan().clone(), notes, recorded: None };
+        (exchange::recorded_script(&files::text(&again.bytes))?.1 == statements).then_some(step)
     }
 
     /// A script that does what the illegal `script` does and is checked to be legal.

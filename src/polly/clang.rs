@@ -11,10 +11,9 @@ use crate::base::files;
 use crate::base::input::Input;
 use crate::base::toolchain::{self, COMPILE_TIME};
 
-/// These keep Polly's statements closest to the source's, and its own optimiser out of the way.
-const POLLY: [&str; 6] = [
+/// These keep Polly's statements closest to the source's.
+const POLLY: [&str; 5] = [
     "-polly",
-    "-polly-optimizer=none",
     "-polly-process-unprofitable",
     "-polly-use-llvm-names",
     "-polly-position=early",
@@ -32,14 +31,19 @@ const PRINTS_AST: u32 = 22;
 const LINES_QUOTED: usize = 8;
 
 /// How Polly is set up. What it exports depends on all of it.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Setting {
-    /// Polly leaves all other functions alone.
+    /// If there are any, Polly leaves all other functions alone.
     pub functions: Vec<String>,
     pub lenient: bool,
     pub keeps_scalars: bool,
     /// Polly's own legality check is off.
     pub unchecked: bool,
+    /// Polly puts the outermost parallel loops on threads.
+    pub has_threads: bool,
+    /// Polly's own optimiser chooses the schedule.
+    #[serde(skip)]
+    pub optimises: bool,
 }
 
 /// What Polly does with the JSCOP files in a folder.
@@ -57,6 +61,7 @@ pub struct Build {
     /// The file's name, and its text if it is a built-in kernel and so not on disk.
     pub file: String,
     pub built_in: Option<String>,
+    pub is_ir: bool,
     /// The user's `-I` and `-D`.
     pub options: Vec<String>,
     /// A call of `sqrt` that may set `errno` ends a SCoP.
@@ -69,6 +74,12 @@ pub struct Build {
 pub struct File {
     pub name: String,
     pub text: String,
+}
+
+pub struct Import {
+    /// The loops that Polly makes, if they were asked for.
+    pub ast: Option<String>,
+    pub has_threads: bool,
 }
 
 pub struct Export {
@@ -101,7 +112,8 @@ impl Build {
             options: Input { include_dirs, ..input.clone() }.compiler_flags(),
             // Where the file itself looks at `errno`, the calls must go on setting it.
             no_errno: !text.contains("errno"),
-            setting: Setting { functions: Vec::new(), unchecked: false, lenient: false, keeps_scalars: true },
+            setting: Setting { keeps_scalars: true, ..Setting::default() },
+            is_ir: false,
         })
     }
 
@@ -132,12 +144,13 @@ pub fn exported_files(folder: &Path) -> Result<Vec<File>> {
 impl Setting {
     fn polly_options(&self, folder: &Path) -> Vec<String> {
         let chosen = KEEP_SCALARS.iter().filter(|_| self.keeps_scalars).chain(LENIENT.iter().filter(|_| self.lenient));
-        let fixed = POLLY.iter().chain(chosen).map(|option| option.to_string());
+        // Polly's matrix product adds statements that copy, which no schedule can say.
+        let optimiser = if self.optimises { "-polly-pattern-matching-based-opts=0" } else { "-polly-optimizer=none" };
+        let threads = ["-polly-parallel", "-polly-parallel-force"].iter().filter(|_| self.has_threads);
+        let fixed = POLLY.iter().chain([&optimiser]).chain(chosen).chain(threads).map(|option| option.to_string());
         let patterns: Vec<String> = self.functions.iter().map(|name| name.replace('$', "[$]")).collect();
-        let own = [
-            format!("-polly-only-func=^{}$", patterns.join("$,^")),
-            format!("-polly-import-jscop-dir={}", folder.display()),
-        ];
+        let only = (!patterns.is_empty()).then(|| format!("-polly-only-func=^{}$", patterns.join("$,^")));
+        let own = only.into_iter().chain([format!("-polly-import-jscop-dir={}", folder.display())]);
         // Past its default limit on finding dependences, Polly's check rejects every schedule.
         let check = if self.unchecked { "-disable-polly-legality" } else { "-polly-dependences-computeout=0" };
         fixed.chain([check.to_owned()]).chain(own).collect()
@@ -168,7 +181,11 @@ impl Build {
             "-fno-caret-diagnostics",
             "-w",
         ]);
-        command.args(["-S", "-emit-llvm", "-o"]).arg(folder.join("result.ll")).args(["-x", "c", "--"]).arg(source);
+        command
+            .args(["-S", "-emit-llvm", "-o"])
+            .arg(folder.join("result.ll"))
+            .args(["-x", if self.is_ir { "ir" } else { "c" }, "--"])
+            .arg(source);
         let output = toolchain::run(&mut command, COMPILE_TIME)?;
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         if stderr.contains("Unknown command line argument '-polly") {
@@ -215,8 +232,8 @@ impl Build {
         Ok(Export { files: exported_files(folder.path())?, ir, remarks })
     }
 
-    /// Compiles with these files as the user will, and returns the AST that Polly makes, if `with_ast`.
-    pub fn try_import(&self, jscops: &[File], with_ast: bool) -> Result<Option<String>> {
+    /// Compiles with these files as the user will.
+    pub fn try_import(&self, jscops: &[File], with_ast: bool) -> Result<Import> {
         let scratch = files::scratch()?;
         let folder = scratch.path();
         jscops.iter().try_for_each(|file| files::write(&folder.join(&file.name), file.text.as_bytes()))?;
@@ -236,24 +253,23 @@ impl Build {
                 .take(LINES_QUOTED)
                 .fold(Diagnostic::with_severity(Severity::Refused, "Polly rejects this schedule"), Diagnostic::note));
         }
-        if !fs::read(after).is_ok_and(|ir| String::from_utf8_lossy(&ir).contains("\npolly.")) {
+        let ir = fs::read(after).map(|ir| String::from_utf8_lossy(&ir).into_owned()).unwrap_or_default();
+        let done = |ast| Import { ast, has_threads: ir.contains("_polly_subfn") };
+        if !ir.contains("\npolly.") {
             let error = Diagnostic::new("Polly reads this schedule, but keeps the source's loops");
             return Err(error.note("it does so when what it must assume of the parameters and arrays can never hold"));
         }
         if !with_ast || self.version >= PRINTS_AST {
-            return Ok(with_ast.then(|| {
-                printed
-                    .lines()
-                    .filter(|line| !line.starts_with("Printing analysis"))
-                    .flat_map(|line| [line, "\n"])
-                    .collect()
-            }));
+            let lines = printed.lines().filter(|line| !line.starts_with("Printing analysis"));
+            return Ok(done(with_ast.then(|| lines.flat_map(|line| [line, "\n"]).collect())));
         }
         let before_import =
             if self.setting.keeps_scalars { "" } else { "polly-simplify,polly-optree,polly-delicm,polly-simplify," };
-        let passes = format!("-passes=polly-prepare,scop({before_import}polly-import-jscop,print<polly-ast>)");
+        // Generating one SCoP renames the blocks that name the next.
+        let passes =
+            format!("-passes=polly-prepare,scop({before_import}polly-import-jscop,print<polly-ast>,polly-codegen)");
         let mut opt = Command::new(toolchain::opt()?);
         opt.args(self.setting.polly_options(folder)).args(["-disable-output", &passes]);
-        toolchain::output(opt.arg(before), COMPILE_TIME).map(Some)
+        toolchain::output(opt.arg(before), COMPILE_TIME).map(|ast| done(Some(ast)))
     }
 }

@@ -1,6 +1,7 @@
 //! From a schedule to a binary through clang's Polly, by way of Polly's own export.
 
 mod carry;
+mod choice;
 mod clang;
 mod folder;
 mod launch;
@@ -14,11 +15,13 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use self::clang::{Action, Build, Export, File, absolute};
-use self::folder::Record;
+pub use self::choice::own_choice;
+use self::clang::{Action, Build, Export, File, Import, absolute};
+pub use self::folder::scripts;
+use self::folder::{Addition, Record};
 pub use self::launch::launch;
 use self::places::Places;
-pub use self::via::{Via, open};
+pub use self::via::{Via, is_ir, open, open_ir};
 use crate::base::diag::{Diagnostic, Result, bail};
 use crate::base::toolchain::{command_line, on_path};
 use crate::exchange::jscop::Objection;
@@ -26,8 +29,8 @@ use crate::exchange::jscop::Objection;
 use crate::base::input::Input;
 use crate::exchange::described::{Description, Source};
 use crate::exchange::{Opened, Origin};
-use crate::model::{AccessKind, Schedule, Scop};
-use crate::script::Command;
+use crate::model::{AccessKind, Mode, Schedule, Scop};
+use crate::script::{Command, Comments};
 
 /// From this version on, Polly's importer aborts on an array whose size is not a number.
 const NEEDS_PLAIN_SIZES: u32 = 22;
@@ -53,6 +56,8 @@ pub struct Request<'a> {
     pub script: &'a [Command],
     /// The files that were read, and so may not be written.
     pub inputs: &'a [PathBuf],
+    /// The script that the folder has for its region.
+    pub saved: Option<&'a Path>,
 }
 
 /// What an export gives only when it is asked to.
@@ -70,15 +75,19 @@ struct Prepared {
     files: Vec<File>,
     notes: Vec<String>,
     objections: Vec<Objection>,
+    /// By file, the order that a source region has given to Polly's statements.
+    orders: Vec<(String, Schedule)>,
 }
 
 impl Prepared {
     /// Fits the files and flags to each other and to the compiler, and has Polly import them.
-    fn try_import(&mut self, with_ast: bool) -> Result<Option<String>> {
+    fn try_import(&mut self, with_ast: bool) -> Result<Import> {
         if self.build.version >= NEEDS_PLAIN_SIZES {
             self.files.iter_mut().for_each(without_symbolic_sizes);
         }
         self.build.setting.unchecked = self.objections.iter().any(Objection::is_overruled);
+        // Polly looks for parallel loops by its own dependences, which an unchecked schedule may run backward.
+        self.build.setting.has_threads &= !self.build.setting.unchecked;
         self.build.try_import(&self.files, with_ast)
     }
 }
@@ -153,41 +162,133 @@ fn without_symbolic_sizes(file: &mut File) {
     }
 }
 
-/// Writes into `folder` the JSCOP files that Polly imports, and what they were proved on. The schedule must be legal.
-pub fn export(request: &Request, folder: &Path, extras: Extras) -> Result<Exported> {
-    let mut prepared = match (request.via, &request.opened.origin) {
-        (Some(via), _) => via.prepare(request)?,
+/// A diagnostic for a warning or a note, which have one line.
+pub fn in_one_line(error: &Diagnostic) -> String {
+    error.place.iter().fold(error.message.clone(), |message, place| format!("{}:{}: {message}", place.file, place.line))
+}
+
+/// The order without threads, which are a setting and not part of a file.
+fn serial(schedule: &Schedule) -> Schedule {
+    let mut serial = schedule.clone();
+    let loops = serial.leaves.iter_mut().flat_map(|leaf| &mut leaf.loops);
+    loops.filter(|level| level.mode == Mode::Parallel).for_each(|level| level.mode = Mode::Serial);
+    serial
+}
+
+fn prepare(request: &Request) -> Result<Prepared> {
+    match (request.via, &request.opened.origin) {
+        (Some(via), _) => via.prepare(request),
         (None, Origin::C(region)) if region.program.source().is_bare() => {
             bail!("{} is a bare nest, and Polly needs a function to compile", request.opened.name)
         }
-        (None, Origin::C(_)) => source::prepare(request)?,
+        (None, Origin::C(_)) => source::prepare(request),
         _ => bail!(
             "{} is not a C file, so there is nothing for clang to compile; `scopex emit jscop` writes its JSCOP",
             request.opened.name
         ),
-    };
-    let ast = prepared.try_import(extras.ast)?;
-    let Prepared { build, exported, files, mut notes, mut objections } = prepared;
+    }
+}
+
+/// One compilation has one setting, so the regions of a file are prepared again under one that serves them all.
+fn prepare_together(requests: &[Request]) -> Result<Prepared> {
+    let mut alone = requests.iter().map(prepare).collect::<Result<Vec<_>>>()?;
+    let Some(last) = alone.pop() else { bail!("there is no schedule to export") };
+    if alone.is_empty() {
+        return Ok(last);
+    }
+    let mut build = last.build.clone();
+    alone.push(last);
+    build.setting.lenient = alone.iter().any(|it| it.build.setting.lenient);
+    build.setting.keeps_scalars = alone.iter().all(|it| it.build.setting.keeps_scalars);
+    build.no_errno = alone.iter().any(|it| it.build.no_errno);
+    let (files, notes, objections, orders) = Default::default();
+    let mut all = Prepared { build, exported: Vec::new(), files, notes, objections, orders };
+    let mut functions = Vec::new();
+    for (request, mut own) in requests.iter().zip(alone) {
+        let apart = || {
+            let error =
+                Diagnostic::new("a schedule for Polly's own statements cannot be joined with this file's others");
+            Err(error.note("delete its script from the folder, or export all of them with --via polly"))
+        };
+        let (setting, shared) = (&own.build.setting, &all.build.setting);
+        if request.via.is_none() {
+            let mut build = all.build.clone();
+            build.setting.functions.clone_from(&setting.functions);
+            own = source::attempt(request, build, &all.orders)??;
+        } else if (setting.lenient, setting.keeps_scalars) != (shared.lenient, shared.keeps_scalars) {
+            return apart();
+        }
+        for (exported, file) in own.exported.into_iter().zip(own.files) {
+            let is_composed = [&all.orders, &own.orders].iter().all(|it| it.iter().any(|(name, _)| *name == file.name));
+            match all.files.iter_mut().find(|known| known.name == file.name) {
+                Some(_) if file.text == exported.text => {}
+                Some(known) if known.text == exported.text || is_composed => *known = file,
+                Some(_) => return apart(),
+                None => {
+                    all.exported.push(exported);
+                    all.files.push(file);
+                }
+            }
+        }
+        functions.append(&mut own.build.setting.functions);
+        all.orders.append(&mut own.orders);
+        all.objections.append(&mut own.objections);
+        all.notes = own.notes;
+    }
+    functions.sort();
+    functions.dedup();
+    all.build.setting.functions = functions;
+    Ok(all)
+}
+
+/// Writes into `folder` the JSCOP files that Polly imports for the legal schedules of one file, what they were proved on,
+/// and the script of the last request.
+pub fn export(requests: &[Request], folder: &Path, extras: Extras) -> Result<Exported> {
+    let (mut prepared, request) = (prepare_together(requests)?, &requests[requests.len() - 1]);
+    let is_parallel =
+        |it: &Request| it.schedule.leaves.iter().flat_map(|leaf| &leaf.loops).any(|level| level.mode == Mode::Parallel);
+    prepared.build.setting.has_threads = requests.iter().any(is_parallel);
+    let Import { ast, has_threads } = prepared.try_import(extras.ast)?;
+    let Prepared { mut build, exported, files, mut notes, mut objections, .. } = prepared;
+    build.setting.has_threads = has_threads;
     objections.dedup();
     notes.extend(objections.iter().map(Objection::to_string));
+    notes.extend(is_parallel(request).then(|| match has_threads {
+        true => {
+            "Polly puts the outermost parallel loop of each nest on threads, and the program needs -lgomp".to_owned()
+        }
+        false => "parallelize is lost: by its own dependences, Polly finds no loop for threads".to_owned(),
+    }));
     if build.no_errno {
         notes.push("the command has -fno-math-errno, since a call that may set errno ends a SCoP".to_owned());
     }
     if request.script.iter().any(|command| matches!(command, Command::FastMath { on: true, .. })) {
         notes.push("fastmath is lost: clang keeps the source's floating-point operations".to_owned());
     }
-    let flags = extras.flags.then(|| command_line(build.flags(Action::Import, &absolute(folder))));
+    let libraries = || has_threads.then(|| "-lgomp".to_owned());
+    let flags =
+        |place: &Path| command_line(build.flags(Action::Import, &absolute(place)).into_iter().chain(libraries()));
     let source = if build.built_in.is_some() { folder.join(&build.file) } else { PathBuf::from(&build.file) };
-    let own = std::env::current_exe().unwrap_or_default();
+    let (own, file) = (std::env::current_exe().unwrap_or_default(), source.clone());
     let is_on_path = on_path("scopex").is_some_and(|found| same_file::is_same_file(found, &own).unwrap_or(false));
     // A path that starts with a dash would be taken for an option.
     let word = |path: &Path| Path::new(if path.to_string_lossy().starts_with('-') { "." } else { "" }).join(path);
     let [own, place, clang, source] =
         [if is_on_path { "scopex".as_ref() } else { &*own }, folder, &build.clang, &source]
             .map(|path| word(path).display().to_string());
-    let command = [vec![own, "launch".to_owned(), place, clang], build.own_flags(), vec![source, "-lm".to_owned()]];
-    let record = Record::new(&build.file, build.setting, &exported, &files);
-    let built_in = build.built_in.map(|text| File { name: build.file, text });
-    let files = record.write(folder, files, flags, built_in, request.inputs)?;
+    let last = [source, "-lm".to_owned()].into_iter().chain(libraries()).collect();
+    let command = [vec![own, "launch".to_owned(), place, clang], build.own_flags(), last];
+    let text = Comments::default().file(Some(&request.opened.id), request.script);
+    let addition = Addition {
+        source: file,
+        setting: build.setting.clone(),
+        exported,
+        scheduled: files,
+        kept: requests.iter().filter_map(|it| it.saved).collect(),
+        script: (File { name: request.opened.scop.name.clone(), text }, request.saved),
+        flags: extras.flags.then_some(&flags),
+        built_in: build.built_in.clone().map(|text| File { name: build.file.clone(), text }),
+    };
+    let files = Record::add(folder, addition, request.inputs)?;
     Ok(Exported { files, command: command_line(command.concat()), ast, notes })
 }

@@ -3,7 +3,7 @@
 use super::carry::{Reach, carry, out_of_reach};
 use super::clang::{Build, File};
 use super::matching::{Matching, array_writes, match_statements, statements_at};
-use super::{Found, Prepared, Request, no_scop, places};
+use super::{Found, Prepared, Request, no_scop, places, serial};
 use crate::base::diag::{Diagnostic, Result, Severity, bail};
 use crate::exchange::bodies::Macros;
 use crate::exchange::{Opened, Origin, jscop};
@@ -16,10 +16,10 @@ use crate::script::{Command, FastMath};
 const ADVICE: &str = "`--via polly` opens Polly's own statements, and any legal schedule of those exports";
 
 /// One of Polly's SCoPs that has some of the region's statements.
-struct Part<'a> {
-    found: Found<'a>,
-    opened: Opened,
-    matching: Matching,
+pub struct Part<'a> {
+    pub found: Found<'a>,
+    pub opened: Opened,
+    pub matching: Matching,
 }
 
 pub fn prepare(request: &Request) -> Result<Prepared> {
@@ -43,14 +43,31 @@ pub fn prepare(request: &Request) -> Result<Prepared> {
 }
 
 fn covering(request: &Request, build: &Build) -> Result<Prepared> {
-    match attempt(request, build.clone())? {
+    match attempt(request, build.clone(), &[])? {
         Ok(prepared) => Ok(prepared),
-        Err(_) => attempt(request, build.lenient())?,
+        Err(_) => attempt(request, build.lenient(), &[])?,
     }
 }
 
-/// The inner error says that Polly's statements do not cover what the schedule changes.
-fn attempt(request: &Request, mut build: Build) -> Result<Result<Prepared>> {
+/// Those of Polly's SCoPs that hold statements of `source`.
+pub fn parts<'a>(source: &Scop, all: Vec<Found<'a>>) -> Result<Vec<Part<'a>>> {
+    let mut parts = Vec::new();
+    for found in all {
+        if found.places.iter().flat_map(|places| places.all()).any(|place| !statements_at(source, place).is_empty()) {
+            let opened = budget("reading Polly's export", || {
+                let (file, json, description) = found.describe()?;
+                Opened::described(&description, file, &Macros::default(), Origin::Jscop(json))
+            })?;
+            let matching = match_statements(source, &opened.scop, &found.places)?;
+            parts.push(Part { found, opened, matching });
+        }
+    }
+    Ok(parts)
+}
+
+/// The inner error says that Polly's statements do not cover what the schedule changes. `earlier` has the orders that
+/// other regions have given to the same files.
+pub fn attempt(request: &Request, mut build: Build, earlier: &[(String, Schedule)]) -> Result<Result<Prepared>> {
     let source = &*request.opened.scop;
     let export = build.export()?;
     let functions = places::functions(&export.ir);
@@ -65,17 +82,7 @@ fn attempt(request: &Request, mut build: Build) -> Result<Result<Prepared>> {
     {
         bail!("Polly runs each of the source's statements, and `{command}` has replaced S{}", leaf.statement);
     }
-    let mut parts = Vec::new();
-    for found in Found::all(&export, &functions) {
-        if found.places.iter().flat_map(|places| places.all()).any(|place| !statements_at(source, place).is_empty()) {
-            let opened = budget("reading Polly's export", || {
-                let (file, json, description) = found.describe()?;
-                Opened::described(&description, file, &Macros::default(), Origin::Jscop(json))
-            })?;
-            let matching = match_statements(source, &opened.scop, &found.places)?;
-            parts.push(Part { found, opened, matching });
-        }
-    }
+    let (parts, mut orders) = (parts(source, Found::all(&export, &functions))?, Vec::new());
     if parts.is_empty() {
         return Ok(Err(no_scop(&format!("this region of {}", source.name), &export.remarks)));
     }
@@ -86,11 +93,15 @@ fn attempt(request: &Request, mut build: Build) -> Result<Result<Prepared>> {
     let (mut files, mut objection, mut objections) = (export.files.clone(), None, Vec::new());
     for part in parts.iter().filter(|part| part.matching.counterparts.iter().any(Option::is_some)) {
         let polly = &part.opened;
+        let so_far = earlier.iter().rfind(|(name, _)| *name == part.found.file.name);
+        let base =
+            Scop { original: so_far.map_or(&polly.scop.original, |(_, it)| it).clone(), ..Scop::clone(&polly.scop) };
         let schedule =
-            budget("carrying the schedule over", || carry(source, request.schedule, &polly.scop, &part.matching));
+            budget("carrying the schedule over", || carry(source, &serial(request.schedule), &base, &part.matching));
         let schedule = schedule.map_err(|error| error.note(ADVICE))?;
         objection = objection.or(check(polly, &schedule).err());
         let written = budget("writing JSCOP", || jscop::write(polly, &polly.scop, &schedule, &[]))?;
+        orders.push((part.found.file.name.clone(), schedule));
         objections.extend(written.objection.filter(jscop::Objection::is_overruled));
         let file = File { name: part.found.file.name.clone(), text: written.text };
         files.iter_mut().filter(|known| known.name == file.name).for_each(|known| *known = file.clone());
@@ -110,7 +121,7 @@ fn attempt(request: &Request, mut build: Build) -> Result<Result<Prepared>> {
         notes
             .push("of the imported file, only the order is carried over: Polly keeps the source's accesses".to_owned());
     }
-    let mut prepared = Prepared { build, exported: export.files.clone(), files, notes, objections };
+    let mut prepared = Prepared { build, exported: export.files.clone(), files, notes, objections, orders };
     // Polly has the last word: it may know more than its file says, and it lets integer sums be reordered.
     match objection {
         Some(error) if prepared.try_import(false).is_err() => Err(error),

@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use super::clang::{Build, File};
 use super::places::{self, Function, iterator_at};
-use super::{Found, Prepared, Request, no_scop};
-use crate::base::diag::{Result, Span};
+use super::{Found, Prepared, Request, no_scop, serial};
+use crate::base::diag::{Diagnostic, Result, Span, bail};
 use crate::base::input::{Input, RegionId};
 use crate::exchange::bodies::Macros;
 use crate::exchange::described::{Description, Source};
@@ -16,15 +16,15 @@ use crate::poly::{Var, budget};
 
 /// The export that a region was opened from.
 pub struct Via {
-    build: Build,
+    pub(super) build: Build,
     /// Polly imports a file for every SCoP of the function.
     files: Vec<File>,
-    opened: String,
+    pub(super) opened: String,
 }
 
 impl Via {
     pub(super) fn prepare(&self, request: &Request) -> Result<Prepared> {
-        let written = write_jscop(request.opened, request.scop, request.schedule, request.script)?;
+        let written = write_jscop(request.opened, request.scop, &serial(request.schedule), request.script)?;
         let mut files = self.files.clone();
         files.iter_mut().filter(|file| file.name == self.opened).for_each(|file| file.text.clone_from(&written.text));
         let (build, exported) = (self.build.clone(), self.files.clone());
@@ -34,6 +34,7 @@ impl Via {
             files,
             notes: written.lost,
             objections: written.objection.into_iter().collect(),
+            orders: Vec::new(),
         })
     }
 }
@@ -102,6 +103,77 @@ pub fn open(input: &Input, source: Source) -> Result<(Opened, Via)> {
         return Ok((opened, Via { build, files, opened: chosen.file.name.clone() }));
     }
     Err(no_scop(input.function.as_deref().unwrap_or(source.name), &remarks))
+}
+
+/// By its extension, or by the start of bitcode.
+pub fn is_ir(name: &str, bytes: &[u8]) -> bool {
+    name.ends_with(".ll") || name.ends_with(".bc") || bytes.starts_with(b"BC\xc0\xde")
+}
+
+/// Opens the deepest SCoP of a module, or the one that `input` asks for. Its text is the module as Polly gets it.
+pub fn open_ir(input: &Input, name: &str, bytes: &[u8]) -> Result<(Opened, Via)> {
+    if input.line.is_some() || !std::path::Path::new(name).is_file() {
+        bail!("LLVM IR is read from a file, and --function or --scop chooses its region");
+    }
+    let mut strict = Build { is_ir: true, no_errno: false, ..Build::new(input, name, "")? };
+    strict.setting.functions = match &input.recorded {
+        Some(RegionId::Polly { function, .. }) => vec![function.clone()],
+        _ => input.function.iter().cloned().collect(),
+    };
+    let (text, mut remarks) = (String::from_utf8_lossy(bytes), Vec::new());
+    for mut build in [strict.clone(), strict.lenient()] {
+        let export = build.export().map_err(|error| unreadable(error, &build, &text))?;
+        let mut all = Found::all(&export, &HashMap::new());
+        let head = |found: &Found| export.ir.find(&format!(" @{}(", found.function)).unwrap_or(0);
+        all.sort_by_key(head);
+        let depth = |found: &Found| {
+            found.describe().map_or(0, |(.., it)| it.entries.iter().map(|it| it.iterators.len()).max().unwrap_or(0))
+        };
+        let Some(deepest) = (0..all.len()).rev().max_by_key(|&at| depth(&all[at])) else {
+            remarks.clone_from(&export.remarks);
+            continue;
+        };
+        let is_chosen = input.scop.is_some() || input.recorded.is_some();
+        let at = if is_chosen { choose(input, "Polly's export", all.len())? } else { deepest };
+        let (chosen, own) = (&all[at], |found: &&Found| found.function == all[at].function);
+        let mut opened =
+            budget("reading Polly's export", || open_found(chosen, None, Source { name, text: &export.ir }))?;
+        opened.id =
+            RegionId::Polly { function: chosen.function.to_owned(), number: all[..at].iter().filter(own).count() + 1 };
+        opened.notes.pop();
+        let line = export.ir[..head(chosen)].lines().count() as u32;
+        Rc::make_mut(&mut opened.scop)
+            .statements
+            .iter_mut()
+            .for_each(|it| it.span = Span { line, column: 1, end_line: line });
+        if all.len() > 1 && !is_chosen {
+            opened.notes.push(format!(
+                "Polly finds {} SCoPs; this is the deepest (choose with --function or --scop N)",
+                all.len()
+            ));
+        }
+        build.setting.functions = vec![chosen.function.to_owned()];
+        let files = all.iter().filter(own).map(|found| found.file.clone()).collect();
+        return Ok((opened, Via { build, files, opened: chosen.file.name.clone() }));
+    }
+    remarks.extend(
+        text.contains(" optnone ")
+            .then(|| "Polly skips `optnone`: compile with -O1 -Xclang -disable-llvm-passes".to_owned()),
+    );
+    Err(remarks.iter().fold(Diagnostic::new(format!("Polly finds no SCoP in {name}")), Diagnostic::note))
+}
+
+/// Names both versions if the module says that a newer LLVM made it. For bitcode, LLVM's own message does.
+fn unreadable(error: Diagnostic, build: &Build, text: &str) -> Diagnostic {
+    let stamps = text.lines().filter(|line| line.starts_with('!')).filter_map(|line| line.split_once("lang version "));
+    match stamps.filter_map(|(_, rest)| rest.split('.').next()?.parse::<u32>().ok()).max() {
+        Some(theirs) if theirs > build.version => {
+            let message =
+                format!("{} is from LLVM {theirs}, and Polly here reads IR up to LLVM {}", build.file, build.version);
+            Diagnostic { message, ..error }.note("SCOPEX_CLANG chooses a newer clang")
+        }
+        _ => error,
+    }
 }
 
 /// The functions worth exporting, since Polly can take minutes over others: those with a loop on

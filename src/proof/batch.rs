@@ -97,7 +97,7 @@ impl<'a> Batch<'a> {
         let scop = Rc::new(Scop { symbol: format!("region{number}"), ..Scop::clone(&ast.scop) });
         let (renamed, object) = (Ast { scop, ..Ast::clone(&ast) }, self.folder.join(format!("{number}.o")));
         match build {
-            Build::Optimised => fs::write(&object, llvm::object(&renamed, &options)?).unwrap(),
+            Build::Optimised => fs::write(&object, llvm::object(&renamed, &options, None)?).unwrap(),
             Build::Sanitized => sanitize(&llvm::ir(&renamed, &options)?.text, &object),
         }
         self.objects.push(object);

@@ -122,6 +122,9 @@ fn with_arguments(name: &str, rng: &mut Rng, state: &State) -> Option<String> {
         "skew" if state.length() == 0 && rng.u8(..4) == 0 => format!("{a} {} 1000", b?),
         "skew" => format!("{a} {} {}", b?, pick(rng, &[1, 1, 2, -1])?),
         "shift" => format!("S{statement}.{} {}", loops[0], pick(rng, &[1, 2, -1, -3])?),
+        "fuse" if state.schedule().leaves.len() == 1 || state.schedule().sites().len() <= leaf.loops.len() => {
+            return None;
+        }
         "fuse" => {
             let neighbour = rng.choice(&state.schedule().leaves)?;
             let other = &rng.choice(&neighbour.loops)?.name;

@@ -179,7 +179,7 @@ impl Build<'_> {
                 (rewrite, flag.map(String::from))
             }
             BackEnd::Ir => {
-                let object = runner.object(&llvm::object(&ast, options)?)?;
+                let object = runner.object(&llvm::object(&ast, options, None)?)?;
                 (session.with_call(state, Purpose::ForATrial)?, Some(object.display().to_string()))
             }
         };

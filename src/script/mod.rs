@@ -100,6 +100,7 @@ pub enum Command {
     },
     Schedule(String),
     Auto,
+    AutoPolly,
     Import(String),
 }
 
@@ -161,6 +162,11 @@ impl Command {
     /// It changes how an array is laid out, whatever the order is.
     pub fn changes_layout(&self) -> bool {
         matches!(self, Command::Transpose(_) | Command::Pad(..) | Command::Contract(_))
+    }
+
+    /// It replaces the whole tree of loops.
+    pub fn is_flat(&self) -> bool {
+        matches!(self, Command::Auto | Command::AutoPolly | Command::Schedule(_) | Command::Import(_))
     }
 
     /// Its name in [`COMMANDS`].
@@ -262,6 +268,7 @@ impl fmt::Display for Command {
             }
             Command::Schedule(map) => write!(f, "schedule {}", word(map)),
             Command::Auto => f.write_str("auto"),
+            Command::AutoPolly => f.write_str("auto polly"),
             Command::Import(file) => write!(f, "import {}", word(file)),
         }
     }

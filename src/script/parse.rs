@@ -159,7 +159,7 @@ impl<'a> Parser<'a> {
             "fastmath" => self.fastmath()?,
             "schedule" => Command::Schedule(plain(self.word("a map in quotes")?)),
             "import" => Command::Import(self.word("a file")?.to_owned()),
-            _ => Command::Auto,
+            _ => self.optional(|p| p.keyword("polly"))?.map_or(Command::Auto, |()| Command::AutoPolly),
         };
         match self.optional(|p| p.word(""))? {
             Some(extra) => bail!("unexpected `{extra}`"),

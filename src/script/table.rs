@@ -284,7 +284,13 @@ pub const COMMANDS: &[Spec] = &[
         "Replace the schedule by a flat one in isl's notation.",
         ("matmul", "schedule '{ S0[i,j,k] -> [k,i,j] }'"),
     ),
-    spec("auto", "auto", &[], "Let isl's scheduler find a legal schedule that can be tiled.", ("seidel-2d", "auto")),
+    spec(
+        "auto",
+        "auto [polly]",
+        &[Word(&["polly"])],
+        "Let isl's scheduler find a schedule that can be tiled, or take Polly's choice.",
+        ("seidel-2d", "auto"),
+    ),
     spec(
         "import",
         "import FILE",

@@ -2,24 +2,22 @@
 //!
 //! Time is counted in whole iterations of the serial loops that all users share, so nothing inside those matters.
 
-use super::buffers::Program;
 use super::flows::{Flow, Flows};
-use super::layout::{Axis, buffer_axes};
 use crate::base::diag::Result;
-use crate::model::{AccessKind, Array, Leaf, Mode, Schedule, Scop, Subscript};
-use crate::poly::{Affine, Map, Var};
+use crate::model::{AccessKind, Leaf, Mode, Schedule, Scop};
+use crate::poly::Map;
 
 /// A dimension that needs more places than this is not folded: such a bound comes from a type's range.
 const LARGEST_FOLD: i64 = 1 << 12;
 
 /// The storage for the values that some leaves pass to each other.
 pub struct Window {
-    array: usize,
-    leaves: Vec<usize>,
+    pub array: usize,
+    pub leaves: Vec<usize>,
     /// No value outlives an iteration of this many outer loops.
-    depth: usize,
+    pub depth: usize,
     /// For each dimension, a number of places after which its subscripts may wrap around.
-    folds: Vec<Option<i64>>,
+    pub folds: Vec<Option<i64>>,
 }
 
 pub fn windows(scop: &Scop, schedule: &Schedule, array: usize) -> Result<Vec<Window>> {
@@ -106,61 +104,5 @@ impl Users<'_> {
             conflicts = conflicts.fix_val(crate::poly::Dim::Out, at, 0);
         }
         Ok(folds)
-    }
-}
-
-impl Program {
-    /// With `is_kept`, every store also goes to the array itself.
-    pub(super) fn contract(&mut self, window: &Window, is_kept: bool) -> Result<()> {
-        let Window { array, depth, .. } = *window;
-        window.leaves.iter().for_each(|&leaf| self.own_statement(leaf));
-        let group: Vec<_> = window.leaves.iter().flat_map(|&leaf| self.accesses_to(array, leaf..leaf + 1)).collect();
-        let rank = window.folds.len();
-        // Outer loops, then the element.
-        let point = |program: &Program, at: (usize, usize)| -> Vec<Affine> {
-            let leaf = &program.schedule.leaves[at.0];
-            let in_loops = |subscript: Affine| {
-                let is_fixed = |rest: &Affine| !rest.uses(&|var| matches!(var, Var::Iter(_)));
-                let mut rests = program.timed[&leaf.statement]
-                    .iter()
-                    .map(|value| subscript.clone() - value.clone())
-                    .zip(&leaf.loops);
-                let found = rests.find(|(rest, _)| !subscript.is_linear() && is_fixed(rest));
-                found.map_or(subscript.clone(), |(rest, level)| rest + level.value.clone())
-            };
-            let subscripts = program.access(at).affine_subscripts().unwrap_or_default().into_iter().map(in_loops);
-            leaf.loops[..depth].iter().map(|level| level.value.clone()).chain(subscripts).collect()
-        };
-        let mut points = self.scop.context.grid(depth + rank).none();
-        for &at in &group {
-            points = points.union(&self.access(at).relation.domain().map_to(&point(self, at)).range());
-        }
-        if points.is_empty()? {
-            return Ok(());
-        }
-        let axes = buffer_axes(&points.coalesce(), depth..depth + rank)?;
-        let folded = |(axis, fold): (Axis, &Option<i64>)| match *fold {
-            Some(places) if axis.extent.as_constant().is_none_or(|extent| places < extent) => Axis::folded(places),
-            _ => axis,
-        };
-        let axes = axes.into_iter().zip(&window.folds).map(folded).zip(depth..);
-        let axes: Vec<(Axis, usize)> = axes.filter(|(axis, _)| axis.extent.as_constant() != Some(1)).collect();
-        let own = &self.scop.arrays[array];
-        let dims = axes.iter().map(|(axis, _)| Some(axis.extent.clone())).collect();
-        let buffer = Array::temporary(self.scop.fresh_name(&format!("{}_live", own.name)), own.element, dims);
-        let buffer = self.add_buffer(buffer, array, &self.schedule.leaves[window.leaves[0]].loops[..depth].to_vec());
-        for at in group {
-            let (point, statement) = (point(self, at), self.schedule.leaves[at.0].statement);
-            let access = &mut self.scop.statements[statement].accesses[at.1];
-            let direct = access.clone();
-            access.redirect(
-                buffer,
-                axes.iter().map(|(axis, at)| Subscript::Affine(axis.subscript(&point, *at))).collect(),
-            );
-            if is_kept && direct.kind == AccessKind::Write {
-                self.write_through((statement, at.1), direct);
-            }
-        }
-        Ok(())
     }
 }

@@ -27,7 +27,7 @@ pub struct Retold {
 }
 
 fn last_flat(script: &[Command]) -> Option<usize> {
-    script.iter().rposition(|command| matches!(command, Command::Auto | Command::Schedule(_) | Command::Import(_)))
+    script.iter().rposition(Command::is_flat)
 }
 
 fn has_same_accesses(a: &Scop, b: &Scop) -> bool {

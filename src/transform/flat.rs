@@ -34,6 +34,11 @@ impl Step {
             _ => Diagnostic::new("the scheduler found no schedule; it can miss one where loops have strides"),
         });
         self.adopt(&found?)?;
+        self.settle_choice()
+    }
+
+    /// A scheduler's result depends on its version, so a script records it.
+    pub(super) fn settle_choice(&mut self) -> Result<()> {
         self.plan.schedule = without_idle_loops(self.plan.schedule.clone())?;
         let loops =
             |leaf: &crate::model::Leaf| leaf.loops.iter().map(|l| l.name.as_str()).collect::<Vec<_>>().join(" ");

@@ -77,7 +77,14 @@ impl Plan {
         &self.analysis.scop
     }
 
-    /// Applies any command but `import`, which needs a file.
+    /// With the flat schedule that another tool has chosen.
+    pub fn with_own_choice(&self, times: &str) -> Result<Step> {
+        let mut step = Step { plan: self.clone(), notes: Vec::new(), recorded: None };
+        budget("applying it", || step.raw_schedule(times).and_then(|()| step.settle_choice()))?;
+        step.settle().map(|()| step)
+    }
+
+    /// Applies any command but `import` and `auto polly`, which need a file.
     pub fn apply(&self, command: &Command) -> Result<Step> {
         let mut step = Step { plan: self.clone(), notes: Vec::new(), recorded: None };
         use Command::{Auto, Diamond, Distribute, Fission, Vectorize, Wavefront};
@@ -142,7 +149,7 @@ impl Step {
                 });
                 Ok(())
             }
-            Command::Import(_) => bail!("a file cannot be imported here"),
+            Command::Import(_) | Command::AutoPolly => bail!("that needs a file, and there is none here"),
         }
     }
 

@@ -24,6 +24,7 @@ use inkwell::values::{
 use inkwell::{AddressSpace, AtomicOrdering, FloatPredicate, IntPredicate};
 
 use super::debug::{DebugInfo, Locations};
+use super::variables::{Shape, Variable, Whereabouts};
 use crate::script::FastMath;
 
 pub type Value<'c> = BasicValueEnum<'c>;
@@ -118,6 +119,26 @@ impl<'a, 'c> Build<'a, 'c> {
 
     pub fn locate(&mut self, line: u32, discriminator: u32) {
         self.locations.set(&self.builder, line.max(1), discriminator);
+    }
+
+    pub fn open_scope(&mut self) {
+        self.locations.open_scope(&self.builder);
+    }
+
+    pub fn close_scope(&mut self) {
+        self.locations.close_scope(&self.builder);
+    }
+
+    pub fn declare(&mut self, name: &str, shape: &Shape, position: Option<u32>, at: Whereabouts) -> Variable {
+        self.locations.point().declare(name, shape, position, at, self.here().as_mut_ptr())
+    }
+
+    /// A slot that holds `value` whatever is optimised.
+    pub fn lasting(&mut self, value: Value<'c>) -> inkwell::llvm_sys::prelude::LLVMValueRef {
+        let slot = self.slot(value.get_type(), None, "kept");
+        let store = built(self.builder.build_store(slot.into_pointer_value(), value));
+        store.set_volatile(true).expect("a store can be volatile");
+        slot.as_value_ref()
     }
 
     /// LLVM would tell equal names apart by appending digits, which turns `A.im1` into `A.im12`.

@@ -1,4 +1,5 @@
-//! Debug locations. They name lines of the AST listing, which tell a vector body from its remainder.
+//! Debug locations. They name lines of the AST listing, which tell a vector body from its remainder; in an
+//! object for the user, they name those of the source.
 
 use std::collections::HashMap;
 use std::ptr::null_mut;
@@ -20,6 +21,9 @@ use inkwell::llvm_sys::prelude::LLVMMetadataRef;
 use inkwell::module::{FlagBehavior, Module};
 use inkwell::values::{AsValueRef, FunctionValue, InstructionValue};
 
+use super::variables::{Point, SourceLines};
+use crate::codegen::Ast;
+
 /// A discriminator is this times the unrolled copy, plus the lane counted from 1.
 pub const PER_COPY: u32 = 100;
 
@@ -27,36 +31,73 @@ pub struct DebugInfo<'c> {
     context: &'c Context,
     builder: DebugInfoBuilder<'c>,
     unit: DICompileUnit<'c>,
+    /// The source's line for each of the listing's.
+    lines: Option<HashMap<u32, u32>>,
+    pub keeps_counters: bool,
 }
 
 /// The locations of one function.
 pub struct Locations<'a, 'c> {
     info: &'a DebugInfo<'c>,
-    /// By discriminator; 0 is the function itself.
-    scopes: HashMap<u32, LLVMMetadataRef>,
+    /// The function, then the lexical scopes that are open: each by discriminator, where 0 is the scope itself.
+    scopes: Vec<HashMap<u32, LLVMMetadataRef>>,
+    /// Of the listing, with the discriminator.
+    line: (u32, u32),
     current: LLVMMetadataRef,
 }
 
 impl<'c> DebugInfo<'c> {
-    pub fn new(context: &'c Context, module: &Module<'c>, name: &str) -> Self {
+    pub fn new(context: &'c Context, module: &Module<'c>, ast: &Ast, source: Option<&SourceLines>) -> Self {
         let version = context.i32_type().const_int(debug_metadata_version().into(), false);
         module.add_basic_value_flag("Debug Info Version", FlagBehavior::Warning, version);
-        let (language, kind, file) = (DWARFSourceLanguage::C, DWARFEmissionKind::LineTablesOnly, format!("{name}.ast"));
-        // A folder would get an operand of its own in `.file`, which GNU as takes only for DWARF 5.
+        let (kind, file, folder) = match source {
+            Some(source) => (DWARFEmissionKind::Full, source.file.clone(), source.folder.as_str()),
+            // A folder would get an operand of its own in `.file`, which GNU as takes only for DWARF 5.
+            None => (DWARFEmissionKind::LineTablesOnly, format!("{}.ast", ast.scop.name), ""),
+        };
         let (builder, unit) = module.create_debug_info_builder(
-            true, language, &file, "", "scopex", true, "", 0, "", kind, 0, false, false, "", "",
+            true,
+            DWARFSourceLanguage::C,
+            &file,
+            folder,
+            "scopex",
+            true,
+            "",
+            0,
+            "",
+            kind,
+            0,
+            false,
+            false,
+            "",
+            "",
         );
-        DebugInfo { context, builder, unit }
+        let keeps_counters = source.is_some_and(|source| source.keeps_counters);
+        DebugInfo { context, builder, unit, keeps_counters, lines: source.map(|source| source.by_listing_line(ast)) }
+    }
+
+    pub fn has_variables(&self) -> bool {
+        self.lines.is_some()
+    }
+
+    fn shown(&self, line: u32) -> u32 {
+        self.lines.as_ref().map_or(line, |lines| lines.get(&line).copied().unwrap_or(1))
     }
 
     pub fn describe<'a>(&'a self, function: FunctionValue<'c>, line: u32) -> Locations<'a, 'c> {
+        let line = self.shown(line);
         let (file, flags, name) = (self.unit.get_file(), DIFlags::ZERO, function.get_name().to_string_lossy());
         let (scope, ty) =
             (self.unit.as_debug_info_scope(), self.builder.create_subroutine_type(file, None, &[], flags));
         let subprogram =
             self.builder.create_function(scope, &name, None, file, line, ty, false, true, line, flags, true);
         function.set_subprogram(subprogram);
-        Locations { info: self, scopes: HashMap::from([(0, subprogram.as_mut_ptr())]), current: null_mut() }
+        Locations {
+            info: self,
+            scopes: vec![HashMap::from([(0, subprogram.as_mut_ptr())])],
+            line: (1, 0),
+            current: null_mut(),
+        }
     }
 
     pub fn finish(self) {
@@ -65,12 +106,29 @@ impl<'c> DebugInfo<'c> {
 }
 
 impl<'c> Locations<'_, 'c> {
+    pub fn point(&self) -> Point {
+        let (info, scope) = (self.info, self.scopes[self.scopes.len() - 1][&0]);
+        let (builder, file) = (info.builder.as_mut_ptr(), info.unit.get_file().as_mut_ptr());
+        Point { context: info.context.raw(), builder, file, scope, line: info.shown(self.line.0) }
+    }
+
+    pub fn open_scope(&mut self, builder: &inkwell::builder::Builder<'c>) {
+        self.scopes.push(HashMap::from([(0, self.point().block())]));
+        self.set(builder, self.line.0, self.line.1);
+    }
+
+    pub fn close_scope(&mut self, builder: &inkwell::builder::Builder<'c>) {
+        self.scopes.pop();
+        self.set(builder, self.line.0, self.line.1);
+    }
+
     /// Gives this location to the instructions that `builder` makes from now on.
     pub fn set(&mut self, builder: &inkwell::builder::Builder<'c>, line: u32, discriminator: u32) {
-        let (info, function) = (self.info, self.scopes[&0]);
+        self.line = (line, discriminator);
+        let (info, Point { scope: function, line, .. }, innermost) = (self.info, self.point(), self.scopes.len() - 1);
         // SAFETY: the builders are live, and all the metadata belongs to their context.
         unsafe {
-            let scope = *self.scopes.entry(discriminator).or_insert_with(|| {
+            let scope = *self.scopes[innermost].entry(discriminator).or_insert_with(|| {
                 let file = info.unit.get_file().as_mut_ptr();
                 LLVMDIBuilderCreateLexicalBlockFile(info.builder.as_mut_ptr(), function, file, discriminator)
             });

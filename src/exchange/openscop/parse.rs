@@ -10,8 +10,8 @@ use crate::exchange::described::{ACCESSES, RANK, Source, TIMES};
 pub const START: &str = "<OpenScop>";
 const END: &str = "</OpenScop>";
 
-const UNION_PARTS: usize = 256;
-const ROWS: usize = 1024;
+pub const UNION_PARTS: usize = 256;
+pub const ROWS: usize = 1024;
 const LOCALS: usize = 32;
 const EXTENSIONS: usize = 64;
 
@@ -103,7 +103,7 @@ impl Cursor<'_> {
     }
 
     /// A statement's relation, given the number of parameters, or else the context.
-    fn relation(&mut self, params: Option<usize>) -> Result<Relation> {
+    pub fn relation(&mut self, params: Option<usize>) -> Result<Relation> {
         let wanted = if params.is_some() { "DOMAIN, SCATTERING, READ, WRITE or MAY_WRITE" } else { "CONTEXT" };
         let word = self.line(wanted)?;
         let kind = RelationKind::ALL
@@ -186,7 +186,7 @@ impl Cursor<'_> {
         }
     }
 
-    fn extension(&mut self, list: &mut Vec<Extension>, wanted: &str) -> Result<()> {
+    pub fn extension(&mut self, list: &mut Vec<Extension>, wanted: &str) -> Result<()> {
         let Some(line) = self.peek() else { return Err(self.error(format!("the file ends before {wanted}"))) };
         self.mark();
         let is_uri = |uri: &&str| !uri.is_empty() && uri.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));

@@ -48,11 +48,12 @@ pub fn describe(block: &Block, source: Source, macros: &Macros) -> Result<(Descr
         incomplete: lack(block),
         notes,
     };
+    let has_types = super::symbols::declare(block, source, &mut description)?;
     if let Some(recorded) = find(&block.extensions, extras::KEY) {
         description.attach(serde_json::from_str(&recorded.content));
     }
-    if description.extras.is_none() && !ids.is_empty() {
-        description.notes.push("OpenScop has no types or sizes: elements are taken as double, and arrays are as large as their accesses need".to_owned());
+    if description.extras.is_none() && !ids.is_empty() && !has_types {
+        description.notes.push("where the file has no types or sizes, elements are taken as double, and arrays are as large as their accesses need".to_owned());
     }
     Ok((description, ids))
 }

@@ -27,6 +27,17 @@ pub struct Document {
 }
 
 pub fn write(opened: &Opened, scop: &Scop, schedule: &Schedule, script: &[String]) -> Result<Written> {
+    let (blocks, _, lost) = blocks(opened, scop, schedule, script)?;
+    Ok(Written { text: print(&blocks), lost, objection: None })
+}
+
+/// The file's regions, which of them is the open one, and what they cannot hold.
+pub fn blocks(
+    opened: &Opened,
+    scop: &Scop,
+    schedule: &Schedule,
+    script: &[String],
+) -> Result<(Vec<Block>, usize, Vec<String>)> {
     let spelled = Spelled::new(scop);
     let document = match &opened.origin {
         Origin::OpenScop(document) => Some(document),
@@ -59,7 +70,7 @@ pub fn write(opened: &Opened, scop: &Scop, schedule: &Schedule, script: &[String
         }
     }
     let lost = writer.lost;
-    Ok(Written { text: print(&blocks), lost, objection: None })
+    Ok((blocks, document.map_or(0, |document| document.chosen), lost))
 }
 
 fn empty_block(spelled: &Spelled) -> Result<Block> {

@@ -153,7 +153,7 @@ fn asides(app: &App) -> Vec<String> {
     let wrong =
         wrong.map(|mark| format!("Not right yet, {}: {}.", mark.what, mark.remark.as_deref().unwrap_or_default()));
     let unmarked = document.marks.error().or(document.goals.error()).map(|error| Notice::from(error).headline);
-    let is_flat = matches!(document.shown.last(), Some(Command::Auto | Command::Schedule(_) | Command::Import(_)));
+    let is_flat = document.shown.last().is_some_and(Command::is_flat);
     let retell =
         is_flat.then(|| "`:study steps` says what it did, and `:retell` makes ordinary steps of it.".to_owned());
     let first = [job, cycles, unmarked, wrong, retell];

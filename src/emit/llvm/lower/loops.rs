@@ -68,7 +68,7 @@ impl<'a, 'c> Lower<'a, 'c> {
         self.b.enter(body);
         self.scope.counters.push(counter);
         self.apart(|lower| {
-            lower.nodes(trips.body);
+            lower.with_counters(&[(name, counter)], |lower| lower.nodes(trips.body));
             lower.at_line(line, 0);
             let next = lower.step(Op::Add, counter, lower.b.index(trips.step), &format!("{name}.next"));
             phi.add_incoming(&[(&next, lower.b.here())]);

@@ -8,6 +8,7 @@ mod index;
 mod lanes;
 mod loops;
 mod math;
+mod names;
 mod parallel;
 mod statement;
 mod storage;
@@ -23,6 +24,7 @@ pub use access::lowering;
 use super::build::{Build, Ty, Value, attribute, signature};
 use super::debug::{DebugInfo, PER_COPY};
 use super::target::Cpu;
+use super::variables::SourceLines;
 use crate::codegen::{Ast, Node, NodeKind};
 use crate::model::{Argument, Scop, Type};
 use crate::poly::Affine;
@@ -105,9 +107,16 @@ struct Lower<'a, 'c> {
     copy: u32,
 }
 
-/// Defines the region's function in `module`, and with `entry` also [`ENTRY`].
-pub fn define<'c>(context: &'c Context, module: &Module<'c>, ast: &Ast, cpu: &Cpu, entry: bool) {
-    let debug = DebugInfo::new(context, module, &ast.scop.name);
+/// What a module has beside the region's function.
+#[derive(Clone, Copy, Default)]
+pub struct Extra<'a> {
+    /// It defines [`ENTRY`].
+    pub has_entry: bool,
+    pub source: Option<&'a SourceLines>,
+}
+
+pub fn define<'c>(context: &'c Context, module: &Module<'c>, ast: &Ast, cpu: &Cpu, extra: Extra) {
+    let debug = DebugInfo::new(context, module, ast, extra.source);
     let unit = Unit {
         context,
         module,
@@ -134,10 +143,13 @@ pub fn define<'c>(context: &'c Context, module: &Module<'c>, ast: &Ast, cpu: &Cp
             }
         }
     }
-    lower.with_temporaries(&storage::shared_temporaries(ast), |lower| lower.with_errno(|lower| lower.nodes(&ast.body)));
+    lower.with_temporaries(&storage::shared_temporaries(ast), |lower| {
+        lower.name_surroundings(&arguments);
+        lower.with_errno(|lower| lower.nodes(&ast.body))
+    });
     lower.final_counters();
     lower.b.finish();
-    if entry {
+    if extra.has_entry {
         let mut entry = unit.function(ENTRY, &[unit.pointer_type()], Linkage::External, line);
         let values: Vec<Value> = arguments.iter().map(|&argument| entry.argument(argument)).collect();
         let call = entry.b.call(function, &values, "");
@@ -245,7 +257,9 @@ impl<'a, 'c> Lower<'a, 'c> {
 
     fn nodes(&mut self, nodes: &'a [Node]) {
         for node in nodes {
-            self.at_line(node.line, 0);
+            if !matches!(node.kind, NodeKind::Call(_)) {
+                self.at_line(node.line, 0);
+            }
             match &node.kind {
                 NodeKind::For(nest) => match &nest.parallel {
                     Some(private) => self.parallel_loop(nest, private),
@@ -256,7 +270,7 @@ impl<'a, 'c> Lower<'a, 'c> {
                     self.either(cond, "if", then, otherwise, &|lower, nodes| lower.nodes(nodes));
                 }
                 NodeKind::Vector(vector) => self.vector(vector),
-                NodeKind::Call(call) => self.call(call),
+                NodeKind::Call(call) => self.with_iterators(call, node.line, |lower| lower.call(call)),
             }
         }
     }

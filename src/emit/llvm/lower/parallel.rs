@@ -108,6 +108,7 @@ impl<'a, 'c> Lower<'a, 'c> {
         threads.set_name(&share.b.name("threads"));
         let trips = share.block_of(nest, thread, threads);
         share.with_temporaries(private, |share| {
+            share.name_surroundings(&[]);
             share.with_errno(|share| {
                 share.trips(&trips);
             });
