@@ -18,7 +18,7 @@ build:
 	$(CARGO) build --release $(FEATURES)
 
 test:
-	@$(SETUP)
+	@$(SETUP) gdb
 	$(CARGO) test $(FEATURES)
 
 deb: build

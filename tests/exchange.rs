@@ -111,7 +111,8 @@ fn our_own_schedules_can_be_imported_again() {
     ] {
         emit(folder.path(), what, kernel, script, "file");
         let imported = scopex_in(folder.path(), &["emit", "ast", kernel, "--import", "file"]).ok();
-        assert_eq!(imported, scopex(&["emit", "ast", kernel, "-e", script]).ok(), "{script}");
+        assert!(scopex(&["emit", "ast", kernel, "-e", script]).ok().ends_with(&imported), "{script}: {imported}");
+        assert!(scopex_in(folder.path(), &["verify", kernel, "--import", "file"]).ok().starts_with("Equal"));
     }
     let reversed = [("m", "[ni, nj, nk] -> { S0[i, j, k] -> [i, j, -k] }")];
     with_files(&reversed, &["emit", "ast", "matmul", "--import", "m"]).fails(1);

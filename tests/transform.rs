@@ -222,9 +222,9 @@ fn distribute_orders_its_pieces_by_their_dependences() {
 fn temporaries_are_privatized_or_expanded() {
     let file = source("for (int i = 0; i < n; i++) { t = a[i] + 1; b[i] = t * t; total = t; c[i] = total - 1; }");
     for (script, note) in [
-        ("vectorize i 4", "t is privatized"),
-        ("parallelize i", "total is privatized"),
-        ("reverse i", "total is privatized"),
+        ("vectorize i 4", "t and total are privatized"),
+        ("parallelize i", "t and total are privatized"),
+        ("reverse i", "t and total are privatized"),
         ("distribute i", "t is expanded"),
     ] {
         assert!(ast(&file.path, script).stderr.contains(note), "{script}");

@@ -68,8 +68,8 @@ pub fn command(
             Ok(Some(format!("import {}", file.display())))
         }
         "fastmath" if flavour == Flavour::Errors => Ok(None),
-        // Few of these programs have a temporary or a reduction; `tests/storage.rs` draws those that do.
-        name @ ("expand" | "privatize" | "contract" | "compute" | "partial") => {
+        // Few of these programs have a use for them; `tests/storage.rs` draws those that do.
+        name @ ("expand" | "privatize" | "contract" | "compute" | "partial" | "embed") => {
             let applies =
                 |text: &String| session.state(&[state.script(), parse_script("", text).unwrap()].concat()).is_ok();
             Ok(with_arguments(name, rng, state).filter(applies))

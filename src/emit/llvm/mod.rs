@@ -114,6 +114,9 @@ fn machine_code(ast: &Ast, options: &Options, extra: Extra) -> Result<Vec<u8>> {
             Level::Unoptimised => cpu.select_for(module),
             Level::Emitted | Level::O3 => cpu.optimise(module, options.llvm_vectorizers)?,
         }
+        if extra.source.is_some() && options.level != Level::Unoptimised {
+            variables::tell_copies_apart(module);
+        }
         cpu.compile(module, FileType::Object)
     })
 }

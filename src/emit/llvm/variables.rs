@@ -7,6 +7,9 @@ use inkwell::llvm_sys::core::{LLVMMetadataAsValue, LLVMReplaceMDNodeOperandWith}
 use inkwell::llvm_sys::debuginfo::*;
 use inkwell::llvm_sys::prelude::{LLVMBasicBlockRef, LLVMContextRef, LLVMDIBuilderRef, LLVMMetadataRef, LLVMValueRef};
 
+use inkwell::module::Module;
+use inkwell::values::{AsValueRef, InstructionOpcode};
+
 use crate::codegen::{Ast, Node, NodeKind};
 use crate::model::Type;
 
@@ -140,5 +143,60 @@ impl Point {
             };
             Variable(variable)
         }
+    }
+}
+
+/// gdb puts one breakpoint for a line in each scope, so it would miss all but one of the copies that unrolling and
+/// vectorizing make. This gives each basic block scopes of its own, with a variable that keeps them from being dropped.
+pub fn tell_copies_apart(module: &Module) {
+    let context = module.get_context();
+    // SAFETY: the module is live, and each location and scope is read from one of its instructions.
+    unsafe {
+        let builder = LLVMCreateDIBuilder(module.as_mut_ptr());
+        for (number, block) in module.get_functions().flat_map(|function| function.get_basic_blocks()).enumerate() {
+            let mut scopes = HashMap::new();
+            for instruction in block.get_instructions().filter(|it| it.get_opcode() != InstructionOpcode::Phi) {
+                let (instruction, old) =
+                    (instruction.as_value_ref(), LLVMInstructionGetDebugLoc(instruction.as_value_ref()));
+                if old.is_null() {
+                    continue;
+                }
+                let (line, outer, inlined) =
+                    (LLVMDILocationGetLine(old), LLVMDILocationGetScope(old), LLVMDILocationGetInlinedAt(old));
+                let at = |scope| LLVMDIBuilderCreateDebugLocation(context.raw(), line, 1, scope, inlined);
+                let scope = *scopes.entry((outer, inlined)).or_insert_with(|| {
+                    let point =
+                        Point { context: context.raw(), builder, file: LLVMDIScopeGetFile(outer), scope: outer, line };
+                    let (scope, ty, name) = (point.block(), point.ty(&Shape::Number(Type::INT)), "__block");
+                    let variable = LLVMDIBuilderCreateAutoVariable(
+                        builder,
+                        scope,
+                        name.as_ptr().cast(),
+                        name.len(),
+                        point.file,
+                        line,
+                        ty,
+                        0,
+                        0,
+                        0,
+                    );
+                    let (value, how) = (
+                        context.i32_type().const_int(number as u64, false),
+                        LLVMDIBuilderCreateExpression(builder, null_mut(), 0),
+                    );
+                    LLVMDIBuilderInsertDbgValueRecordBefore(
+                        builder,
+                        value.as_value_ref(),
+                        variable,
+                        how,
+                        at(scope),
+                        instruction,
+                    );
+                    scope
+                });
+                LLVMInstructionSetDebugLoc(instruction, at(scope));
+            }
+        }
+        LLVMDisposeDIBuilder(builder);
     }
 }
