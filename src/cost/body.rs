@@ -175,7 +175,7 @@ impl Body {
     }
 
     /// The axis along which its buffer is contiguous, and for how many elements: the lanes, or the innermost that moves it.
-    pub fn packed_row(&self, touch: &Touch, packed_at: usize) -> (usize, f64) {
+    pub fn packed_row(&self, touch: &Touch, packed_at: usize) -> Option<(usize, f64)> {
         let inside = self.levels.iter().enumerate().skip(packed_at + 1);
         let moving =
             inside.filter_map(|(depth, level)| Some((depth, level, level.axis.filter(|&it| touch.moves_along(it))?)));
@@ -184,7 +184,7 @@ impl Body {
             true => matches!(level.mode, Mode::Vector(_)),
             false => touch.stride(*axis) == 1.0,
         });
-        last.map_or((0, 1.0), |(depth, _, axis)| (axis, self.extents(depth)[axis]))
+        last.map(|(depth, _, axis)| (axis, self.extents(depth)[axis]))
     }
 
     /// A scalar of which one value at a time is live, for each lane and copy.

@@ -55,11 +55,10 @@ fn in_place(touch: &Touch, extents: &[f64], processor: &Processor) -> Footprint 
     in_runs(touch, all, lines, gap, processor)
 }
 
-fn in_buffer(touch: &Touch, extents: &[f64], (axis, row): (usize, f64), processor: &Processor) -> Footprint {
-    let (bytes, run) = (touch.elements(extents) * touch.bytes, extents[axis] * touch.bytes);
-    if extents[axis] >= row {
-        return dense(bytes, touch);
-    }
+fn in_buffer(touch: &Touch, extents: &[f64], row: Option<(usize, f64)>, processor: &Processor) -> Footprint {
+    let bytes = touch.elements(extents) * touch.bytes;
+    let Some((axis, row)) = row.filter(|&(axis, row)| extents[axis] < row) else { return dense(bytes, touch) };
+    let run = extents[axis] * touch.bytes;
     let lines = (run / LINE_BYTES).ceil();
     in_runs(touch, bytes / run * lines, lines, Some((row * touch.bytes) as u64), processor)
 }

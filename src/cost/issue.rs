@@ -91,12 +91,9 @@ pub fn core(body: &Body, processor: &Processor) -> Core {
         all.add(&Core { overhead: cycles, total: cycles, ..Core::default() }, 1.0);
     }
     for (touch, depth) in body.work.touches.iter().filter_map(|touch| Some((touch, body.packed_at(touch)?))) {
-        let (axis, row) = body.packed_row(touch, depth);
-        let each = if touch.stride(axis) == 1.0 {
-            3.0 * touch.bytes / processor.vector_bytes + 6.0 / row
-        } else {
-            1.6 + 6.0 / row
-        };
+        let each = body.packed_row(touch, depth).map_or(1.0, |(axis, row)| {
+            6.0 / row + if touch.stride(axis) == 1.0 { 3.0 * touch.bytes / processor.vector_bytes } else { 1.6 }
+        });
         let copies = running.trips[..=depth].iter().product::<f64>() * (1.0 + touch.writes.min(1.0));
         let cycles = copies * (each * touch.elements(&body.extents(depth + 1)) + 40.0);
         all.add(&Core { overhead: cycles, total: cycles, ..Core::default() }, 1.0);

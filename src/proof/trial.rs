@@ -260,6 +260,11 @@ impl Trial<'_> {
             Verdict::Unknown(_) => return self.tally.leave_out(Unchecked::Limit),
             Verdict::Illegal(_) => return self.tally.leave_out(Unchecked::NotTraced),
         }
+        if let Ok(estimate) = self.session.estimate(&state, &self.session.sizes())
+            && !(0.0..f64::MAX).contains(&estimate.cycles)
+        {
+            return self.report(Fault::Generation, script, format!("the estimate is {}", estimate.cycles));
+        }
         self.seen.push((script.to_vec(), snapshot(&state)));
     }
 

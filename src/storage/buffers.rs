@@ -503,7 +503,8 @@ impl Program {
         let own = &self.scop.arrays[array];
         let dims = axes.iter().map(|(axis, _)| Some(axis.extent.clone())).collect();
         let buffer = Array::temporary(self.scop.fresh_name(&format!("{}_live", own.name)), own.element, dims);
-        let buffer = self.add_buffer(buffer, array, &self.schedule.leaves[window.leaves[0]].loops[..depth].to_vec());
+        let outer = self.schedule.leaves[window.leaves[0]].loops.clone();
+        let buffer = self.add_buffer(buffer, array, &outer[..depth]);
         for at in group {
             let (point, statement) = (point(self, at), self.schedule.leaves[at.0].statement);
             let access = &mut self.scop.statements[statement].accesses[at.1];

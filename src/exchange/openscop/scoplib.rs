@@ -184,8 +184,11 @@ fn with_scalars(block: &mut Block, source: Source) -> Result<()> {
     Ok(())
 }
 
+/// The coefficients of an output, if it is a function.
+type Value = Option<Vec<i128>>;
+
 /// For each output, its value in the inputs, the parameters and 1, if an equation gives it. Then the other rows.
-fn solved(relation: &Relation) -> Option<(Vec<Option<Vec<i128>>>, Vec<&Row>)> {
+fn solved(relation: &Relation) -> Option<(Vec<Value>, Vec<&Row>)> {
     let [Part { locals: 0, rows }] = relation.parts.as_slice() else { return None };
     let (mut values, mut others) = (vec![None; relation.outputs], Vec::new());
     for row in rows {

@@ -368,7 +368,11 @@ impl<'a> Cursor<'a> {
     pub fn ends_in_argument(self) -> bool {
         let (unit, extent) = (self.unit, call!(self.unit, getCursorExtent(self.raw)));
         let last = call!(unit, getRangeEnd(extent));
-        unit.locate(unit.library.getFileLocation, last).1 != unit.locate(unit.library.getExpansionLocation, last).1
+        // An argument that another macro supplies has its file location where that macro is used.
+        let expansion = unit.locate(unit.library.getExpansionLocation, last);
+        [unit.library.getFileLocation, unit.library.getSpellingLocation]
+            .iter()
+            .any(|how| unit.locate(*how, last) != expansion)
     }
 
     pub fn is_from_macro(self) -> bool {

@@ -1,8 +1,9 @@
 //! A script in the making, with the plan that it gives.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-use crate::model::{Access, AccessKind, Leaf, Site};
+use crate::model::{Access, AccessKind, Leaf, Mode, Site};
 use crate::poly::budget_of;
 use crate::script::{Command, LoopRef};
 use crate::transform::{Plan, repairs};
@@ -92,6 +93,14 @@ impl Draft {
         let inside =
             |site: &Site| self.statements(site.leaves.clone()).iter().all(|statement| among.contains(statement));
         self.plan.schedule.sites().into_iter().filter(inside).collect()
+    }
+
+    /// Which loops run in lanes and which are jammed.
+    pub fn kind(&self) -> BTreeSet<(usize, String, bool)> {
+        let loops =
+            self.plan.schedule.leaves.iter().flat_map(|leaf| leaf.loops.iter().map(|level| (leaf.statement, level)));
+        let lockstep = loops.filter(|(_, level)| level.mode.is_lockstep());
+        lockstep.map(|(statement, level)| (statement, level.name.clone(), matches!(level.mode, Mode::Jam(_)))).collect()
     }
 
     /// `statements`, and those that have been added since `start`.

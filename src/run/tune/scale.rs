@@ -115,12 +115,21 @@ impl<'a> Scale<'a> {
         Ok(self.ratio(&start, &plan, 2.0, 6.0 * PAIRING_SECONDS)?.unwrap_or(0.0))
     }
 
-    /// The same for the C that the two give, built as the user would build it.
-    pub fn paired_in_c(&mut self, start: &State, found: &State, input: &Input) -> Result<f64> {
+    /// The C that a state gives, built as the user would build it; none if it runs past `limit`.
+    pub fn in_c(&mut self, state: &State, input: &Input, limit: f64) -> Result<Option<Timed>> {
         let compiler = Toolset::default().for_build(input)?;
-        let setting = Setting::new(&compiler, BackEnd::C);
-        let (start, found) = (self.stopwatch.scheduled(start, &setting)?, self.stopwatch.scheduled(found, &setting)?);
-        Ok(self.ratio(&start, &found, 2.0, 6.0 * PAIRING_SECONDS)?.unwrap_or(0.0))
+        let program = self.stopwatch.scheduled(state, &Setting::new(&compiler, BackEnd::C))?;
+        Ok(self.seconds(&program, limit)?.map(|seconds| Timed { program, seconds, on_the_clock: seconds }))
+    }
+
+    /// The time of `above` over that of `below`. They run in turn unless they are far apart.
+    pub fn compared(&mut self, above: &Timed, below: &Timed) -> Result<f64> {
+        match above.seconds / below.seconds {
+            ratio if !(0.4..2.5).contains(&ratio) => Ok(ratio),
+            _ => Ok(self
+                .ratio(&above.program, &below.program, 4.0 * below.seconds, 2.0 * PAIRING_SECONDS)?
+                .unwrap_or(0.0)),
+        }
     }
 
     fn seconds(&mut self, program: &Program, cut_off: f64) -> Result<Option<f64>> {

@@ -1,6 +1,6 @@
 //! Spends the budget: on planning with the model, then on trials, the most promising first, then on a check.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -30,6 +30,9 @@ const NEGLIGIBLE: f64 = 0.002;
 /// The model may be this much too kind to the shapes that have run, or too harsh on the others.
 const DOUBT: f64 = 0.55;
 const FINALISTS: usize = 5;
+const CONTENDERS: usize = 3;
+/// A contender must be this much faster as C to replace one that was faster as IR.
+const CLEAR_GAIN: f64 = 1.15;
 
 /// A top-level nest, or the whole region.
 struct Unit {
@@ -39,6 +42,8 @@ struct Unit {
     cycles: f64,
     /// The fastest draft, which may be the start.
     best: Option<(Draft, Timed)>,
+    /// The fastest trial of each kind, without the start.
+    kinds: Vec<(Draft, f64)>,
     /// Those that have been the best or near it.
     finalists: Vec<(Draft, Timed)>,
     /// The estimate and the time of each trial. For one that was cut off, the time that it did not beat.
@@ -69,6 +74,7 @@ impl Unit {
             statements,
             families: Vec::new(),
             best: None,
+            kinds: Vec::new(),
             finalists: Vec::new(),
             trials: Vec::new(),
         }
@@ -78,13 +84,29 @@ impl Unit {
         self.families.iter().map(|family| family.cycles).fold(self.cycles, f64::min)
     }
 
+    fn note_kind(&mut self, draft: &Draft, seconds: f64) {
+        self.kinds.push((draft.clone(), seconds));
+        self.kinds.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let mut seen = HashSet::new();
+        self.kinds.retain(|(draft, _)| seen.insert(draft.kind()));
+        self.kinds.truncate(CONTENDERS);
+    }
+
+    /// The kind of that rank, or the last before it that is not far behind.
+    fn contender(&self, rank: usize) -> Option<&Draft> {
+        let near = self.kinds.iter().take(rank + 1).rfind(|(_, seconds)| *seconds < 3.0 * self.seconds());
+        near.map(|(draft, _)| draft).or(self.best.as_ref().map(|(draft, _)| draft))
+    }
+
     fn seconds(&self) -> f64 {
         self.best.as_ref().map_or(f64::INFINITY, |(_, timed)| timed.seconds)
     }
 
     /// A shape that leads to the same estimate as an earlier one is mostly that one with idle steps.
     fn add(&mut self, family: Family) {
-        if self.families.iter().all(|known| (family.cycles / known.cycles - 1.0).abs() > 0.025) {
+        if self.families.iter().all(|known| {
+            (family.cycles / known.cycles - 1.0).abs() > 0.025 || known.draft.kind() != family.draft.kind()
+        }) {
             self.families.push(family);
         }
     }
@@ -153,7 +175,7 @@ impl<'a> Search<'a> {
     }
 
     fn is_before(&self, deadline: Instant) -> bool {
-        let check = (3 * self.building).min(self.options.budget / 3);
+        let check = (6 * self.building).min(self.options.budget / 4);
         Instant::now() + self.building / 2 < deadline.min(self.at(0.97) - check) && !self.is_stopped()
     }
 
@@ -210,18 +232,12 @@ impl<'a> Search<'a> {
         }
         self.report("checking");
         let (mut gain, mut sizes) = (self.checked(&mut small, start_s)?, small.sizes().to_vec());
-        // What helps with large arrays need not help with small ones, and a C compiler may make less of a script.
-        if let Some(draft) =
-            self.model.start.then_all(&self.found).filter(|_| gain < SURE_GAIN && !self.found.is_empty())
-        {
-            let (scale, start) = (large.as_mut().unwrap_or(&mut small), self.session.state(self.script)?);
-            let is_whole = Rc::ptr_eq(start.scop(), self.model.start.plan.scop());
-            let found = self.session.state(&[self.script, &self.found].concat()).ok().filter(|_| is_whole);
-            gain = match found.and_then(|found| scale.paired_in_c(&start, &found, self.session.input()).ok()) {
-                Some(gain) => gain,
-                None => scale.paired(&self.model.start.plan, &draft.plan)?,
-            };
-            sizes = scale.sizes().to_vec();
+        let (scale, checked) = (large.as_mut().unwrap_or(&mut small), self.found.clone());
+        if let Some(measured) = self.settle(scale, gain)? {
+            (gain, sizes) = (measured, scale.sizes().to_vec());
+        }
+        if self.found != checked {
+            self.checked(&mut small, start_s)?;
         }
         if gain < LEAST_GAIN {
             (gain, self.found) = (1.0, Vec::new());
@@ -316,6 +332,7 @@ impl<'a> Search<'a> {
         let seconds = timed.as_ref().map(|timed| timed.seconds);
         let cycles = self.model.cycles(draft, &statements);
         let unit = self.unit(nest);
+        seconds.filter(|_| !draft.commands.is_empty()).inspect(|&seconds| unit.note_kind(draft, seconds));
         unit.trials.push((cycles, seconds.unwrap_or(limit), seconds.is_some()));
         unit.finalists
             .extend(timed.clone().filter(|it| it.seconds < 1.1 * unit.seconds()).map(|it| (draft.clone(), it)));
@@ -338,7 +355,8 @@ impl<'a> Search<'a> {
         // The rival is the start, or for the whole region what its nests have reached.
         let mut rival = self.model.start.then_all(if nest.is_some() { &[] } else { &self.found });
         while (running.is_empty() && rival.is_some() && !self.is_stopped()) || self.is_before(deadline) {
-            let best = self.unit(nest).seconds();
+            // The start does not count here: as C it may be slower than any of these.
+            let best = running.iter().filter_map(|family| family.seconds).fold(f64::INFINITY, f64::min);
             let mut steps = Vec::new();
             for (at, family) in running.iter_mut().enumerate() {
                 let Some(seconds) = family.seconds.filter(|seconds| *seconds < 2.0 * best) else { continue };
@@ -396,12 +414,17 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    /// The best for the whole region, or else that for each nest, without any that does not fit with those before.
+    /// The best for the whole region, or else that for each nest.
     fn combined(&self) -> Vec<Command> {
-        if let Some((draft, _)) = &self.whole.best {
-            return draft.commands.clone();
-        }
-        let mut parts: Vec<&Draft> = self.nests.iter().filter_map(|nest| Some(&nest.best.as_ref()?.0)).collect();
+        self.whole.best.as_ref().map_or_else(|| self.in_nests(), |(draft, _)| draft.commands.clone())
+    }
+
+    fn in_nests(&self) -> Vec<Command> {
+        self.joined(self.nests.iter().filter_map(|nest| Some(&nest.best.as_ref()?.0)).collect())
+    }
+
+    /// Without any part that does not fit with those before.
+    fn joined(&self, mut parts: Vec<&Draft>) -> Vec<Command> {
         if let [only] = parts.as_slice() {
             return only.commands.clone();
         }
@@ -422,7 +445,10 @@ impl<'a> Search<'a> {
             others.into_iter().map(|it| it.draft.clone()).filter(|it| it.commands != serial.commands).collect();
         for draft in [serial].into_iter().chain(others) {
             let statements = draft.with_added(&self.model.start, &self.whole.statements);
-            for shared in self.is_before(ends).then(|| threads::shared(&draft, &statements)).unwrap_or_default() {
+            if !self.is_before(ends) {
+                break;
+            }
+            for shared in threads::shared(&draft, &statements) {
                 if self.is_before(ends) {
                     self.trial(None, scale, &shared, self.whole.seconds())?;
                 }
@@ -431,6 +457,53 @@ impl<'a> Search<'a> {
         self.found = self.combined();
         let is_shared = self.found.iter().any(|command| matches!(command, Command::Parallelize(_)));
         Ok(is_shared.then(|| (self.options.threads, alone / self.whole.seconds())))
+    }
+
+    /// What was found, then scripts with the best trial of each other kind.
+    fn contenders(&self) -> Vec<Vec<Command>> {
+        let (mut all, is_whole) =
+            (vec![self.found.clone()], self.whole.best.as_ref().is_some_and(|(it, _)| it.commands != self.in_nests()));
+        for rank in (0..CONTENDERS).filter(|_| self.options.threads == 1) {
+            let units = if is_whole { std::slice::from_ref(&self.whole) } else { &self.nests };
+            all.push(self.joined(units.iter().filter_map(|unit| unit.contender(rank)).collect()));
+        }
+        let mut seen = HashSet::new();
+        all.retain(|script| !script.is_empty() && seen.insert(script.clone()));
+        all.truncate(CONTENDERS);
+        all
+    }
+
+    /// Chooses among the contenders by their C, which a compiler may make more or less of than of the IR. Unless `gain`
+    /// is sure, it then measures the winner beside the start, whose C cannot know that arrays do not overlap.
+    fn settle(&mut self, scale: &mut Scale, gain: f64) -> Result<Option<f64>> {
+        let (start, input, limit) =
+            (self.session.state(self.script)?, self.session.input(), self.options.budget.as_secs_f64() / 10.0);
+        let (contenders, mut best) = (self.contenders(), None::<(Vec<Command>, Timed)>);
+        let is_whole = Rc::ptr_eq(start.scop(), self.model.start.plan.scop());
+        for commands in contenders.iter().filter(|_| is_whole && (gain < SURE_GAIN || contenders.len() > 1)) {
+            let kept = self.building * if gain < SURE_GAIN { 2 } else { 1 };
+            if (best.is_some() || gain >= SURE_GAIN) && (Instant::now() + kept > self.at(0.98) || self.is_stopped()) {
+                break;
+            }
+            let limit = best.as_ref().map_or(limit, |(_, timed)| 1.5 * timed.seconds);
+            let state = self.session.state(&[self.script, commands].concat());
+            let Ok(Some(timed)) = state.and_then(|state| scale.in_c(&state, input, limit)) else { continue };
+            if best.as_ref().map_or(Ok(f64::MAX), |(_, known)| scale.compared(known, &timed))? > CLEAR_GAIN {
+                best = Some((commands.clone(), timed));
+            }
+        }
+        if let Some((commands, timed)) = best {
+            self.found = commands;
+            if gain < SURE_GAIN
+                && let Ok(source) = scale.in_c(&start, input, 8.0 * timed.seconds)
+            {
+                return source.map_or(Ok(8.0), |source| scale.compared(&source, &timed)).map(Some);
+            }
+        }
+        match self.model.start.then_all(&self.found).filter(|_| gain < SURE_GAIN && !self.found.is_empty()) {
+            Some(draft) => scale.paired(&self.model.start.plan, &draft.plan).map(Some),
+            None => Ok(None),
+        }
     }
 
     /// The start's time over that of what was found, whose outputs must be the same.
