@@ -175,7 +175,7 @@ impl<'a> Search<'a> {
     }
 
     fn is_before(&self, deadline: Instant) -> bool {
-        let check = (6 * self.building).min(self.options.budget / 4);
+        let check = (6 * self.building).clamp(self.options.budget / 8, self.options.budget / 4);
         Instant::now() + self.building / 2 < deadline.min(self.at(0.97) - check) && !self.is_stopped()
     }
 
