@@ -105,3 +105,10 @@ fn a_file_is_read_for_the_processor_that_the_code_is_for() {
     let ir = |cpu| scopex_in(folder.path(), &["emit", "ir", "k.c", "--cpu", cpu]).ok();
     assert!(ir("neon").contains("zext i8") && ir("avx2").contains("sext i8"));
 }
+
+#[test]
+fn a_pragma_whose_words_another_macro_supplies_is_not_dropped() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/faithful");
+    let refusal = scopex_in(&folder, &["emit", "c", "pragma_in_macro.c", "--function", "kernel", "-e", "unroll i 2"]);
+    assert!(refusal.status != Some(0) && refusal.stderr.contains("ATOMIC"), "{refusal:?}");
+}

@@ -92,7 +92,7 @@ pub fn core(body: &Body, processor: &Processor) -> Core {
     }
     for (touch, depth) in body.work.touches.iter().filter_map(|touch| Some((touch, body.packed_at(touch)?))) {
         let each = body.packed_row(touch, depth).map_or(1.0, |(axis, row)| {
-            6.0 / row + if touch.stride(axis) == 1.0 { 3.0 * touch.bytes / processor.vector_bytes } else { 1.6 }
+            6.0 / row + if touch.stride(axis) == 1.0 { 3.0 * touch.bytes / processor.vector_bytes } else { 3.0 }
         });
         let copies = running.trips[..=depth].iter().product::<f64>() * (1.0 + touch.writes.min(1.0));
         let cycles = copies * (each * touch.elements(&body.extents(depth + 1)) + 40.0);
@@ -174,13 +174,16 @@ impl Running<'_> {
         // Inside the innermost loop, what does not fill a group is a loop of its own.
         let is_short = |level: &Level| level.axis.is_some_and(|axis| groups[axis] < f64::from(level.mode.group()));
         let is_left_over = self.inner.is_some_and(|depth| body.levels[depth + 1..].iter().any(is_short));
+        // A C compiler must take a store in the loop to change what the loop only reads.
+        let has_stores = work.touches.iter().any(|it| it.writes > 0.0 && !it.is_scalar && self.stay(it) <= 1.0);
+        let is_reloaded = |it: &Touch| is_left_over || has_stores && it.writes == 0.0 && !it.is_scalar;
         let (mut loads, mut stores, mut shuffles, mut rows) = (0.0, 0.0, 0.0, 0.0);
         let (mut sums, mut constants, mut operands) = (0.0, 0.0, Vec::new());
         for touch in &work.touches {
             let stride = self.lanes.filter(|_| lanes > 1.0).map_or(Stride::Zero, |axis| lane_stride(body, touch, axis));
             let is_kept = stride != Stride::Zero && body.is_private(touch);
             let width = if stride == Stride::Zero { 1.0 } else { vectors(touch.bytes) };
-            let (elements, stay) = (touch.elements(&copies), if is_left_over { 1.0 } else { self.stay(touch) });
+            let (elements, stay) = (touch.elements(&copies), if is_reloaded(touch) { 1.0 } else { self.stay(touch) });
             let is_register = touch.is_scalar && (touch.moves == 0 || body.home(touch) == body.levels.len());
             match (stay > 1.0, touch.writes > 0.0) {
                 (true, true) => sums += elements * width,

@@ -33,7 +33,9 @@ fn in_macro(program: &Program, expansion: &Range<usize>) -> Option<String> {
         );
     }
     let call = String::from_utf8_lossy(&program.source().code()[expansion.clone()]);
-    let arguments = call.split_once('(').and_then(|(_, rest)| rest.strip_suffix(')')).unwrap_or_default();
+    let arguments = call.split_once('(').and_then(|(_, rest)| rest.strip_suffix(')'));
+    // Where another macro supplies the words, the call stands for them, and is not taken for an empty pragma.
+    let arguments = arguments.filter(|words| !words.trim().is_empty()).unwrap_or(&call);
     (!said.is_empty())
         .then(|| said.iter().map(|it| if it.is_empty() { arguments } else { it }).collect::<Vec<_>>().join(" "))
 }
