@@ -31,7 +31,7 @@ impl Processor {
         Processor {
             vector_bytes,
             registers: if is_arm || vector_bits == 512 { 32.0 } else { 16.0 },
-            caches: [level(32, 8, (0.6 * vector_bytes).max(20.0)), level(512, 8, 16.0), level(16 << 10, 16, 6.0)],
+            caches: [level(32, 8, (0.6 * vector_bytes).max(20.0)), level(512, 8, 9.0), level(16 << 10, 16, 6.0)],
             cores: std::thread::available_parallelism().map_or(1.0, |count| count.get() as f64),
         }
     }
