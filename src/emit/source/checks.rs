@@ -206,6 +206,8 @@ impl<'a> Writer<'a> {
         let endangered: Vec<_> =
             premises.pairs.iter().filter(|&&(a, b)| is_among(&inputs, a) || is_among(&inputs, b)).collect();
         let address = numbered("address").find(|name| names.is_free(name)).unwrap_or_default();
+        let changed = inputs.iter().copied().filter(|&id| names.scop.is_written(id));
+        let starts = changed.filter_map(|id| Some((id, self.value(names.variable(id)?)))).collect();
         let cover = |array: usize, element: &str| {
             let at =
                 premises.objects.iter().position(|it| it.array == Some(array)).filter(|_| measured.contains(&array))?;
@@ -219,7 +221,7 @@ impl<'a> Writer<'a> {
                 .map(|pair| code(format!("if (!{}) goto {label};", apart(pair))));
             Some(vec![Line::Block(String::new(), std::iter::once(code(widen)).chain(stops).collect())])
         };
-        let mut inspection = Inspection { names, inputs: &inputs, cover: &cover }.lines();
+        let mut inspection = Inspection { names, inputs: &inputs, starts: &starts, cover: &cover }.lines();
         if !inspection.is_empty() {
             let is_indirect = |at: usize| {
                 self.scope.scop.accesses().any(|it| {

@@ -4,7 +4,7 @@
 //! scalars. It stops as soon as something that it reads may have been overwritten by then, since the source would
 //! have read another value there.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::expr::{Counter, Scope};
 use super::lines::{Line, code, governed, scoped};
@@ -18,6 +18,8 @@ pub struct Inspection<'a> {
     pub names: &'a Names<'a>,
     /// What the subscripts depend on.
     pub inputs: &'a BTreeSet<usize>,
+    /// How those that change are first read. One behind a pointer is not read where the source does not follow that.
+    pub starts: &'a BTreeMap<usize, String>,
     /// For an array whose reach is wanted: the statements that widen that to an element.
     pub cover: &'a dyn Fn(usize, &str) -> Option<Vec<Line>>,
 }
@@ -36,7 +38,11 @@ impl Inspection<'_> {
             self.inputs.iter().filter(|&&id| scop.is_written(id) || scop.arrays[id].storage == Storage::Temporary)
         {
             let (own, copy) = (&scop.arrays[array], names.fresh(&format!("{}_copy", scop.arrays[array].name)));
-            let start = if own.storage == Storage::External { &names.arrays[array] } else { "0" };
+            let start = if own.storage == Storage::External {
+                self.starts.get(&array).unwrap_or(&names.arrays[array])
+            } else {
+                "0"
+            };
             declarations.push(code(format!("{} {copy} = {start};", own.element.c_name())));
             walker.scope.registers.push((Cell { array, subscripts: Vec::new(), width: 1, reduction: None }, copy));
         }
