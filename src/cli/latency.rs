@@ -10,6 +10,7 @@ use crate::base::input::Input;
 use crate::base::{files, toolchain};
 use crate::explore::Session;
 use crate::polly::Extras;
+use crate::run::median;
 use crate::script::{Command, LoopRef, one_line};
 use crate::tui::{Probe, STAGES};
 
@@ -49,14 +50,9 @@ pub fn run(args: Args) -> Result<Answer> {
     }
     let measured = ratios.len();
     if measured > 0 {
-        print(&format!("median ratio over {measured} of {} inputs: {:.1}\n", args.inputs.len(), median(ratios)))?;
+        print(&format!("median ratio over {measured} of {} inputs: {:.1}\n", args.inputs.len(), median(&ratios)))?;
     }
     Ok((measured == args.inputs.len()).into())
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
 }
 
 fn milliseconds(time: Duration) -> f64 {
@@ -82,9 +78,9 @@ fn compare(args: &Args, name: &str) -> Result<f64> {
         toolchain::output(&mut clang, toolchain::COMPILE_TIME)?;
         polly.push(milliseconds(start.elapsed()));
     }
-    let stage = |at: usize| median(ours.iter().map(|times| milliseconds(times[at])).collect());
+    let stage = |at: usize| median(&ours.iter().map(|times| milliseconds(times[at])).collect::<Vec<_>>());
     let times: Vec<f64> = (0..STAGES.len()).map(stage).collect();
-    let (polly, stages) = (median(polly), times.iter().map(|time| format!("{time:9.1}")).collect::<String>());
+    let (polly, stages) = (median(&polly), times.iter().map(|time| format!("{time:9.1}")).collect::<String>());
     let ratio = polly / times.iter().copied().fold(0.0, f64::max);
     let stem = Path::new(name).file_stem().unwrap_or_default().to_string_lossy();
     print(&format!("{stem:16}{stages}{polly:9.1}{ratio:8.1}  {text}\n"))?;

@@ -5,7 +5,6 @@
 
 use super::rewrite::any;
 use super::tree::{For, Node, NodeKind};
-use crate::model::Mode;
 use crate::poly::{Affine, Compare, Cond, Var};
 use crate::storage::Program;
 
@@ -18,8 +17,7 @@ pub fn separate(program: &Program, nodes: &mut [Node], depth: usize) {
             continue;
         }
         // A register tile needs only its own loops to be full; asking more would exclude good tiles.
-        let in_lockstep =
-            |l: &For| l.origin.is_some_and(|id| matches!(program.loops[id].mode, Mode::Vector(_) | Mode::Jam(_)));
+        let in_lockstep = |l: &For| l.origin.is_some_and(|id| program.loops[id].mode.is_lockstep());
         let register_tile = any(&tile.body, &|kind| matches!(kind, NodeKind::For(l) if in_lockstep(l)));
         let copy = tile.origin.is_some_and(|id| id >= program.planned);
         let innermost = |l: &For| !any(&l.body, &|kind| matches!(kind, NodeKind::For(_)));

@@ -321,8 +321,8 @@ impl Jam<'_> {
     }
 
     fn nodes(&mut self, nodes: Vec<Node>) -> Vec<Node> {
-        let (mut done, Jam { id, depth, step, count, .. }) = (Vec::new(), &*self);
-        let (id, depth, step, count) = (*id, *depth, *step, *count);
+        let Jam { id, depth, step, count, .. } = *self;
+        let mut done = Vec::new();
         for mut node in nodes {
             match &mut node.kind {
                 NodeKind::Call(call) => {

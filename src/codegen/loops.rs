@@ -144,7 +144,7 @@ fn is_atomic(schedule: &Schedule, site: &Site) -> bool {
     let leaves = &schedule.leaves[site.leaves.clone()];
     let shape =
         |leaf: &model::Leaf| (leaf.loops[site.depth].value.clone(), format!("{:?}", leaf.domain.reset_tuple_id()));
-    let works = schedule.is_innermost(site) || matches!(schedule.at(site).mode, Mode::Vector(_) | Mode::Jam(_));
+    let works = schedule.is_innermost(site) || schedule.at(site).mode.is_lockstep();
     !works || (leaves.len() > MOST_SEPARATED && leaves.iter().map(shape).collect::<HashSet<_>>().len() > MOST_SEPARATED)
 }
 

@@ -9,7 +9,7 @@ use super::tree::{For, Node, NodeKind};
 use crate::base::diag::Result;
 use crate::deps::Pairs;
 use crate::legality::{Judgement, Walk};
-use crate::model::{Leaf, Loop, Mode, statement_name};
+use crate::model::{Leaf, Loop, statement_name};
 use crate::poly::{Affine, Cond, Dim, Map, Var};
 use crate::storage::Program;
 
@@ -82,7 +82,7 @@ impl Flattened<'_> {
     fn for_loop(&mut self, plain: &For) {
         let (id, depth) = (self.origins.len(), self.loops.len());
         let claimed = plain.origin.map(|origin| self.program.loops[origin].mode);
-        let mode = claimed.filter(|mode| matches!(mode, Mode::Vector(_) | Mode::Jam(_))).unwrap_or_default();
+        let mode = claimed.filter(|mode| mode.is_lockstep()).unwrap_or_default();
         self.origins.push(plain.origin);
         self.steps.insert(id, plain.step.abs());
         self.loops.push(Loop { mode, ..Loop::new(id, "", Affine::from(Var::Iter(depth)) * plain.step.signum()) });

@@ -64,8 +64,7 @@ pub fn estimate(bodies: &[Body], processor: &Processor) -> Estimate {
             let (mut own, trips) = (1.0, body.trips());
             if let Some(depth) = body.levels.iter().position(|level| level.mode == Mode::Parallel) {
                 own = trips[depth] / (trips[depth] / processor.cores).ceil();
-                let forks = FORK_CYCLES * trips[..depth].iter().product::<f64>();
-                work.add(&Core { overhead: forks, total: forks, ..Core::default() }, 1.0);
+                work.add_overhead(FORK_CYCLES * trips[..depth].iter().product::<f64>());
             }
             work.add(&core(body, processor), 1.0 / own.max(1.0));
             threads = threads.max(own);

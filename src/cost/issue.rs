@@ -33,6 +33,11 @@ impl Core {
         self.overhead += times * other.overhead;
         self.total += times * other.total;
     }
+
+    pub fn add_overhead(&mut self, cycles: f64) {
+        self.overhead += cycles;
+        self.total += cycles;
+    }
 }
 
 /// The operations that an access of `lanes` elements takes beyond one wide one.
@@ -77,18 +82,17 @@ pub fn core(body: &Body, processor: &Processor) -> Core {
     let mut all = Core::default();
     running.sum(0, &mut vec![1.0; body.work.axes.len()], body.instances(), &mut all);
     if is_guarded(body) {
-        all.overhead += (GUARDED - 1.0) * all.total;
-        all.total *= GUARDED;
+        all.add_overhead((GUARDED - 1.0) * all.total);
     }
     // An expanded scalar is filled and read by loops of their own.
     for touch in body.work.touches.iter().filter(|touch| touch.is_scalar && !body.is_private(touch)) {
         let cycles = touch.points(&body.extents(0)) + 0.05 * all.total;
-        all.add(&Core { overhead: cycles, total: cycles, ..Core::default() }, 1.0);
+        all.add_overhead(cycles);
     }
     // A horizontal sum ends each run of lanes that reduce.
     if let Some(axis) = lanes.filter(|&axis| body.work.chains[axis].cycles > 0.0) {
         let cycles = HORIZONTAL_CYCLES * body.instances() / body.work.axes[axis].trips;
-        all.add(&Core { overhead: cycles, total: cycles, ..Core::default() }, 1.0);
+        all.add_overhead(cycles);
     }
     for (touch, depth) in body.work.touches.iter().filter_map(|touch| Some((touch, body.packed_at(touch)?))) {
         let each = body.packed_row(touch, depth).map_or(1.0, |(axis, row)| {
@@ -96,7 +100,7 @@ pub fn core(body: &Body, processor: &Processor) -> Core {
         });
         let copies = running.trips[..=depth].iter().product::<f64>() * (1.0 + touch.writes.min(1.0));
         let cycles = copies * (each * touch.elements(&body.extents(depth + 1)) + 40.0);
-        all.add(&Core { overhead: cycles, total: cycles, ..Core::default() }, 1.0);
+        all.add_overhead(cycles);
     }
     all
 }

@@ -11,7 +11,7 @@ use super::operations::{Operations, latency};
 use crate::base::diag::Result;
 use crate::codegen::{Stride, stride};
 use crate::model::{Access, AccessKind, Leaf, Scop, Statement, Subscript};
-use crate::poly::{Affine, Identity, Set, Var};
+use crate::poly::{Affine, Set, Var, iterators};
 use crate::transform::Plan;
 
 /// From a store to a load of the same element.
@@ -97,7 +97,7 @@ impl Profiler {
 
     fn seen(&self, scop: &Scop, statement: &Statement, at: usize, basis: &Basis, axes: &[Axis]) -> Seen {
         let (access, count): (&Access, _) = (&statement.accesses[at], statement.iterators.len());
-        let iterators: Vec<Affine> = (0..count).map(|at| Var::Iter(at).into()).collect();
+        let iterators = iterators(0..count);
         let slope = |subscript: &Subscript, at: usize| match subscript {
             Subscript::Affine(value) => value.slope(Var::Iter(at)).map(|slope| slope as f64).unwrap_or_else(|| {
                 let after = |steps: i64| self.value(value, &|other| 8 + steps * i64::from(other == at));

@@ -127,7 +127,7 @@ pub fn plan_lanes(
     let mut plan = vec![Lanes::Whole; sites.len()];
     for (id, site) in sites.iter().enumerate() {
         let mode = schedule.at(site).mode;
-        if matches!(mode, Mode::Vector(_) | Mode::Jam(_)) && wanted(id, mode) {
+        if mode.is_lockstep() && wanted(id, mode) {
             plan[id] = Lanes::Innermost;
             let reorders = site.leaves.len() > 1 || !schedule.is_innermost(site);
             if reorders && standing(analysis, &strip_mined(schedule, &plan)?)? > standing(analysis, schedule)? {

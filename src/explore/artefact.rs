@@ -86,6 +86,7 @@ impl Session {
         Order { region: self.region()?, plan: state.plan(), judgement: &state.judgement(), settings }
             .as_call(&*state.ast()?)
     }
+
     fn source_lines(&self, state: &State, level: llvm::Level) -> Option<llvm::SourceLines> {
         let (opened, schedule) = (self.opened(), state.schedule());
         opened.region()?;

@@ -142,7 +142,6 @@ impl Session {
         input.into_iter().chain(self.opened.headers.iter().cloned()).chain(imported).collect()
     }
 
-    /// The schedule must be legal.
     /// A value for each parameter: from `-p`, or else what the input suggests.
     pub fn sizes(&self) -> Vec<i64> {
         let value = |param: &crate::model::Param| {

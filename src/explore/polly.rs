@@ -78,7 +78,7 @@ pub fn export_again(
 }
 
 impl Session {
-    /// Adds the schedule of `state` to the folder, in place of an earlier one for the same region.
+    /// Adds the schedule of `state` to the folder, in place of an earlier one for the same region. It must be legal.
     pub fn export_to_polly(&self, state: &State, folder: &Path, extras: Extras) -> Result<Exported> {
         let scripts = polly::scripts(folder, &self.opened.name).into_iter().map(|path| Saved::open(&self.input, &path));
         let is_own =

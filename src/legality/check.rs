@@ -214,7 +214,7 @@ pub fn check(basis: &Expansion, schedule: &Schedule, fastmath: FastMath) -> Resu
     let mut steps = HashMap::new();
     for (id, site) in schedule.sites().iter().enumerate() {
         let mode = schedule.at(site).mode;
-        if matches!(mode, Mode::Vector(_) | Mode::Jam(_)) {
+        if mode.is_lockstep() {
             steps.insert(id, schedule.step(site)?);
         }
         if matches!(mode, Mode::Vector(_)) {

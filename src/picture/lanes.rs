@@ -71,7 +71,7 @@ impl Search<'_> {
         self.counters.push(start);
         let found = self.nodes(if whole { &generated.body } else { &generated.remainder }, lanes);
         self.counters.pop();
-        if found && whole && size > 1 && matches!(level.mode, Mode::Vector(_) | Mode::Jam(_)) {
+        if found && whole && size > 1 && level.mode.is_lockstep() {
             let sign = if level.descending { -1 } else { 1 };
             let vector = matches!(level.mode, Mode::Vector(_));
             self.groups.push(Group { depth, first: sign * start, last: sign * (start + (size - 1) * step), vector });

@@ -5,11 +5,11 @@ use std::cmp::Ordering;
 use super::order::Time;
 use super::pairs::shared_element;
 use super::scene::{Point, Scene};
-use super::shape::{extreme, iterators};
+use super::shape::extreme;
 use crate::base::diag::Result;
 use crate::deps::{self, AccessId, Dependence};
 use crate::model::{Access, AccessKind};
-use crate::poly::{Affine, Dim, Set, Var, budget};
+use crate::poly::{Affine, Dim, Set, Var, budget, iterators};
 use crate::view::picture::{Arrows, DependenceKind, Instance, Picture, Space};
 
 /// The other end of one of the cursor's dependences.
@@ -107,7 +107,7 @@ fn adjacent(
         let depth = scene.scop.statements[statement].iterators.len();
         parts
             .next()
-            .filter(|leaf| parts.next().is_none() && leaf.loops.iter().map(|l| l.value.clone()).eq(iterators(depth)))
+            .filter(|leaf| parts.next().is_none() && leaf.loops.iter().map(|l| l.value.clone()).eq(iterators(0..depth)))
     };
     let Some((ours, other)) = in_source_order(own.statement).zip(in_source_order(statement)) else { return Ok(None) };
     let element = scene.element(own.of(scene.scop), &cursor.iterators);
@@ -169,10 +169,10 @@ fn closest_in_source_order(scene: &Scene, statement: usize, set: &Set, first: bo
     let mut ends = Vec::new();
     for &(leaf, part) in &parts {
         let values = || part.loops.iter().map(|level| level.value.clone());
-        let point = match parts.len() == 1 && values().eq(iterators(depth)) {
+        let point = match parts.len() == 1 && values().eq(iterators(0..depth)) {
             true => extreme(set, first)?,
             false => {
-                let timed: Vec<Affine> = values().chain(iterators(depth)).collect();
+                let timed: Vec<Affine> = values().chain(iterators(0..depth)).collect();
                 let point = extreme(&set.intersect(&part.domain).map_to(&timed).range(), first)?;
                 point.map(|point| point[part.loops.len()..].to_vec())
             }

@@ -7,7 +7,7 @@ use super::shape::{Domain, Shape, at};
 use crate::base::diag::Result;
 use crate::codegen::Ast;
 use crate::explore::State;
-use crate::model::{Access, AccessKind, Loop, Mode, Schedule, Scop, Subscript};
+use crate::model::{Access, AccessKind, Loop, Schedule, Scop, Subscript};
 use crate::poly::{Affine, Atom, Var};
 use crate::view::picture::{Cursor, Instance, Space};
 
@@ -58,7 +58,7 @@ impl<'a> Scene<'a> {
     pub fn new(state: &'a State, sizes: Vec<i64>) -> Scene<'a> {
         let schedule: &Schedule = state.schedule();
         let mut loops = schedule.leaves.iter().flat_map(|leaf| &leaf.loops);
-        let in_groups = loops.any(|level| matches!(level.mode, Mode::Vector(_) | Mode::Jam(_)));
+        let in_groups = loops.any(|level| level.mode.is_lockstep());
         // The AST pane reports a failure; the points can be drawn without their lanes.
         let grouped = in_groups.then(|| state.ast().ok()).flatten();
         let domains = vec![OnceCell::new(); schedule.leaves.len()];

@@ -6,7 +6,7 @@ use std::hash::Hash;
 use std::rc::Rc;
 
 use crate::base::diag::{Diagnostic, Result};
-use crate::poly::{Affine, Cond, Dim, Set, Var};
+use crate::poly::{Affine, Cond, Dim, Set, Var, iterators};
 
 /// Remembers results by content, so that a new schedule or a reloaded file reuses what it shares with the last.
 pub struct Memo<K, V>(RefCell<HashMap<K, Rc<V>>>);
@@ -54,10 +54,6 @@ pub fn at<'a>(point: &'a [i64], sizes: &'a [i64]) -> impl Fn(Var) -> i64 + 'a {
     }
 }
 
-pub fn iterators(count: usize) -> impl Iterator<Item = Affine> {
-    (0..count).map(|position| Var::Iter(position).into())
-}
-
 /// `set` with its parameters replaced by their values.
 pub fn sized(set: &Set, sizes: &[i64]) -> Set {
     set.fix_params(sizes).project_out(Dim::Param, 0, sizes.len())
@@ -96,7 +92,7 @@ impl Domain {
     pub fn inverse(&self, coordinates: &[Affine]) -> Result<Rc<Option<Vec<Vec<Affine>>>>> {
         let invert = || {
             let find = |iterator: Affine| coordinates.iter().position(|coordinate| *coordinate == iterator);
-            if let Some(permutation) = iterators(self.depth).map(find).collect::<Option<Vec<_>>>() {
+            if let Some(permutation) = iterators(0..self.depth).into_iter().map(find).collect::<Option<Vec<_>>>() {
                 return Ok(Some(vec![permutation.into_iter().map(|position| Var::Iter(position).into()).collect()]));
             }
             let backward = self.set.map_to(coordinates).reverse();
@@ -111,7 +107,7 @@ impl Domain {
     pub fn shape(&self, coordinates: Vec<Affine>, sizes: &[i64]) -> Result<Rc<Shape>> {
         let key = ((self.text.clone(), coordinates.clone()), sizes.to_vec());
         let make = || {
-            let all: Vec<Affine> = coordinates.iter().cloned().chain(iterators(self.depth)).collect();
+            let all: Vec<Affine> = coordinates.iter().cloned().chain(iterators(0..self.depth)).collect();
             let points = sized(&self.set.map_to(&all).range(), sizes).ok()?;
             let (extents, strides) =
                 (vec![OnceCell::new(); coordinates.len()], vec![OnceCell::new(); coordinates.len()]);

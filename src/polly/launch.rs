@@ -131,6 +131,7 @@ impl Launch<'_> {
             fit => Err(fit.cause(&unit)),
         })
     }
+
     fn has(&self, options: &[&str]) -> bool {
         self.arguments.iter().any(|argument| options.iter().any(|option| argument == option))
     }

@@ -131,6 +131,11 @@ impl Neg for Affine {
     }
 }
 
+/// These of a statement's iterators.
+pub fn iterators(range: std::ops::Range<usize>) -> Vec<Affine> {
+    range.map(|at| Var::Iter(at).into()).collect()
+}
+
 fn quotient(dividend: i64, divisor: i64, rounding: Rounding) -> i64 {
     match rounding {
         Rounding::Truncate => dividend / divisor,

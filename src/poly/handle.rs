@@ -40,10 +40,11 @@ pub(super) unsafe fn owned_text(text: *mut c_char) -> Result<String> {
     }
 }
 
-/// A test for caches, which asks isl nothing.
-pub trait Identity {
-    /// One is a clone of the other.
-    fn is_same_object(&self, other: &Self) -> bool;
+impl Set {
+    /// Whether one is a clone of the other: a test for caches, which asks isl nothing.
+    pub fn is_same_object(&self, other: &Set) -> bool {
+        matches!((&self.0, &other.0), (Ok(a), Ok(b)) if Rc::ptr_eq(a, b))
+    }
 }
 
 macro_rules! handles {
@@ -54,12 +55,6 @@ macro_rules! handles {
         impl $name {
             pub(super) fn borrowed(&self) -> Result<&isl_rs::$name> {
                 self.0.as_deref().map_err(|error| Diagnostic::clone(error))
-            }
-        }
-
-        impl Identity for $name {
-            fn is_same_object(&self, other: &Self) -> bool {
-                matches!((&self.0, &other.0), (Ok(a), Ok(b)) if Rc::ptr_eq(a, b))
             }
         }
 

@@ -16,10 +16,10 @@ mod ops;
 mod print;
 mod solve;
 
-pub use affine::{Affine, Atom, Compare, Cond, Rounding, Var};
+pub use affine::{Affine, Atom, Compare, Cond, Rounding, Var, iterators};
 pub use context::{budget, budget_of, in_stage, version};
 pub use generate::{IslNode, Tree};
-pub use handle::{Identity, Map, Set};
+pub use handle::{Map, Set};
 pub use linear::{Combination, determinant, rank};
 pub use ops::Dim;
 pub use print::Syntax;

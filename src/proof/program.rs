@@ -472,7 +472,6 @@ impl Writer<'_> {
                 self.reads.extend(self.writes.clone());
                 let value = self.operand(ty);
                 // gcc drops the loads of `x > x`, which the harness must see.
-
                 let value = if value == target { format!("{value} / 2") } else { value };
                 format!("if ({value} > {target}) {target} = {value};")
             }

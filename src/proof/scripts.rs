@@ -150,7 +150,6 @@ fn with_arguments(name: &str, rng: &mut Rng, state: &State) -> Option<String> {
             let compound = (0..scop.statements.len()).filter(|&at| scop.statements[at].body.assignments() > 1);
             format!("S{}", rng.choice(compound.collect::<Vec<_>>())?)
         }
-
         "assume" => format!("'{} >= {}'", rng.choice(&scop.params)?.name, rng.i64(1..4)),
         // These two flags change no result on finite data.
         "fastmath" => pick(rng, &["on nnan ninf", "off"])?.to_owned(),

@@ -24,7 +24,7 @@ pub struct Layout<'a> {
     /// The arrays whose values reach a subscript.
     indices: BTreeSet<usize>,
     /// The arrays whose final contents are no output.
-    pub abandoned: Vec<usize>,
+    abandoned: &'a [usize],
 }
 
 pub fn value_at(expr: &Affine, sizes: &[i64]) -> i64 {
@@ -32,7 +32,7 @@ pub fn value_at(expr: &Affine, sizes: &[i64]) -> i64 {
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(scop: &'a Scop, input: &'a Input) -> Layout<'a> {
+    pub fn new(scop: &'a Scop, input: &'a Input, abandoned: &'a [usize]) -> Layout<'a> {
         let (mut touched, mut indirect) = (vec![None::<Set>; scop.arrays.len()], BTreeSet::new());
         for access in scop.accesses() {
             let is_data = |dim: &usize| matches!(access.subscripts[*dim], Subscript::Data(_));
@@ -43,7 +43,7 @@ impl<'a> Layout<'a> {
                 *all = Some(all.as_ref().map_or_else(|| elements.clone(), |all| all.union(&elements)));
             }
         }
-        Layout { scop, input, touched, indirect, indices: index_arrays(scop), abandoned: Vec::new() }
+        Layout { scop, input, touched, indirect, indices: index_arrays(scop), abandoned }
     }
 
     pub fn buffers(&self, sizes: &[i64]) -> Result<Vec<Buffer>> {

@@ -20,6 +20,7 @@ mod work;
 use serde::{Deserialize, Serialize};
 
 pub use bench::{Bench, BenchOptions, Rival, Suite, bench};
+pub use paired::median;
 pub use source::{BackEnd, Toolset};
 pub use stopwatch::{Conditions, Lap, Program, Setting, Stopwatch};
 pub use verify::{VerifyOptions, verify};

@@ -91,9 +91,7 @@ impl<'a> Stopwatch<'a> {
         let given: Vec<usize> =
             source::given_params(session).into_iter().filter(|&at| sizes[at] == session.sizes()[at]).collect();
         let params = sizes::allowed(&scop, sizes, &given)?;
-        let mut layout = Layout::new(&scop, session.input());
-        layout.abandoned.clone_from(&conditions.abandoned);
-        let buffers = layout.buffers(&params)?;
+        let buffers = Layout::new(&scop, session.input(), &conditions.abandoned).buffers(&params)?;
         let setup =
             Setup { params, buffers, overlap: None, style: Style::TAME[0], seed: 1, placement: Placement::Staggered };
         let threads = conditions.threads.map(|threads| threads.to_string());

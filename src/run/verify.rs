@@ -188,11 +188,11 @@ pub fn verify(
     result
         .notes
         .extend(is_promised.then(|| "The edit has `restrict`, so no pointers were made to overlap.".to_owned()));
-    let mut layout = Layout::new(scop, session.input());
-    layout.abandoned.clone_from(&state.plan().layouts.abandoned);
+    let abandoned = &state.plan().layouts.abandoned;
+    let layout = Layout::new(scop, session.input(), abandoned);
     let unseen =
         |&array: &usize| format!("{} is not compared: nothing but the region names it.", scop.arrays[array].name);
-    result.notes.extend(layout.abandoned.iter().map(unseen));
+    result.notes.extend(abandoned.iter().map(unseen));
     comparison.run_all(&layout, &plans, &mut result, progress)?;
     if result.equal && !result.legal {
         result.notes.push(match state.judgement().verdict {

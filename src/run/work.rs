@@ -115,6 +115,7 @@ impl<'a> Count<'a> {
         let span = last.saturating_sub(first).saturating_mul(nest.step.signum());
         (first, span.div_euclid(nest.step.abs()).saturating_add(1).max(0))
     }
+
     fn value(&self, var: Var) -> i64 {
         match var {
             Var::Param(param) => self.sizes[param],

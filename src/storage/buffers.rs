@@ -11,7 +11,7 @@ use crate::model::{
     Access, AccessKind, Action, Array, Body, Expr, ExprKind, Leaf, Loop, Mode, Schedule, Scop, Statement, Subscript,
     statement_name,
 };
-use crate::poly::{Affine, Atom, Dim, Map, Set, Var};
+use crate::poly::{Affine, Atom, Dim, Map, Set, Var, iterators};
 
 /// The arrays that the generated code does not keep as the source does.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -93,19 +93,15 @@ impl Program {
             windows.iter().try_for_each(|window| program.contract(window, is_kept))?;
         }
         // What is left of a contracted array has a layout of its own.
-        for array in (0..program.holds.len()).filter(|array| contracted.iter().all(|(other, _)| other != array)) {
+        let is_whole = |array: &usize| contracted.iter().all(|(other, _)| other != array);
+        for array in (0..program.holds.len()).filter(is_whole) {
             let padding = layouts.padded.iter().find(|(padded, _)| *padded == array).map_or(0, |(_, count)| *count);
             if padding > 0 || layouts.transposed.contains(&array) {
                 program.lay_out(array, layouts.transposed.contains(&array), padding)?;
             }
         }
         for id in 0..program.planned {
-            for array in program.loops[id]
-                .packed
-                .clone()
-                .into_iter()
-                .filter(|array| contracted.iter().all(|(other, _)| other != array))
-            {
+            for array in program.loops[id].packed.clone().into_iter().filter(is_whole) {
                 program.pack(id, array)?;
             }
         }
@@ -378,7 +374,7 @@ impl Program {
                 }
             }
         }
-        let iterators: Vec<Affine> = (0..space.dim(Dim::Out)?).map(|at| Var::Iter(at).into()).collect();
+        let iterators = iterators(0..space.dim(Dim::Out)?);
         let inside = (buffer, offset(&iterators));
         let outside = (source, iterators[depth + rank..].iter().cloned().map(Subscript::Affine).collect::<Vec<_>>());
         let copy_in = self.copy(&read, &outer, rank, outside.clone(), inside.clone())?;

@@ -32,12 +32,17 @@ pub fn touches(scop: &Scop, array: usize) -> Result<Vec<(AccessId, &Access)>> {
     Ok(found)
 }
 
-/// The place of a statement in the original order, if it is in one piece.
-pub fn original_leaf(scop: &Scop, statement: usize) -> Result<&Leaf> {
-    let Some(at) = only_leaf(&scop.original.leaves, statement) else {
+/// The place of a statement that must be in one piece.
+pub fn whole_leaf(leaves: &[Leaf], statement: usize) -> Result<&Leaf> {
+    let Some(at) = only_leaf(leaves, statement) else {
         bail!("that needs S{statement} in one piece");
     };
-    Ok(&scop.original.leaves[at])
+    Ok(&leaves[at])
+}
+
+/// The same in the original order.
+pub fn original_leaf(scop: &Scop, statement: usize) -> Result<&Leaf> {
+    whole_leaf(&scop.original.leaves, statement)
 }
 
 impl Flows {

@@ -27,6 +27,7 @@ impl Axis {
     pub(super) fn folded(places: i64) -> Axis {
         Axis { start: 0.into(), stride: 1, extent: places.into(), wraps: true }
     }
+
     /// The subscript for coordinate `at` of `point`.
     pub fn subscript(&self, point: &[Affine], at: usize) -> Affine {
         let offset = (point[at].clone() - self.start.at(point)).divided(self.stride, Rounding::Floor);

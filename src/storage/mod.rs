@@ -11,5 +11,5 @@ mod windows;
 pub use buffers::{Layouts, Program};
 pub use contract::contract;
 pub use expand::{Web, expand};
-pub use flows::{Flow, Flows, original_leaf, private_depth, touches};
+pub use flows::{Flow, Flows, original_leaf, private_depth, touches, whole_leaf};
 pub use layout::{Axis, whole_axes};

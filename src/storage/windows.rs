@@ -55,7 +55,7 @@ impl Users<'_> {
         let until = |from: usize, end: usize, stops: fn(Mode) -> bool| {
             (from..end).find(|&at| stops(first.loops[at].mode)).unwrap_or(end)
         };
-        let serial = until(0, shared, |mode| matches!(mode, Mode::Vector(_) | Mode::Jam(_)));
+        let serial = until(0, shared, Mode::is_lockstep);
         let mut depth = serial;
         for flow in &self.flows {
             let [written, read] = [flow.writer, flow.read.statement].map(|end| self.time(end, depth));

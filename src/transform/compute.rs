@@ -6,14 +6,14 @@
 use std::rc::Rc;
 
 use super::Step;
-use super::temporaries::{add_array, iterators, subscripts};
+use super::temporaries::{add_array, subscripts};
 use crate::base::diag::{Result, bail};
 use crate::deps::only_leaf;
 use crate::legality::Analysis;
 use crate::model::{Access, AccessKind, Array, Leaf, Loop, Schedule, Scop, Site, Statement, numbered, statement_name};
-use crate::poly::{Dim, Map, Var};
+use crate::poly::{Dim, Map, Var, iterators};
 use crate::script::LoopRef;
-use crate::storage::{Flow, Flows, original_leaf, private_depth, touches};
+use crate::storage::{Flow, Flows, original_leaf, private_depth, touches, whole_leaf};
 
 /// The statements that make an array's values for some consumers.
 struct Producers {
@@ -174,8 +174,9 @@ impl Step {
         };
         if !found.is_empty() {
             bail!("several loops `{at}` read {name}: name one, such as S{}.{}", consumers[0], at.name);
-        } else if let Some(split) = consumers.iter().find(|&&statement| only_leaf(leaves, statement).is_none()) {
-            bail!("that needs S{split} in one piece");
+        }
+        for &statement in &consumers {
+            whole_leaf(leaves, statement)?;
         }
         Ok((site, consumers))
     }

@@ -173,7 +173,7 @@ impl Step {
             if leaf.loops.len() > limits::SCHEDULE_DEPTH {
                 bail!("that puts S{statement} in more than {} loops, which is the limit", limits::SCHEDULE_DEPTH);
             }
-            let lockstep = leaf.loops.iter().skip_while(|l| !matches!(l.mode, Mode::Vector(_) | Mode::Jam(_)));
+            let lockstep = leaf.loops.iter().skip_while(|l| !l.mode.is_lockstep());
             if let (Some(outer), Some(packing)) =
                 (lockstep.clone().next(), lockstep.clone().find(|l| !l.packed.is_empty()))
             {

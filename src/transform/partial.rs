@@ -5,15 +5,16 @@
 use std::rc::Rc;
 
 use super::Step;
-use super::temporaries::{add_array, add_assignment, iterators, subscripts};
+use super::temporaries::{add_array, add_assignment, subscripts};
 use crate::base::diag::{Diagnostic, Result, bail};
-use crate::deps::{Accumulator, accumulators, only_leaf};
+use crate::deps::{Accumulator, accumulators};
 use crate::legality::Analysis;
 use crate::model::{
     AccessKind, Action, Binary, Body, Expr, ExprKind, Leaf, Loop, Reduction, Scop, Site, Storage, Subscript, Type,
 };
-use crate::poly::{Affine, Compare, Var};
+use crate::poly::{Affine, Compare, Var, iterators};
 use crate::script::{FastMath, LoopRef};
+use crate::storage::whole_leaf;
 
 fn cast(expr: Expr, ty: Type) -> Expr {
     if expr.ty == ty { expr } else { Expr::new(ty, ExprKind::Cast(Box::new(expr))) }
@@ -99,9 +100,7 @@ impl Step {
         let mut elements = input.context.grid(count).cross(&input.context.grid(array.dims.len())).none();
         let mut places = Vec::new();
         for id in &accumulator.accesses {
-            let Some(leaf) = only_leaf(&leaves, id.statement).map(|at| &leaves[at]) else {
-                bail!("that needs S{} in one piece", id.statement);
-            };
+            let leaf = whole_leaf(&leaves, id.statement)?;
             elements = elements.union(&leaf.time_to(count).reverse().apply_range(&id.of(&input).relation)).coalesce();
             places.push(leaf.loops[..count].iter().map(|level| level.value.clone()).collect::<Vec<Affine>>());
         }

@@ -8,7 +8,7 @@ use crate::base::diag::{Diagnostic, Result, bail};
 use crate::deps::DependenceKind;
 use crate::legality::Analysis;
 use crate::model::{Access, AccessKind, Action, Body, Expr, ExprKind, Scop, Statement, Subscript, Type, Unary};
-use crate::poly::{Affine, Compare, Cond, Map, Set, Var, last_writes};
+use crate::poly::{Affine, Compare, Cond, Map, Set, iterators, last_writes};
 use crate::script::suggest;
 use crate::storage::touches;
 
@@ -69,7 +69,7 @@ impl Step {
             if !statement.accesses.iter().any(|it| it.array == array && it.kind == AccessKind::Read) {
                 continue;
             }
-            let args: Vec<Affine> = (0..statement.iterators.len()).map(|at| Var::Iter(at).into()).collect();
+            let args = iterators(0..statement.iterators.len());
             let mut rewriter = Rewriter { scop: &input, times: &times, array, lasting: &lasting, accesses: Vec::new() };
             let place = Place { statement: at, args: &args, domain: &input.statements[at].domain, depth: 0 };
             statement.body = Body::Actions(rewriter.actions(statement.body.actions(), place)?);

@@ -35,10 +35,7 @@ impl Step {
     }
 
     pub(super) fn transpose(&mut self, name: &str) -> Result<()> {
-        let array = self.copyable(name)?;
-        if self.plan.scop().arrays[array].dims.len() < 2 {
-            bail!("{name} has only one dimension");
-        }
+        let array = self.copyable_by_rows(name)?;
         if self.plan.layouts.transposed.contains(&array) {
             self.plan.layouts.transposed.retain(|&other| other != array);
             self.notes.push(format!("{name} has its own layout again"));
@@ -51,10 +48,7 @@ impl Step {
     }
 
     pub(super) fn pad(&mut self, name: &str, count: i64) -> Result<()> {
-        let array = self.copyable(name)?;
-        if self.plan.scop().arrays[array].dims.len() < 2 {
-            bail!("{name} has only one dimension");
-        }
+        let array = self.copyable_by_rows(name)?;
         self.plan.layouts.padded.retain(|(other, _)| *other != array);
         self.plan.layouts.padded.extend((count > 0).then_some((array, count)));
         self.notes.push(match count {
@@ -62,6 +56,14 @@ impl Step {
             _ => format!("the region works on a copy of {name} with longer rows; the caller's layout is unchanged"),
         });
         Ok(())
+    }
+
+    fn copyable_by_rows(&self, name: &str) -> Result<usize> {
+        let array = self.copyable(name)?;
+        if self.plan.scop().arrays[array].dims.len() < 2 {
+            bail!("{name} has only one dimension");
+        }
+        Ok(array)
     }
 
     /// An array whose touched elements are known exactly, so that copying them reads nothing new.

@@ -9,13 +9,9 @@ use crate::model::{
     Access, AccessKind, Action, Array, Body, Expr, ExprKind, Leaf, Loop, Schedule, Scop, Statement, Subscript,
     statement_name,
 };
-use crate::poly::{Affine, Dim, Set, Var, last_writes};
+use crate::poly::{Affine, Dim, Set, Var, iterators, last_writes};
 use crate::script::suggest;
 use crate::storage::{Axis, Flows, original_leaf, private_depth, touches, whole_axes};
-
-pub(super) fn iterators(range: std::ops::Range<usize>) -> Vec<Affine> {
-    range.map(|at| Var::Iter(at).into()).collect()
-}
 
 pub(super) fn subscripts(axes: &[Axis], point: &[Affine]) -> Vec<Subscript> {
     axes.iter().enumerate().map(|(at, axis)| Subscript::Affine(axis.subscript(point, at))).collect()

@@ -102,14 +102,15 @@ impl<'a> Scope<'a> {
 
     /// The local variable that holds the element of an access, if any.
     pub fn register(&self, call: &Call, access: usize) -> Option<&String> {
+        self.held(call, access).map(|(_, register)| register)
+    }
+
+    /// The same, with its cell.
+    pub fn held(&self, call: &Call, access: usize) -> Option<&(Cell, String)> {
         let access = &self.scop.statements[call.statement].accesses[access];
         let placed: Option<Vec<Affine>> =
             access.affine_subscripts().map(|all| all.iter().map(|value| value.at(&call.args)).collect());
-        let held = self
-            .registers
-            .iter()
-            .find(|(cell, _)| cell.array == access.array && Some(&cell.subscripts) == placed.as_ref());
-        held.map(|(_, register)| register)
+        self.registers.iter().find(|(cell, _)| cell.array == access.array && Some(&cell.subscripts) == placed.as_ref())
     }
 
     pub fn access(&self, call: &Call, access: usize) -> String {

@@ -8,7 +8,7 @@ use crate::codegen::{self, Ast, NestCache};
 use crate::legality;
 use crate::model::has_vector_form;
 use crate::model::{Access, AccessKind, Mode, Reduction, Storage};
-use crate::poly::{Affine, Atom, Var, budget};
+use crate::poly::{Atom, budget, iterators};
 use crate::transform::Plan;
 
 /// gcc makes no more tests of overlap by itself.
@@ -82,7 +82,7 @@ impl LoopInLanes {
             !pairs.is_empty() || !scop.tested.is_empty() || accesses.iter().any(|it| it.affine_subscripts().is_none());
         let goes_round = plan.schedule.leaves[site.leaves.clone()].iter().any(|leaf| {
             let (statement, value) = (&scop.statements[leaf.statement], &leaf.loops[site.depth].value);
-            let args: Vec<Affine> = (0..statement.iterators.len()).map(|at| Var::Iter(at).into()).collect();
+            let args = iterators(0..statement.iterators.len());
             matches!(value.as_atom(), Some(Atom::Var(var)) if !rings(scop, statement, &args, *var).is_empty())
         });
         let has_simd = is_apart && settings.has_openmp;

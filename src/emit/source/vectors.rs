@@ -74,7 +74,7 @@ impl Assignment<'_> {
     }
 
     fn is_held_by_lane(&self, at: usize) -> Option<bool> {
-        self.scope.register(self.call, at).map(|text| text.ends_with(&format!("[{}]", self.scope.lane)))
+        self.scope.held(self.call, at).map(|(cell, _)| cell.width > 1)
     }
 
     fn is_contiguous(&self, at: usize) -> bool {

@@ -20,6 +20,11 @@ pub struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
+    pub fn new(source: Source<'a>) -> Cursor<'a> {
+        let last = Span { line: 1, column: 1, end_line: 1 };
+        Cursor { source, rest: source.text, line: 1, column: 1, whole: "the file".to_owned(), last }
+    }
+
     pub fn inside(extension: &'a Extension, source: Source<'a>) -> Cursor<'a> {
         let Span { line, column, .. } = extension.span;
         let (rest, whole) = (extension.content.as_str(), format!("<{}>", extension.uri));

@@ -3,7 +3,7 @@
 use super::cursor::{Cursor, excerpt};
 use super::extensions::body_of;
 use super::relation::{Block, Extension, Part, Relation, RelationKind, Row, Statement};
-use crate::base::diag::{Diagnostic, Result, Span};
+use crate::base::diag::{Diagnostic, Result};
 use crate::base::limits;
 use crate::exchange::described::{ACCESSES, RANK, Source, TIMES};
 
@@ -212,9 +212,8 @@ impl Cursor<'_> {
 
 /// Every region of the file. Text around the regions is ignored, as the reference library does.
 pub fn parse(source: Source) -> Result<Vec<Block>> {
-    let last = Span { line: 1, column: 1, end_line: 1 };
-    let mut cursor = Cursor { source, rest: source.text, line: 1, column: 1, whole: "the file".to_owned(), last };
-    let mut blocks = Vec::new();
+    let mut cursor = Cursor::new(source);
+    let (start, mut blocks) = (cursor.last, Vec::new());
     while let Some(line) = cursor.peek() {
         if line.starts_with(START) {
             blocks.push(cursor.block()?);
@@ -223,7 +222,7 @@ pub fn parse(source: Source) -> Result<Vec<Block>> {
         }
     }
     if blocks.is_empty() {
-        return Err(source.at(last, Diagnostic::new(format!("the file has no {START}"))));
+        return Err(source.at(start, Diagnostic::new(format!("the file has no {START}"))));
     }
     Ok(blocks)
 }

@@ -135,8 +135,7 @@ impl Cursor<'_> {
 }
 
 pub fn parse(source: Source) -> Result<Block> {
-    let last = Span { line: 1, column: 1, end_line: 1 };
-    let mut cursor = Cursor { source, rest: source.text, line: 1, column: 1, whole: "the file".to_owned(), last };
+    let mut cursor = Cursor::new(source);
     if cursor.line(START)? != START {
         return Err(cursor.error(format!("expected `{START}`")));
     }
@@ -292,11 +291,10 @@ fn statement(own: &Statement, number: usize, params: &[String], lost: &mut Vec<S
 /// `lost` gets what the format cannot hold.
 pub fn print(block: &Block, lost: &mut Vec<String>) -> Result<String> {
     let params = block.params.clone().unwrap_or_else(|| numbered("P", block.context.params));
-    let context = match block.context.parts.as_slice() {
+    let context: Vec<_> = match block.context.parts.as_slice() {
         [Part { locals: 0, rows }] => rows.iter().map(|(is_equal, row)| (i128::from(!is_equal), row.clone())).collect(),
         _ => bail!("ScopLib cannot hold this region's condition on its parameters; OpenScop can"),
     };
-    let context: Vec<_> = context;
     let mut text = format!("# Written by scopex\n{START}\n\n# Language\n{}\n\n# Context\n", block.language);
     text += &matrix(&context, &params, |_, row| row_text(row, &params));
     text += &format!("\n# Parameters' names\n{}\n{}\n", u8::from(!params.is_empty()), params.join(" "));

@@ -64,11 +64,6 @@ impl Band {
             let mut dependences = Vec::new();
             for carried in leaf.loops[start..].iter().flat_map(|level| &facts[level.id].carried) {
                 let is_exact = !plan.scop().arrays[carried.array].element.is_float();
-                let dependence = Dependence {
-                    least: carried.distance.0.iter().take(leaf.loops.len()).skip(start).map(|range| range.0).collect(),
-                    is_forward: position(carried.source) < position(carried.sink),
-                    is_free: carried.reduction && (is_exact || plan.fastmath.has("reassoc")),
-                };
                 let is_own = |statement| leaves[body.leaves.clone()].iter().any(|leaf| leaf.statement == statement);
                 let reach = |statement| {
                     let pieces = leaves.iter().filter(|other| other.statement == statement);
@@ -76,12 +71,12 @@ impl Band {
                 };
                 // Between other statements, it counts only along the loops that they share with the body.
                 let known = [carried.source, carried.sink].map(|it| if is_own(it) { usize::MAX } else { reach(it) });
-                let least =
-                    dependence.least.iter().copied().take(known[0].min(known[1]).saturating_sub(start)).collect();
+                let along = carried.distance.0.iter().take(leaf.loops.len().min(known[0]).min(known[1])).skip(start);
+                let is_foreign = !is_own(carried.source) && !is_own(carried.sink);
                 let dependence = Dependence {
-                    least,
-                    is_forward: dependence.is_forward || !is_own(carried.sink) && !is_own(carried.source),
-                    ..dependence
+                    least: along.map(|range| range.0).collect(),
+                    is_forward: position(carried.source) < position(carried.sink) || is_foreign,
+                    is_free: carried.reduction && (is_exact || plan.fastmath.has("reassoc")),
                 };
                 dependences.extend((!dependences.contains(&dependence)).then_some(dependence));
             }

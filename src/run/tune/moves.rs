@@ -118,24 +118,17 @@ impl Moves<'_> {
     }
 
     fn repacked(&self, blocking: &Blocking, array: usize) -> Vec<Blocking> {
+        let moved = |slot: Option<Slot>| {
+            let others = blocking.packs.iter().copied().filter(|(other, _)| *other != array);
+            Blocking { packs: others.chain(slot.map(|slot| (array, slot))).collect(), ..blocking.clone() }
+        };
         // With no loop around the band, a tile that holds its whole first loop lets the copy be made once.
         let first = blocking.order[0];
         let is_free = self.band.start + self.band.shared == 0 && blocking.tiles.is_empty();
         let once = is_free.then(|| Blocking {
             tiles: vec![(first, self.band.trips(first) as i64 + blocking.group(first))],
-            packs: blocking
-                .packs
-                .iter()
-                .copied()
-                .filter(|it| it.0 != array)
-                .chain([(array, Slot::Tile(first))])
-                .collect(),
-            ..blocking.clone()
+            ..moved(Some(Slot::Tile(first)))
         });
-        let moved = |slot: Option<Slot>| {
-            let others = blocking.packs.iter().copied().filter(|(other, _)| *other != array);
-            Blocking { packs: others.chain(slot.map(|slot| (array, slot))).collect(), ..blocking.clone() }
-        };
         [None].into_iter().chain(blocking.pack_slots(self.band).into_iter().map(Some)).map(moved).chain(once).collect()
     }
 
@@ -148,9 +141,8 @@ impl Moves<'_> {
     }
 
     fn descended(&self, mut best: (f64, Blocking)) -> (f64, Blocking) {
-        let kind = |it: &Blocking| it.lanes();
         loop {
-            let near = self.neighbours(&best.1).into_iter().map(|(_, it)| it).filter(|it| kind(it) == kind(&best.1));
+            let near = self.neighbours(&best.1).into_iter().map(|(_, it)| it).filter(|it| it.lanes() == best.1.lanes());
             match self.cheapest(near) {
                 Some(next) if next.0 < 0.999 * best.0 => best = next,
                 _ => return best,
@@ -182,7 +174,6 @@ impl Moves<'_> {
     fn in_registers(&self, from: &Blocking, add: &mut impl FnMut(Move, &dyn Fn(&mut Blocking))) {
         let (band, one, lanes) = (self.band, self.lanes(), from.lanes());
         let widths = VECTORS.map(|count| count * one).into_iter().chain([one / 2, one / 4]);
-
         let widths: Vec<u32> = widths.filter(|width| (2..=MOST_LANES).contains(width)).collect();
         for position in (0..band.names.len()).filter(|&it| Some(it) != lanes) {
             let (trips, is_jammed) = (band.trips(position), matches!(from.modes[position], Mode::Jam(_)));
