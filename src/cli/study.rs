@@ -28,7 +28,7 @@ pub fn run(mut args: Args) -> Result<Answer> {
     args.common.options.cpu = args.cpu;
     let loaded = args.common.load()?;
     let mut timed = Vec::new();
-    for length in (1..=loaded.script.len()).filter(|_| args.time) {
+    for length in (1..=loaded.script.len()).filter(|_| args.time && args.topic == Topic::Cost) {
         let (script, options) = (&loaded.script[..length], BenchOptions { repeats: Some(3), ..Default::default() });
         let state = loaded.session.state(script)?;
         if state.judgement().is_legal() {

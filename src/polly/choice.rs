@@ -1,6 +1,6 @@
 //! `auto polly`: the schedule that Polly's own optimiser chooses, in terms of the open region.
 
-use super::clang::Build;
+use super::clang::{Build, Export};
 use super::matching::array_writes;
 use super::source::parts;
 use super::{Found, Via, no_scop, places};
@@ -12,11 +12,15 @@ use crate::exchange::described::Source;
 use crate::model::{Scop, statement_name};
 use crate::poly::{Affine, Dim, Map, Var, budget};
 
-/// The times that the optimiser gives to the statements of `scop`, which were read from the file `name`.
-fn optimised(build: &Build, name: &str, scop: &Scop) -> Result<Vec<Map>> {
+/// Polly's files after its optimiser has run.
+fn optimised(build: &Build) -> Result<Export> {
     let mut build = build.clone();
     build.setting.optimises = true;
-    let export = build.export()?;
+    build.export()
+}
+
+/// The times that `export` gives to the statements of `scop`, which were read from the file `name`.
+fn times_in(export: &Export, name: &str, scop: &Scop) -> Result<Vec<Map>> {
     let Some(file) = export.files.iter().find(|file| file.name == name) else {
         return Err(no_scop(name, &export.remarks));
     };
@@ -38,7 +42,7 @@ fn optimised(build: &Build, name: &str, scop: &Scop) -> Result<Vec<Map>> {
 pub fn own_choice(input: &Input, opened: &Opened, via: Option<&Via>) -> Result<String> {
     let source = &*opened.scop;
     if let Some(via) = via {
-        return Map::union_text(&optimised(&via.build, &via.opened, source)?);
+        return Map::union_text(&times_in(&optimised(&via.build)?, &via.opened, source)?);
     } else if opened.region().is_none_or(|region| region.program.source().is_bare()) {
         bail!("Polly needs a function to compile, and {} has none", opened.name);
     }
@@ -47,10 +51,14 @@ pub fn own_choice(input: &Input, opened: &Opened, via: Option<&Via>) -> Result<S
     let export = build.export()?;
     let functions = places::functions(&export.ir);
     let parts = parts(source, Found::all(&export, &functions))?;
+    if parts.is_empty() {
+        return Err(no_scop(&format!("this region of {}", source.name), &export.remarks));
+    }
+    let chosen = optimised(&build)?;
     let mut times: Vec<Option<Map>> = vec![None; source.statements.len()];
     for (position, part) in parts.iter().enumerate().filter(|(_, part)| part.matching.outer.source == 0) {
         let polly = &*part.opened.scop;
-        for (at, time) in optimised(&build, &part.found.file.name, polly)?.into_iter().enumerate() {
+        for (at, time) in times_in(&chosen, &part.found.file.name, polly)?.into_iter().enumerate() {
             let Some(counterpart) = &part.matching.counterparts[at] else { continue };
             let own = &source.statements[counterpart.statement];
             let known = |param: usize| Some((param, counterpart.value(Var::Param(param))?));
@@ -73,9 +81,7 @@ pub fn own_choice(input: &Input, opened: &Opened, via: Option<&Via>) -> Result<S
             times[counterpart.statement] = Some(map.gist_domain(&map.domain()).coalesce());
         }
     }
-    if parts.is_empty() {
-        return Err(no_scop(&format!("this region of {}", source.name), &export.remarks));
-    } else if let Some(at) = times.iter().position(Option::is_none) {
+    if let Some(at) = times.iter().position(Option::is_none) {
         let error = Diagnostic::new(format!("Polly has no statement that runs as S{at} does"));
         return Err(error.note("with --via polly, this shows the schedule on Polly's own statements"));
     }
