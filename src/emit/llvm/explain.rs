@@ -75,7 +75,6 @@ const CALLEES: &[(&str, &str)] = &[
 ];
 
 const FLAGS: &[(&str, &str)] = &[
-    ("nuw", "nuw promises that it does not wrap around as an unsigned number either"),
     ("nsw", "nsw promises no signed overflow, so LLVM may reason as with true integers"),
     ("nuw", "nuw promises no unsigned overflow"),
     ("exact", "exact promises that nothing is left over"),
