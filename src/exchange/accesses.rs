@@ -162,6 +162,16 @@ pub fn within_rows(scop: &Scop, declared: &dyn Fn(usize) -> bool) -> Result<Opti
     Ok((runs && !scop.context.is_subset(&context)?).then_some(context))
 }
 
+/// The elements of `relation` as offsets in `array`, if its rows have a constant length.
+pub fn offsets(relation: &Map, array: &Array) -> Option<Map> {
+    let mut offset = Affine::from(0);
+    for (at, size) in array.dims.iter().enumerate() {
+        let row = if at == 0 { 0 } else { size.as_ref()?.as_constant()? };
+        offset = offset * row + Affine::from(Var::Iter(at));
+    }
+    Some(relation.apply_range(&relation.range().grid(array.dims.len()).map_to([&offset])))
+}
+
 /// Makes `map` start from the instances of `domain`.
 pub fn from_instances(map: &Map, domain: &Set) -> Result<Map> {
     let mut map = map.set_tuple_name(Dim::In, &domain.tuple_name()?.unwrap_or_default());

@@ -90,6 +90,10 @@ impl Source<'_> {
     }
 }
 
+pub fn are_pollys<'a>(statements: impl IntoIterator<Item = &'a String>) -> bool {
+    statements.into_iter().all(|name| name.starts_with("Stmt"))
+}
+
 pub fn within(count: usize, limit: usize, what: &str) -> Result<()> {
     if count > limit {
         bail!("{count} {what} are more than the limit of {limit}");
@@ -168,7 +172,7 @@ impl Description {
     }
 
     pub fn is_pollys(&self) -> bool {
-        self.entries.iter().all(|entry| entry.name.starts_with("Stmt"))
+        are_pollys(self.entries.iter().map(|entry| &entry.name))
     }
 
     pub fn rank(&self, variable: usize) -> usize {

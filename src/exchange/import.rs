@@ -2,9 +2,7 @@
 
 use std::rc::Rc;
 
-use super::accesses::Declared;
-use super::accesses::from_instances;
-use super::counters::{falling, in_one_piece, offsets, ranks};
+use super::accesses::{Declared, from_instances, offsets};
 use super::described::{Description, Entry, Source, retitle, timed};
 use super::extras::Spelled;
 use super::names::identifier;
@@ -13,7 +11,7 @@ use super::{Imported, Opened, Origin};
 use crate::base::diag::{Diagnostic, Result, bail};
 use crate::legality::{Analysis, departure};
 use crate::model::{Access, AccessKind, Array, Body, Schedule, Scop, Storage, statement_name};
-use crate::poly::{Affine, Compare, Dim, Map, Set};
+use crate::poly::{Affine, Compare, Dim, Map, Set, Var};
 
 /// Polly's name for an array is the source's with this in front.
 pub const ARRAY_PREFIX: &str = "MemRef_";
@@ -28,23 +26,18 @@ pub fn apply(opened: &Opened, scop: &Scop, file: &Description, source: Source, i
             scop.statements.len()
         );
     }
-    let same_format = is_jscop == matches!(opened.origin, Origin::Jscop(_)) && opened.links.is_some();
-    let from_polly = is_jscop && file.is_pollys();
     let mut notes = Vec::new();
     let entries = entries_in_order(opened, file, &mut notes);
     // Our own files have the names that isl can read.
     let spelled = if file.extras.is_some() { Spelled::new(scop).scop } else { scop.clone() };
     let params = pair_params(&spelled, file, &mut notes);
-    let polly_origin =
-        opened.links.as_ref().is_some_and(|links| links.statements.iter().all(|name| name.starts_with("Stmt")));
     let mut importer = Importer {
         opened,
         file,
         params,
         array_names: spelled.arrays.into_iter().map(|array| array.name).collect(),
-        renumbered: from_polly && !polly_origin,
         // Otherwise the two lists were made by different tools, each in its own order.
-        by_position: is_jscop && (same_format || !from_polly),
+        by_position: is_jscop,
         scop: scop.clone(),
         created: Vec::new(),
         changed: Vec::new(),
@@ -156,8 +149,6 @@ struct Importer<'a> {
     params: Vec<Option<usize>>,
     /// What the file would call the region's arrays.
     array_names: Vec<String>,
-    /// The file has Polly's counters where the region has the source's iterators.
-    renumbered: bool,
     by_position: bool,
     scop: Scop,
     /// The file's variables that became new arrays, with their ids.
@@ -196,20 +187,12 @@ impl Importer<'_> {
             );
         }
         let ours = statement.domain.clone();
-        let to_file =
-            self.with_our_params(&entry.domain.identity()).and_then(|theirs| self.instances(number, &theirs.domain()));
-        let to_file = match to_file {
-            Ok(to_file) => to_file,
-            Err(error) if self.renumbered || !self.by_position => return Err(error),
-            Err(_) => {
-                self.notes.push(format!("the file gives {name} another domain, which is ignored, as Polly does"));
-                None
-            }
-        };
-        let local = |map: &Map| {
-            let map = self.with_our_params(map)?;
-            from_instances(&to_file.as_ref().map_or(map.clone(), |to_file| to_file.apply_range(&map)), &ours)
-        };
+        match self.with_our_params(&entry.domain.identity()).and_then(|it| self.require_domain(number, &it.domain())) {
+            Ok(()) => {}
+            Err(error) if !self.by_position => return Err(error),
+            Err(_) => self.notes.push(format!("the file gives {name} another domain, which is ignored, as Polly does")),
+        }
+        let local = |map: &Map| from_instances(&self.with_our_params(map)?, &ours);
         let access = |access: &Declared| Ok(Declared { relation: local(&access.relation)?, ..*access });
         Ok(Entry {
             schedule: entry.schedule.as_ref().map(local).transpose()?,
@@ -219,21 +202,13 @@ impl Importer<'_> {
         })
     }
 
-    /// From a statement's instances to the file's, unless they are numbered alike.
-    fn instances(&self, number: usize, theirs: &Set) -> Result<Option<Map>> {
+    fn require_domain(&self, number: usize, theirs: &Set) -> Result<()> {
         let known = self.with_our_params(&self.file.context.grid(0).intersect_params(&self.file.context).identity());
         let known =
             known.map_or(self.scop.context.clone(), |known| known.domain().params().intersect(&self.scop.context));
         let ours = self.scop.statements[number].domain.reset_tuple_id();
-        let same = |a: &Set, b: &Set| a.intersect_params(&known).is_equal(&b.intersect_params(&known));
-        if self.renumbered {
-            let falling = falling(&self.scop, number);
-            let (from, to) = (ranks(&ours, &falling)?, ranks(theirs, &vec![false; falling.len()])?);
-            if same(&from.range(), &to.range())? {
-                return in_one_piece(&from.apply_range(&to.reverse())).map(Some);
-            }
-        } else if same(&ours, theirs)? {
-            return Ok(None);
+        if ours.intersect_params(&known).is_equal(&theirs.intersect_params(&known))? {
+            return Ok(());
         }
         let error = Diagnostic::new(format!(
             "this statement has other instances than {} of the open region",
@@ -315,9 +290,7 @@ impl Importer<'_> {
         let mut old: Vec<usize> = (0..ours.len()).filter(matters).collect();
         old.sort_by_key(|&at| ours[at].kind == AccessKind::Write);
         new.sort_by_key(|theirs| theirs.kind == AccessKind::Write);
-        if !new.is_empty()
-            && (self.renumbered || !old.iter().map(|&at| ours[at].kind).eq(new.iter().map(|theirs| theirs.kind)))
-        {
+        if !new.is_empty() && !old.iter().map(|&at| ours[at].kind).eq(new.iter().map(|theirs| theirs.kind)) {
             self.notes.push(format!(
                 "the file's accesses of {} cannot be paired with the region's, which stay as they are",
                 statement_name(number)
@@ -429,7 +402,7 @@ impl Importer<'_> {
         }
         for at in (0..array.dims.len()).filter(|_| self.created.iter().any(|(_, new)| *new == id)) {
             let Some(size) = array.dims[at].clone() else { continue };
-            let subscript = super::counters::dimension(at);
+            let subscript = Affine::from(Var::Iter(at));
             let used = accesses()
                 .fold(context.grid(array.dims.len()).none(), |all, access| all.union(&access.relation.range()));
             let used = used.intersect_params(context);

@@ -2,7 +2,6 @@
 
 pub mod accesses;
 pub mod bodies;
-pub mod counters;
 pub mod described;
 pub mod diff;
 mod extras;
@@ -156,7 +155,7 @@ pub fn open_bytes(input: &Input, name: &str, bytes: &[u8]) -> Result<Opened> {
         bail!("{option} applies to C files, and {name} is not one");
     }
     budget(&format!("reading {name}"), || match format {
-        Format::Jscop => choose(input, name, 1).and_then(|_| open_jscop(source)),
+        Format::Jscop => choose(input, name, 1).and_then(|_| open_jscop(source, jscop::describe(source)?)),
         Format::Isl => choose(input, name, 1)
             .and_then(|_| Opened::described(&isl::describe(source)?, source, &Macros::default(), Origin::Isl)),
         Format::OpenScop | Format::ScopLib | Format::C => open_openscop(input, source, blocks(format, source)?),
@@ -194,8 +193,7 @@ pub fn open_region(file: &front::File, input: &Input) -> Result<Opened> {
     })
 }
 
-fn open_jscop(source: Source) -> Result<Opened> {
-    let (json, description) = jscop::describe(source)?;
+fn open_jscop(source: Source, (json, description): (serde_json::Value, Description)) -> Result<Opened> {
     for entry in &description.entries {
         let fault =
             entry.schedule_fault(&description.context).and_then(|fault| fault.map(Diagnostic::new).map_or(Ok(()), Err));
@@ -279,7 +277,7 @@ impl Opened {
     }
 
     /// What the file calls a statement.
-    fn statement_name(&self, statement: usize) -> String {
+    pub fn statement_name(&self, statement: usize) -> String {
         let linked = self.links.as_ref().and_then(|links| links.statements.get(statement).cloned());
         linked.unwrap_or_else(|| crate::model::statement_name(statement))
     }
@@ -298,12 +296,26 @@ fn counters_set_on(line: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Takes over the schedule, the access relations and the new arrays of a JSCOP or OpenScop file.
-pub fn import(opened: &Opened, scop: &Scop, file: &Path) -> Result<Imported> {
-    import_text(opened, scop, Source { name: &file.display().to_string(), text: &files::read_text(file)? })
+/// The file, if it has Polly's statements and `opened` has not, so that [`import`] cannot pair the two.
+pub fn pollys_export(opened: &Opened, source: Source) -> Result<Option<Opened>> {
+    let has_pollys = |opened: &Opened| opened.links.as_ref().is_some_and(|it| described::are_pollys(&it.statements));
+    if has_pollys(opened) || format_of(source)? != Format::Jscop {
+        return Ok(None);
+    }
+    budget(&format!("importing {}", source.name), || {
+        let (json, description) = jscop::describe_without_copies(source)?;
+        if !description.is_pollys() || description.entries.is_empty() {
+            return Ok(None);
+        }
+        let has_copies = json["statements"].as_array().is_some_and(|all| all.len() > description.entries.len());
+        let notes =
+            Vec::from_iter(has_copies.then(|| "Polly's packing is left out; `pack` makes such copies".to_owned()));
+        Ok(Some(Opened { notes, ..open_jscop(source, (json, description))? }))
+    })
 }
 
-fn import_text(opened: &Opened, scop: &Scop, source: Source) -> Result<Imported> {
+/// Takes over the schedule, the access relations and the new arrays of a JSCOP or OpenScop file.
+pub fn import(opened: &Opened, scop: &Scop, source: Source) -> Result<Imported> {
     let format = format_of(source)?;
     budget(&format!("importing {}", source.name), || {
         let description = match format {

@@ -175,9 +175,13 @@ impl Session {
             return plan.with_own_choice(&times.map_err(|error| error.context(command))?);
         }
         let Command::Import(file) = command else { return plan.apply(command) };
-        let imported = match exchange::import(&self.opened, plan.scop(), Path::new(file)) {
-            Ok(imported) => imported,
-            Err(error) => return self.replayed(Path::new(file)).ok_or(error),
+        let source = Source { name: file, text: &files::read_text(Path::new(file))? };
+        let imported = match exchange::pollys_export(&self.opened, source)? {
+            Some(export) => crate::polly::import(plan.scop(), &export)?,
+            None => match exchange::import(&self.opened, plan.scop(), source) {
+                Ok(imported) => imported,
+                Err(error) => return self.replayed(source).ok_or(error),
+            },
         };
         let plan =
             Plan { analysis: Analysis::new(Rc::new(imported.scop)), schedule: imported.schedule, ..plan.clone() };
@@ -185,12 +189,12 @@ impl Session {
     }
 
     /// A file of ours may have statements that its script added. That script stands for it, if it gives the same file.
-    fn replayed(&self, file: &Path) -> Option<Step> {
-        let (script, statements) = exchange::recorded_script(&files::read_text(file).ok()?)?;
+    fn replayed(&self, file: Source) -> Option<Step> {
+        let (script, statements) = exchange::recorded_script(file.text)?;
         let script = Some(script).filter(|script| script.iter().all(|command| command.imported().is_none()))?;
         let state = self.state(&script).ok()?;
         let again = self.artefact(&state, What::Jscop, &Default::default()).ok()?;
-        let notes = vec![format!("took the steps that {} records", file.display())];
+        let notes = vec![format!("took the steps that {} records", file.name)];
         let step = Step { plan: state.plan().clone(), notes, recorded: None };
         (exchange::recorded_script(&files::text(&again.bytes))?.1 == statements).then_some(step)
     }

@@ -1,31 +1,31 @@
-//! Carries a schedule of the source's statements over to Polly's.
+//! Carries a schedule of the source's statements over to Polly's, or the other way round.
 
+use super::counters::dimension;
 use super::matching::{Counterpart, Matching, array_writes};
 use crate::base::diag::{Diagnostic, Result};
-use crate::exchange::counters::dimension;
-use crate::model::{Leaf, Loop, Schedule, Scop, statement_name};
+use crate::model::{Leaf, Loop, Schedule, Scop};
 use crate::poly::{Affine, Dim, Var};
 
-/// The loops of `schedule` around Polly's statements, which `matching` pairs with the source's.
+/// The loops of `schedule`, which is one of `from`, around the statements of `onto`, which are the own side of `matching`.
 ///
-/// Polly has statements that only pass a value on. Each goes next to a matched one that it works with.
-pub fn carry(source: &Scop, schedule: &Schedule, polly: &Scop, matching: &Matching) -> Result<Schedule> {
-    let carrier = Carrier { polly, matching, first_id: schedule.unused_id() };
+/// A statement without a counterpart, such as one that only passes a value on, goes next to a matched one that it works with.
+pub fn carry(from: &Scop, schedule: &Schedule, onto: &Scop, matching: &Matching) -> Result<Schedule> {
+    let carrier = Carrier { onto, matching, first_id: schedule.unused_id() };
     let mut region = Vec::new();
     for leaf in &schedule.leaves {
         for (at, counterpart) in matching.counterparts.iter().enumerate() {
             if let Some(counterpart) =
                 counterpart.as_ref().filter(|counterpart| counterpart.statement == leaf.statement)
             {
-                region.push(carrier.matched(source, leaf, at, counterpart)?);
+                region.push(carrier.matched(from, leaf, at, counterpart)?);
             }
         }
     }
-    let original = &polly.original.leaves;
+    let original = &onto.original.leaves;
     let is_matched = |leaf: &Leaf| matching.counterparts[leaf.statement].is_some();
     let in_region = |leaf: &Leaf| {
         is_matched(leaf)
-            || original.iter().any(|other| is_matched(other) && other.shared_depth(leaf) > matching.outer.polly)
+            || original.iter().any(|other| is_matched(other) && other.shared_depth(leaf) > matching.own_outer)
     };
     let first = original.iter().position(in_region).unwrap_or(original.len());
     let end = original.iter().rposition(in_region).map_or(first, |last| last + 1);
@@ -43,9 +43,9 @@ pub fn carry(source: &Scop, schedule: &Schedule, polly: &Scop, matching: &Matchi
 }
 
 struct Carrier<'a> {
-    polly: &'a Scop,
+    onto: &'a Scop,
     matching: &'a Matching,
-    /// Polly's own loops get ids from here on.
+    /// The loops that are kept get ids from here on.
     first_id: usize,
 }
 
@@ -55,55 +55,51 @@ impl Carrier<'_> {
     }
 
     fn position(&self, statement: usize) -> usize {
-        self.polly.original.leaves.iter().position(|leaf| leaf.statement == statement).unwrap_or(0)
+        self.onto.original.leaves.iter().position(|leaf| leaf.statement == statement).unwrap_or(0)
     }
 
     fn original(&self, statement: usize) -> &Leaf {
-        &self.polly.original.leaves[self.position(statement)]
+        &self.onto.original.leaves[self.position(statement)]
     }
 
-    fn matched(&self, source: &Scop, leaf: &Leaf, at: usize, counterpart: &Counterpart) -> Result<Leaf> {
-        let outer = self.matching.outer;
+    fn matched(&self, from: &Scop, leaf: &Leaf, at: usize, counterpart: &Counterpart) -> Result<Leaf> {
+        let Matching { own_outer, other_outer, .. } = *self.matching;
         let unknown = |var: Var| counterpart.value(var).is_none();
-        let cannot = || {
-            Diagnostic::new(format!(
-                "the loops of {} depend on a variable that has no counterpart in Polly's model",
-                statement_name(leaf.statement)
-            ))
-        };
-        let around = self.original(at).loops.iter().take(outer.polly).enumerate();
+        let cannot =
+            || Diagnostic::new("a loop of the schedule depends on a variable that only Polly or only the source has");
+        let around = self.original(at).loops.iter().take(own_outer).enumerate();
         let mut loops: Vec<Loop> =
             around.map(|(depth, level)| Loop { value: dimension(depth), ..self.own(level) }).collect();
         for level in &leaf.loops {
-            // A loop outside Polly's SCoP stands still while that runs.
+            // A loop that only the other side has stands still while this one runs.
             let outside =
-                outer.source > 0 && !level.value.uses(&|var| matches!(var, Var::Iter(at) if at >= outer.source));
+                other_outer > 0 && !level.value.uses(&|var| matches!(var, Var::Iter(at) if at >= other_outer));
             if !outside && level.value.uses(&unknown) {
                 return Err(cannot());
             }
             let value = if outside { Affine::from(0) } else { level.value.substitute(&|var| counterpart.value(var)) };
             loops.push(Loop { value, packed: Vec::new(), ..level.clone() });
         }
-        let part = leaf.domain.condition(&source.statements[leaf.statement].domain)?;
+        let part = leaf.domain.condition(&from.statements[leaf.statement].domain.intersect_params(&from.context))?;
         if part.uses(&unknown) {
             return Err(cannot());
         }
-        let domain = self.polly.statements[at].domain.such_that(&part.substitute(&|var| counterpart.value(var)));
+        let domain = self.onto.statements[at].domain.such_that(&part.substitute(&|var| counterpart.value(var)));
         Ok(Leaf { statement: at, domain: domain.ok()?, loops })
     }
 
     /// The statements that exchange scalars with `statement`, directly or through unmatched ones.
     fn partners(&self, statement: usize) -> Vec<usize> {
         let scalars = |statement: usize| {
-            let accesses = self.polly.statements[statement].accesses.iter();
+            let accesses = self.onto.statements[statement].accesses.iter();
             accesses
-                .filter(|access| access.subscripts.is_empty() && self.polly.is_written(access.array))
+                .filter(|access| access.subscripts.is_empty() && self.onto.is_written(access.array))
                 .map(|access| access.array)
         };
         let (mut found, mut next) = (vec![statement], 0);
         while let Some(&current) = found.get(next) {
             next += 1;
-            for other in (0..self.polly.statements.len()).filter(|_| self.matching.counterparts[current].is_none()) {
+            for other in (0..self.onto.statements.len()).filter(|_| self.matching.counterparts[current].is_none()) {
                 if !found.contains(&other) && scalars(other).any(|array| scalars(current).any(|own| own == array)) {
                     found.push(other);
                 }
@@ -112,10 +108,10 @@ impl Carrier<'_> {
         found
     }
 
-    /// The matched statement that Polly's leaf `at` goes with, and whether it goes after it.
+    /// The matched statement that the leaf `at` goes with, and whether it goes after it.
     fn host(&self, at: usize, region: &[Leaf]) -> (usize, bool) {
-        let leaf = &self.polly.original.leaves[at];
-        let partners = if array_writes(self.polly, leaf.statement).next().is_none() {
+        let leaf = &self.onto.original.leaves[at];
+        let partners = if array_writes(self.onto, leaf.statement).next().is_none() {
             self.partners(leaf.statement)
         } else {
             Vec::new()
@@ -132,7 +128,7 @@ impl Carrier<'_> {
 
     /// Puts `leaf` in as many of its host's loops as its own counters determine.
     fn insert(&self, region: &mut Vec<Leaf>, leaf: &Leaf, host: usize, after: bool) {
-        let shared = self.original(host).shared_depth(leaf).min(self.polly.statements[leaf.statement].iterators.len());
+        let shared = self.original(host).shared_depth(leaf).min(self.onto.statements[leaf.statement].iterators.len());
         let is_host = |other: &Leaf| other.statement == host;
         let at = if after { region.iter().rposition(is_host) } else { region.iter().position(is_host) }.unwrap_or(0);
         let determined = |level: &&Loop| !level.value.uses(&|var| matches!(var, Var::Iter(at) if at >= shared));

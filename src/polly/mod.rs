@@ -1,13 +1,16 @@
 //! From a schedule to a binary through clang's Polly, by way of Polly's own export.
 
+mod alignment;
 mod carry;
 mod choice;
 mod clang;
+mod counters;
 mod folder;
 mod launch;
 mod matching;
 mod places;
 mod source;
+mod take;
 mod via;
 
 use std::path::{Path, PathBuf};
@@ -21,6 +24,7 @@ pub use self::folder::scripts;
 use self::folder::{Addition, Record};
 pub use self::launch::launch;
 use self::places::Places;
+pub use self::take::import;
 pub use self::via::{Via, is_ir, open, open_ir};
 use crate::base::diag::{Diagnostic, Result, bail};
 use crate::base::toolchain::{command_line, on_path};

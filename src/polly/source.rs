@@ -2,7 +2,7 @@
 
 use super::carry::{Reach, carry, out_of_reach};
 use super::clang::{Build, File};
-use super::matching::{Matching, array_writes, match_statements, statements_at};
+use super::matching::{Fit, Matching, array_writes, match_statements, statements_at};
 use super::{Found, Prepared, Request, no_scop, places, serial};
 use crate::base::diag::{Diagnostic, Result, Severity, bail};
 use crate::exchange::bodies::Macros;
@@ -19,6 +19,7 @@ const ADVICE: &str = "`--via polly` opens Polly's own statements, and any legal 
 pub struct Part<'a> {
     pub found: Found<'a>,
     pub opened: Opened,
+    pub fits: Vec<Fit>,
     pub matching: Matching,
 }
 
@@ -58,8 +59,9 @@ pub fn parts<'a>(source: &Scop, all: Vec<Found<'a>>) -> Result<Vec<Part<'a>>> {
                 let (file, json, description) = found.describe()?;
                 Opened::described(&description, file, &Macros::default(), Origin::Jscop(json))
             })?;
-            let matching = match_statements(source, &opened.scop, &found.places)?;
-            parts.push(Part { found, opened, matching });
+            let fits = match_statements(source, &opened.scop, &found.places)?;
+            let matching = Matching::of(&fits, source, &opened.scop)?;
+            parts.push(Part { found, opened, fits, matching });
         }
     }
     Ok(parts)
@@ -91,7 +93,7 @@ pub fn attempt(request: &Request, mut build: Build, earlier: &[(String, Schedule
         Err(error) => return Ok(Err(export.remarks.iter().fold(error, Diagnostic::note).note(ADVICE))),
     };
     let (mut files, mut objection, mut objections) = (export.files.clone(), None, Vec::new());
-    for part in parts.iter().filter(|part| part.matching.counterparts.iter().any(Option::is_some)) {
+    for part in parts.iter().filter(|part| !part.fits.is_empty()) {
         let polly = &part.opened;
         let so_far = earlier.iter().rfind(|(name, _)| *name == part.found.file.name);
         let base =
@@ -138,7 +140,7 @@ fn coverage(request: &Request, parts: &[Part], keeps_stores: bool) -> Result<Res
             .counterparts
             .iter()
             .flatten()
-            .for_each(|found| reach[found.statement] = Some((at, matching.outer.source)));
+            .for_each(|found| reach[found.statement] = Some((at, matching.other_outer)));
     }
     let all = 0..source.statements.len();
     if reach.iter().all(Option::is_none) {

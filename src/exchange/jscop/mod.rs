@@ -4,5 +4,5 @@ mod json;
 mod read;
 mod write;
 
-pub use read::describe;
+pub use read::{describe, describe_without_copies};
 pub use write::{Objection, text_of, write};

@@ -16,6 +16,15 @@ use crate::poly::{Dim, Map, Set};
 
 /// The file's JSON, and what it says.
 pub fn describe(source: Source) -> Result<(Value, Description)> {
+    describe_some(source, &|_| true)
+}
+
+/// The same without the statements that Polly adds to pack the operands of a matrix product.
+pub fn describe_without_copies(source: Source) -> Result<(Value, Description)> {
+    describe_some(source, &|statement| !statement["name"].as_str().is_some_and(|name| name.starts_with("CopyStmt_")))
+}
+
+fn describe_some(source: Source, is_wanted: &dyn Fn(&Value) -> bool) -> Result<(Value, Description)> {
     let value = json::parse(source)?;
     let root = Node::root(&value, source);
     let statements = root.get("statements", "a JSCOP file")?;
@@ -25,7 +34,7 @@ pub fn describe(source: Source) -> Result<(Value, Description)> {
     if let Some(arrays) = root.optional("arrays", "a JSCOP file")? {
         arrays.items("`arrays`")?.into_iter().try_for_each(|array| reader.array(array))?;
     }
-    items.into_iter().try_for_each(|statement| reader.statement(statement))?;
+    items.into_iter().filter(|it| is_wanted(it.value)).try_for_each(|statement| reader.statement(statement))?;
     let mut description = reader.0;
     if description.entries.is_empty() {
         description.incomplete = Some("the file has no statement".to_owned());
@@ -231,7 +240,10 @@ impl Reader {
             variables.push(Variable { live_out: !name.ends_with("__phi"), ..Variable::undeclared(name) });
             variables.len() - 1
         });
-        // A statement of several blocks has control flow that the file does not show.
-        Ok(Declared { array, kind, may: statement.contains("__TO__"), relation })
+        // A statement of several blocks has control flow that the file does not show. Without LLVM's names, any may be one;
+        // but Polly stores its scalars when it leaves the statement, whichever way that has taken.
+        let is_numbered = statement.strip_prefix("Stmt").is_some_and(|rest| rest.parse::<u32>().is_ok());
+        let may = statement.contains("__TO__") || (is_numbered && relation.dim(Dim::Out)? > 0);
+        Ok(Declared { array, kind, may, relation })
     }
 }

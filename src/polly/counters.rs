@@ -1,8 +1,8 @@
 //! Between a source's iterators and Polly's counters, which all start at 0 and rise by 1.
 
 use crate::base::diag::Result;
-use crate::model::{Array, Scop};
-use crate::poly::{Affine, Dim, Map, Rounding, Set, Var};
+use crate::model::Scop;
+use crate::poly::{Affine, Dim, Map, Rounding, Set, Var, iterators};
 
 pub fn dimension(at: usize) -> Affine {
     Var::Iter(at).into()
@@ -21,7 +21,7 @@ pub fn falling(scop: &Scop, statement: usize) -> Vec<bool> {
 pub fn ranks(domain: &Set, falling: &[bool]) -> Result<Map> {
     let count = domain.dim(Dim::Out)?;
     let kept = count - falling.len();
-    let before = |at: usize| domain.map_to(&(0..at).map(dimension).collect::<Vec<_>>());
+    let before = |at: usize| domain.map_to(&iterators(0..at));
     let mut ranks = before(kept);
     for (at, &falls) in (kept..).zip(falling) {
         let own = domain.map_to([&(dimension(at) * if falls { -1 } else { 1 })]);
@@ -33,17 +33,19 @@ pub fn ranks(domain: &Set, falling: &[bool]) -> Result<Map> {
     ranks.ok()
 }
 
-/// A function in one piece that agrees with `function`, if there is one; else `function`.
-pub fn in_one_piece(function: &Map) -> Result<Map> {
-    let general = function.equalities();
-    Ok(if general.is_single_valued()? { general } else { function.clone() })
-}
-
-/// The elements of `relation` as offsets in `array`, if its rows have a constant length.
-pub fn offsets(relation: &Map, array: &Array) -> Option<Map> {
-    let mut offset = Affine::from(0);
-    for (at, size) in array.dims.iter().enumerate() {
-        offset = if at == 0 { dimension(0) } else { offset * size.as_ref()?.as_constant()? + dimension(at) };
-    }
-    Some(relation.apply_range(&relation.range().grid(array.dims.len()).map_to([&offset])))
+/// Each output of `relation` as an expression, in one piece where it can be. None for one that the inputs do not determine.
+pub fn solved(relation: &Map) -> Result<Vec<Option<Affine>>> {
+    let general = relation.equalities();
+    let value = |at: usize| {
+        for candidate in [general.coordinate(at)?, relation.coordinate(at)?] {
+            if candidate.is_single_valued()? {
+                return Ok(Some(match candidate.pieces()?.as_slice() {
+                    [(_, only)] => only[0].clone(),
+                    _ => candidate.output(0).expression()?,
+                }));
+            }
+        }
+        Ok(None)
+    };
+    (0..relation.dim(Dim::Out)?).map(value).collect()
 }
