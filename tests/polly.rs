@@ -182,6 +182,131 @@ fn a_stencil_on_rows_of_constant_length_is_skewed_and_tiled() {
 }
 
 #[test]
+fn a_schedule_that_holds_for_some_sizes_leaves_the_others_in_the_sources_order() {
+    let region =
+        "for (int i = 0; i < 10; i++)\n for (int j = 0; j < 10; j++)\n B[i + n - 20][j + 1] = B[i][j + 2] + A[i][j];";
+    for calls_of_kernel in ["kernel(31), kernel(32)", "kernel(21), kernel(22)"] {
+        let folder = program("", region);
+        let source = fs::read_to_string(folder.path().join("k.c")).unwrap();
+        fs::write(folder.path().join("k.c"), source.replace("kernel(29)", calls_of_kernel)).unwrap();
+        let ast = through_polly(folder.path(), &["-e", "assume 'n >= 30'; interchange i j"]);
+        assert!(calls(&ast).contains(&"(c3, c1)") && calls(&ast).contains(&"(c1, c3)"), "{ast}");
+    }
+}
+
+#[test]
+fn clang_22_takes_rows_of_constant_length() {
+    if Command::new("clang-22").arg("--version").output().is_err() {
+        return common::skip("clang-22 is not installed");
+    }
+    let folder =
+        program("", "for (int i = 1; i < n; i++)\n for (int j = 0; j < n; j++)\n B[i][j] = B[i - 1][j] + A[i][j];");
+    let args = ["polly", "k.c", "-o", "out", "--ast", "-e", "tile i j 7"];
+    let printed = Run::of(Command::new(SCOPEX).current_dir(&folder).env("SCOPEX_CLANG", "clang-22").args(args)).ok();
+    let (command, ast) = printed.split_once('\n').unwrap();
+    assert!(ast.contains("7 * c") && ast.contains("n >= 31"), "{ast}");
+    assert_eq!(shell(folder.path(), &format!("{command} && ./a.out")), shell(folder.path(), "cc k.c && ./a.out"));
+}
+
+const STAGES: &str = "for (int i = 0; i < n; i++)\n for (int j = 0; j < n; j++)\n T[i][j] = A[i][j] / 3;
+for (int i = 0; i < n; i++)\n for (int j = 1; j < n; j++)\n B[i][j] = T[i][j] - T[i][j - 1];";
+
+/// The sizes of the arrays that the exported file adds, and the notes of the export.
+fn buffers(folder: &Path, script: &str) -> (serde_json::Value, String) {
+    through_polly(folder, &["-e", script]);
+    let notes = scopex_in(folder, &["polly", "k.c", "-o", "out", "-e", script]).stderr;
+    let file: serde_json::Value = serde_json::from_str(&shell(folder, "cat out/*.jscop")).unwrap();
+    let added = file["arrays"].as_array().unwrap().iter().filter(|array| array["sizes"][0] != "*");
+    (added.map(|array| array["sizes"].clone()).collect(), notes)
+}
+
+#[test]
+fn a_buffer_that_needs_no_copy_becomes_a_new_array() {
+    let folder = program("static double T[30][40];", STAGES);
+    let sizes = |script| buffers(folder.path(), script).0;
+    assert_eq!(sizes("transpose T; parallelize i"), serde_json::json!([["30", "30"]]));
+    assert_eq!(sizes("fuse i; pack T at i"), serde_json::json!([["1", "30"]]));
+    assert_eq!(sizes("fuse i; fuse j; contract T"), serde_json::json!([["2"]]));
+}
+
+#[test]
+fn a_buffer_that_polly_cannot_take_is_lost_with_its_cause() {
+    for (declaration, script, cause) in [
+        ("double T[30][30];", "transpose T", "copied in or out"),
+        ("static double T[30][30];", "transpose A", "copied in or out"),
+        ("static double T[30][30];", "pack T at S1.i", "copied in or out"),
+        ("static double T[30][30];", "fuse i; pack T at i; parallelize i", "threads would share"),
+    ] {
+        let (sizes, notes) = buffers(program(declaration, STAGES).path(), script);
+        assert!(sizes == serde_json::json!([]) && notes.contains(cause), "{script}: {notes}");
+    }
+}
+
+#[test]
+fn an_array_that_other_code_has_come_to_read_is_filled_again() {
+    let folder = program("static double T[30][30];", STAGES);
+    let command = scopex_in(folder.path(), &["polly", "k.c", "-o", "out", "-e", "transpose T"]).ok();
+    let source = fs::read_to_string(folder.path().join("k.c")).unwrap();
+    fs::write(folder.path().join("k.c"), source.replace("\", B[i", "\", T[i")).unwrap();
+    let built = shell(folder.path(), &format!("{} && ./a.out", command.trim()));
+    assert_eq!(built, shell(folder.path(), "cc k.c && ./a.out"));
+}
+
+/// The names of the files that clang exports for `k.c` with nothing but these options for Polly.
+fn pollys_own_export(folder: &Path, options: &[&str]) -> Vec<String> {
+    let clang = if cfg!(feature = "llvm22") { "clang-22" } else { "clang-19" };
+    let options: String = options.iter().map(|option| format!(" -mllvm {option}")).collect();
+    shell(folder, &format!("{clang} -O3 -mllvm -polly -mllvm -polly-export {options} -c k.c"));
+    shell(folder, "ls *.jscop").lines().map(str::to_owned).collect()
+}
+
+#[test]
+fn a_file_from_pollys_default_flags_imports_onto_its_source() {
+    for name in ["gemm", "jacobi-2d", "lu", "transpose"] {
+        let import = |options: &[&str], command: &[&str]| {
+            let folder = kernel(name);
+            let files = pollys_own_export(folder.path(), options);
+            let runs =
+                files.iter().map(|file| scopex_in(folder.path(), &[command, &["k.c", "--import", file]].concat()));
+            let mut printed: Vec<String> = runs.filter(|run| run.status != Some(2)).map(Run::ok).collect();
+            printed.pop().unwrap_or_else(|| panic!("{name}: none of {files:?} imports"))
+        };
+        assert!(import(&[], &["emit", "ast"]).contains("32*"), "{name}");
+        assert!(import(&[], &["verify"]).starts_with("Equal"), "{name}");
+        let untouched = import(&["-polly-optimizer=none", "-polly-process-unprofitable"], &["emit", "ast"]);
+        assert_eq!(untouched, scopex(&["emit", "ast", name]).ok());
+    }
+}
+
+#[test]
+fn pollys_file_of_other_code_is_refused() {
+    let (folder, other) = (kernel("jacobi-2d"), kernel("gemm"));
+    for file in pollys_own_export(other.path(), &[]) {
+        let file = other.path().join(file).display().to_string();
+        assert!(scopex_in(folder.path(), &["info", "k.c", "--import", &file]).fails(2).contains("of this region"));
+    }
+}
+
+#[test]
+fn a_write_that_may_be_conditional_is_not_certain() {
+    let source = "void f(int n, double *restrict t, double (*restrict a)[64], double (*restrict b)[64]) {
+  for (int i = 0; i < n; i++) {
+    for (int j = 0; j < 64; j++) if (a[i][j] > 0) t[j] = a[i][j];
+    for (int j = 0; j < 64; j++) b[i][j] = t[63 - j];
+  }
+}";
+    let folder = folder_with("k.c", source);
+    let files = pollys_own_export(folder.path(), &["-polly-optimizer=none", "-polly-process-unprofitable"]);
+    let written = scopex_in(folder.path(), &["emit", "openscop", &files[0]]).ok();
+    assert!(written.contains("MAY_WRITE"), "{written}");
+    for array in ["MemRef0", "MemRef1", "MemRef2"] {
+        let run =
+            scopex_in(folder.path(), &["info", &files[0], "-e", &format!("privatize {array}; parallelize S0.i0")]);
+        assert_ne!(run.status, Some(0), "{run:?}");
+    }
+}
+
+#[test]
 fn a_bound_in_a_global_variable_is_followed() {
     let folder =
         program("int m = 20;", "for (int i = m; i > 0; i--)\n for (int j = 0; j < n; j++)\n B[i][j] = A[j][i];");

@@ -54,7 +54,8 @@ fn export(regions: &[(&Session, &State, Option<&Path>)], folder: &Path, extras: 
     for (&(session, state, saved), (script, inputs)) in regions.iter().zip(&scripts) {
         let (input, opened, via, scop, schedule) =
             (&session.input, &session.opened, session.via.as_ref(), state.scop(), state.schedule());
-        requests.push(Request { input, opened, via, scop, schedule, script, inputs, saved });
+        let layouts = &state.plan().layouts;
+        requests.push(Request { input, opened, via, scop, schedule, layouts, script, inputs, saved });
     }
     polly::export(&requests, folder, extras)
 }

@@ -1,7 +1,7 @@
 //! `auto polly`: the schedule that Polly's own optimiser chooses, in terms of the open region.
 
 use super::clang::{Build, Export};
-use super::source::parts;
+use super::part::parts;
 use super::take::take;
 use super::{Found, Via, no_scop, places};
 use crate::base::diag::{Result, bail};

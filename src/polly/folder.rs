@@ -30,6 +30,8 @@ pub struct Unit {
     pub setting: Setting,
     pub scops: Vec<Proved>,
     pub scripts: Vec<Script>,
+    /// An array has moved into a buffer. That needs the code around the SCoP not to read it, which no export shows.
+    has_buffers: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -88,11 +90,12 @@ impl Unit {
         self.scripts.iter().map(|script| folder.join(&script.file)).filter(|path| path.is_file()).collect()
     }
 
-    /// Whether the JSCOP files are those of the scripts as they are.
-    pub fn has_its_scripts(&self, folder: &Path) -> bool {
-        self.scripts
-            .iter()
-            .all(|it| it.digest.is_some() && files::read(&folder.join(&it.file)).ok().map(files::digest) == it.digest)
+    /// Whether the JSCOP files are those of the scripts as they are, and hold for any source with the recorded export.
+    pub fn is_reusable(&self, folder: &Path) -> bool {
+        let is_current = |it: &Script| {
+            it.digest.is_some() && files::read(&folder.join(&it.file)).ok().map(files::digest) == it.digest
+        };
+        !self.has_buffers && self.scripts.iter().all(is_current)
     }
 }
 
@@ -199,6 +202,7 @@ impl Record {
             scripts.push(Script { file: file_name(&path), digest });
         }
         scripts.sort_by(|a, b| a.file.cmp(&b.file));
+        let arrays = |file: &File| meaning(file)["arrays"].as_array().map_or(0, Vec::len);
         let (from, to) = (files::resolved(folder), files::resolved(&new.source));
         let unit = Unit {
             source: pathdiff::diff_paths(&to, from).unwrap_or(to),
@@ -206,6 +210,7 @@ impl Record {
             setting: new.setting.clone(),
             scops: new.exported.iter().zip(&new.scheduled).map(proved).collect(),
             scripts,
+            has_buffers: new.scheduled.iter().zip(&new.exported).any(|(ours, theirs)| arrays(ours) > arrays(theirs)),
         };
         (unit, File { name, text })
     }

@@ -105,7 +105,7 @@ impl Launch<'_> {
             for unit in record.units.iter().filter(|unit| unit.setting.functions.iter().any(|name| text.contains(name)))
             {
                 match self.fit(source, folder, unit)? {
-                    Fit::Same if unit.has_its_scripts(folder) => return Ok(with(unit, folder, None)),
+                    Fit::Same if unit.is_reusable(folder) => return Ok(with(unit, folder, None)),
                     Fit::OtherCode => outcome = Err(Fit::OtherCode.cause(unit)),
                     _ => {}
                 }
@@ -113,7 +113,7 @@ impl Launch<'_> {
             return Ok(outcome);
         };
         match self.fit(source, folder, unit)? {
-            Fit::Same if unit.has_its_scripts(folder) => return Ok(with(unit, folder, None)),
+            Fit::Same if unit.is_reusable(folder) => return Ok(with(unit, folder, None)),
             fit @ (Fit::NoPolly | Fit::Edited(_)) => return Ok(Err(fit.cause(unit))),
             _ => {}
         }

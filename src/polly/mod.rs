@@ -8,8 +8,11 @@ mod counters;
 mod folder;
 mod launch;
 mod matching;
+mod order;
+mod part;
 mod places;
 mod source;
+mod storage;
 mod take;
 mod via;
 
@@ -35,6 +38,7 @@ use crate::exchange::described::{Description, Source};
 use crate::exchange::{Opened, Origin};
 use crate::model::{AccessKind, Mode, Schedule, Scop};
 use crate::script::{Command, Comments};
+use crate::storage::Layouts;
 
 /// From this version on, Polly's importer aborts on an array whose size is not a number.
 const NEEDS_PLAIN_SIZES: u32 = 22;
@@ -57,6 +61,7 @@ pub struct Request<'a> {
     pub via: Option<&'a Via>,
     pub scop: &'a Scop,
     pub schedule: &'a Schedule,
+    pub layouts: &'a Layouts,
     pub script: &'a [Command],
     /// The files that were read, and so may not be written.
     pub inputs: &'a [PathBuf],
@@ -79,8 +84,8 @@ struct Prepared {
     files: Vec<File>,
     notes: Vec<String>,
     objections: Vec<Objection>,
-    /// By file, the order that a source region has given to Polly's statements.
-    orders: Vec<(String, Schedule)>,
+    /// What source regions have made of the files.
+    orders: Vec<order::Order>,
 }
 
 impl Prepared {
@@ -91,8 +96,9 @@ impl Prepared {
         }
         self.build.setting.unchecked = self.objections.iter().any(Objection::is_overruled);
         // Polly looks for parallel loops by its own dependences, which an unchecked schedule may run backward.
-        self.build.setting.has_threads &= !self.build.setting.unchecked;
-        self.build.try_import(&self.files, with_ast)
+        let mut build = self.build.clone();
+        build.setting.has_threads &= !build.setting.unchecked;
+        build.try_import(&self.files, with_ast)
     }
 }
 
@@ -179,13 +185,17 @@ fn serial(schedule: &Schedule) -> Schedule {
     serial
 }
 
-fn prepare(request: &Request) -> Result<Prepared> {
+fn is_parallel(request: &Request) -> bool {
+    request.schedule.leaves.iter().flat_map(|leaf| &leaf.loops).any(|level| level.mode == Mode::Parallel)
+}
+
+fn prepare(request: &Request, has_threads: bool) -> Result<Prepared> {
     match (request.via, &request.opened.origin) {
-        (Some(via), _) => via.prepare(request),
+        (Some(via), _) => via.prepare(request, has_threads),
         (None, Origin::C(region)) if region.program.source().is_bare() => {
             bail!("{} is a bare nest, and Polly needs a function to compile", request.opened.name)
         }
-        (None, Origin::C(_)) => source::prepare(request),
+        (None, Origin::C(_)) => source::prepare(request, has_threads),
         _ => bail!(
             "{} is not a C file, so there is nothing for clang to compile; `scopex emit jscop` writes its JSCOP",
             request.opened.name
@@ -195,7 +205,8 @@ fn prepare(request: &Request) -> Result<Prepared> {
 
 /// One compilation has one setting, so the regions of a file are prepared again under one that serves them all.
 fn prepare_together(requests: &[Request]) -> Result<Prepared> {
-    let mut alone = requests.iter().map(prepare).collect::<Result<Vec<_>>>()?;
+    let has_threads = requests.iter().any(is_parallel);
+    let mut alone = requests.iter().map(|request| prepare(request, has_threads)).collect::<Result<Vec<_>>>()?;
     let Some(last) = alone.pop() else { bail!("there is no schedule to export") };
     if alone.is_empty() {
         return Ok(last);
@@ -223,7 +234,7 @@ fn prepare_together(requests: &[Request]) -> Result<Prepared> {
             return apart();
         }
         for (exported, file) in own.exported.into_iter().zip(own.files) {
-            let is_composed = [&all.orders, &own.orders].iter().all(|it| it.iter().any(|(name, _)| *name == file.name));
+            let is_composed = [&all.orders, &own.orders].iter().all(|it| it.iter().any(|it| it.file == file.name));
             match all.files.iter_mut().find(|known| known.name == file.name) {
                 Some(_) if file.text == exported.text => {}
                 Some(known) if known.text == exported.text || is_composed => *known = file,
@@ -249,9 +260,6 @@ fn prepare_together(requests: &[Request]) -> Result<Prepared> {
 /// and the script of the last request.
 pub fn export(requests: &[Request], folder: &Path, extras: Extras) -> Result<Exported> {
     let (mut prepared, request) = (prepare_together(requests)?, &requests[requests.len() - 1]);
-    let is_parallel =
-        |it: &Request| it.schedule.leaves.iter().flat_map(|leaf| &leaf.loops).any(|level| level.mode == Mode::Parallel);
-    prepared.build.setting.has_threads = requests.iter().any(is_parallel);
     let Import { ast, has_threads } = prepared.try_import(extras.ast)?;
     let Prepared { mut build, exported, files, mut notes, mut objections, .. } = prepared;
     build.setting.has_threads = has_threads;

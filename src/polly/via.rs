@@ -23,11 +23,12 @@ pub struct Via {
 }
 
 impl Via {
-    pub(super) fn prepare(&self, request: &Request) -> Result<Prepared> {
+    pub(super) fn prepare(&self, request: &Request, has_threads: bool) -> Result<Prepared> {
         let written = write_jscop(request.opened, request.scop, &serial(request.schedule), request.script)?;
         let mut files = self.files.clone();
         files.iter_mut().filter(|file| file.name == self.opened).for_each(|file| file.text.clone_from(&written.text));
-        let (build, exported) = (self.build.clone(), self.files.clone());
+        let (mut build, exported) = (self.build.clone(), self.files.clone());
+        build.setting.has_threads = has_threads;
         Ok(Prepared {
             build,
             exported,

@@ -164,6 +164,16 @@ impl Command {
         matches!(self, Command::Transpose(_) | Command::Pad(..) | Command::Contract(_))
     }
 
+    /// The array that it puts in a buffer.
+    pub fn buffers(&self) -> Option<&str> {
+        use Command::{Contract, Pack, Pad, Transpose};
+        if let Pack { array, .. } | Transpose(array) | Pad(array, _) | Contract(array) = self {
+            Some(array)
+        } else {
+            None
+        }
+    }
+
     /// It replaces the whole tree of loops.
     pub fn is_flat(&self) -> bool {
         matches!(self, Command::Auto | Command::AutoPolly | Command::Schedule(_) | Command::Import(_))

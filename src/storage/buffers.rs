@@ -115,6 +115,19 @@ impl Program {
         self.through.get(&statement).into_iter().flatten().any(|&access| accesses[access].array == array)
     }
 
+    /// Where an access of the input's `statement` goes, in that statement's iterators. None if its parts differ in that.
+    pub fn buffered(&self, statement: usize, access: usize) -> Option<(usize, Vec<Affine>)> {
+        let place = |leaf: &Leaf| {
+            let (own, timed) = (&self.scop.statements[leaf.statement], self.timed.get(&leaf.statement));
+            let timed = timed.map_or(&[][..], Vec::as_slice);
+            let values = [&iterators(0..own.iterators.len() - timed.len()), timed].concat();
+            let access = own.accesses.get(access)?;
+            Some((access.array, access.affine_subscripts()?.iter().map(|it| it.at(&values).floored()).collect()))
+        };
+        let leaves = self.schedule.leaves.iter().filter(|leaf| self.origins[leaf.statement] == Some(statement));
+        leaves.map(place).reduce(|a, b| if a == b { a } else { None })?
+    }
+
     /// The scalar that stands for `scalar` in one copy of the jammed loop `id`. It is private wherever that is.
     pub fn own_scalar(&mut self, scalar: usize, id: usize, copy: u32) -> usize {
         if copy == 0 {

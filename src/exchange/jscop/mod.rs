@@ -5,4 +5,4 @@ mod read;
 mod write;
 
 pub use read::{describe, describe_without_copies};
-pub use write::{Objection, text_of, write};
+pub use write::{Objection, rewrite, text_of, write};

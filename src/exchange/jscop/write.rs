@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 
 use super::read::readable;
 use crate::base::diag::{Diagnostic, Result, Severity, bail};
-use crate::exchange::described::Links;
 use crate::exchange::extras::{self, Extras, Spelled};
 use crate::exchange::order::{Nesting, lost_modes, plan_lanes, same_schedule, standing, strip_mined};
 use crate::exchange::{Opened, Origin, Written};
@@ -77,8 +76,8 @@ fn relation_text(
 }
 
 pub fn write(opened: &Opened, scop: &Scop, schedule: &Schedule, script: &[String]) -> Result<Written> {
-    if let (Origin::Jscop(json), Some(links), true) = (&opened.origin, &opened.links, opened.is_pollys()) {
-        return rewrite(json, links, &opened.scop, scop, schedule);
+    if opened.is_pollys() {
+        return rewrite(opened, &opened.scop, scop, schedule);
     }
     let (mut json, lost) = fresh(scop, schedule, script)?;
     if let Origin::Jscop(old) = &opened.origin {
@@ -135,8 +134,12 @@ fn fresh(scop: &Scop, schedule: &Schedule, script: &[String]) -> Result<(Value, 
     Ok((json, lost_modes(scop, schedule, &plan, &|_| false)))
 }
 
-/// Polly's file for `before`, with the schedule, accesses and new arrays of `scop`, and what it loses.
-fn rewrite(original: &Value, links: &Links, before: &Scop, scop: &Scop, schedule: &Schedule) -> Result<Written> {
+/// Polly's file with the schedule, accesses and new arrays of `scop`, and what it loses. `before` is the file's region, at
+/// the sizes for which the schedule changes its order.
+pub fn rewrite(opened: &Opened, before: &Scop, scop: &Scop, schedule: &Schedule) -> Result<Written> {
+    let (Origin::Jscop(original), Some(links)) = (&opened.origin, &opened.links) else {
+        bail!("{} is not a JSCOP file", opened.name);
+    };
     let counts = |scop: &Scop| scop.statements.iter().map(|statement| statement.accesses.len()).collect::<Vec<_>>();
     if counts(scop) != counts(before) {
         let error = Diagnostic::new(

@@ -189,8 +189,19 @@ impl<'a> Site<'a> {
         };
         let sets_pointer =
             |part: Part| part.written().is_some_and(|id| program.variables[id].is_pointer && !self.declares(id));
+        // Another function cannot name a local array, unless it defines a macro that does.
+        let mut code = program.source().code().to_vec();
+        for function in program.functions.iter().filter(|_| own.is_automatic()) {
+            let text = function.start.map_or(0..0, |start| start..function.body.range.end);
+            let is_apart = text.end <= own.at || self.function.body.range.end <= text.start;
+            let defines = |text: &[u8]| words(text).any(|word| word == "define");
+            if let Some(text) = code.get_mut(text).filter(|text| is_apart && !defines(text)) {
+                text.fill(b' ');
+            }
+        }
+        let namesakes = count(program.source().code()) - count(&code);
         program.files.iter().map(|file| count(file.code())).sum::<usize>()
-            == 1 + count(&program.source().code()[self.range.clone()])
+            == 1 + namesakes + count(&code[self.range.clone()])
             && !program.functions.iter().any(names_it)
             && !self.parts().any(sets_pointer)
     }
