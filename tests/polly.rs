@@ -262,25 +262,51 @@ fn pollys_own_export(folder: &Path, options: &[&str]) -> Vec<String> {
 
 #[test]
 fn a_file_from_pollys_default_flags_imports_onto_its_source() {
-    for name in ["gemm", "jacobi-2d", "lu", "transpose"] {
+    for name in ["jacobi-2d", "lu", "syrk", "transpose"] {
         let import = |options: &[&str], command: &[&str]| {
             let folder = kernel(name);
             let files = pollys_own_export(folder.path(), options);
             let runs =
                 files.iter().map(|file| scopex_in(folder.path(), &[command, &["k.c", "--import", file]].concat()));
-            let mut printed: Vec<String> = runs.filter(|run| run.status != Some(2)).map(Run::ok).collect();
-            printed.pop().unwrap_or_else(|| panic!("{name}: none of {files:?} imports"))
+            let printed: Vec<String> = runs.filter(|run| run.status != Some(2)).map(Run::ok).collect();
+            assert!(!printed.is_empty(), "{name}: none of {files:?} imports");
+            printed
         };
-        assert!(import(&[], &["emit", "ast"]).contains("32*"), "{name}");
-        assert!(import(&[], &["verify"]).starts_with("Equal"), "{name}");
+        assert!(import(&[], &["emit", "ast"]).iter().any(|ast| ast.contains("32*")), "{name}");
+        assert!(import(&[], &["verify"]).iter().all(|text| text.starts_with("Equal")), "{name}");
         let untouched = import(&["-polly-optimizer=none", "-polly-process-unprofitable"], &["emit", "ast"]);
-        assert_eq!(untouched, scopex(&["emit", "ast", name]).ok());
+        let source = scopex(&["emit", "ast", name]).ok();
+        assert!(untouched.iter().all(|ast| *ast == source), "{untouched:#?}");
     }
 }
 
 #[test]
+fn pollys_matrix_product_imports_without_its_copies() {
+    let source = "void f(double C[restrict 300][1100], double A[restrict 300][400], double B[restrict 400][1100]) {
+  for (int i = 0; i < 300; i++) for (int j = 0; j < 1100; j++) for (int k = 0; k < 400; k++) C[i][j] += A[i][k] * B[k][j];
+}";
+    let folder = folder_with("k.c", source);
+    let file = &pollys_own_export(folder.path(), &[])[0];
+    assert!(scopex_in(folder.path(), &["verify", "k.c", "--import", file]).ok().starts_with("Equal"));
+    let run = scopex_in(folder.path(), &["emit", "ast", "k.c", "--import", file]);
+    let has_copies = fs::read_to_string(folder.path().join(file)).unwrap().contains("CopyStmt");
+    assert!(run.stdout.contains("k_t") && run.stderr.contains("packing is left out") == has_copies, "{run:?}");
+    assert!(has_copies || cfg!(feature = "llvm22"));
+}
+
+#[test]
+fn a_size_without_a_name_is_not_a_number() {
+    let folder = kernel("transpose");
+    let file = pollys_own_export(folder.path(), &[]).pop().unwrap();
+    assert!(fs::read_to_string(folder.path().join(&file)).unwrap().contains("(zext i32 %"));
+    let text = scopex_in(folder.path(), &["verify", &file]).ok();
+    let sizes = scopex_in(folder.path(), &["info", &file]).ok();
+    assert!(text.starts_with("Equal") && !sizes.contains("][0]") && !sizes.contains("][1]"), "{sizes}");
+}
+
+#[test]
 fn pollys_file_of_other_code_is_refused() {
-    let (folder, other) = (kernel("jacobi-2d"), kernel("gemm"));
+    let (folder, other) = (kernel("jacobi-2d"), kernel("lu"));
     for file in pollys_own_export(other.path(), &[]) {
         let file = other.path().join(file).display().to_string();
         assert!(scopex_in(folder.path(), &["info", "k.c", "--import", &file]).fails(2).contains("of this region"));

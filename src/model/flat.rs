@@ -5,6 +5,9 @@ use crate::base::diag::{Result, bail};
 use crate::base::limits;
 use crate::poly::{Affine, Atom, Dim, Map, Rounding, Set, Var};
 
+/// Up to this many pieces of a statement's schedule are each tried for the whole.
+const MERGED_PIECES: usize = 16;
+
 /// A part of a statement with its flat time, on its way into the tree.
 struct Row {
     leaf: Leaf,
@@ -108,6 +111,13 @@ fn rows_of(statement: usize, domain: &Set, map: &Map) -> Result<Vec<Row>> {
         }
         if !part.is_empty()? {
             pieces.push((part, time));
+        }
+    }
+    // isl may set apart the instances at which a general formula is merely simpler, such as the first of a tile.
+    for at in 0..if (2..=MERGED_PIECES).contains(&pieces.len()) { pieces.len() } else { 0 } {
+        if domain.map_to(&pieces[at].1).is_subset(&map)? {
+            pieces = vec![pieces.swap_remove(at)];
+            break;
         }
     }
     match pieces.as_mut_slice() {

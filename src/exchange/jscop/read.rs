@@ -58,11 +58,13 @@ fn element_type(name: &str) -> Option<Type> {
     }
 }
 
-/// A size as C: Polly writes a parameter as `%n` or `(zext i32 %n to i64)`.
+/// A size as C: Polly writes a parameter as `%n` or `(zext i32 %n to i64)`. A value without a name, such as `%1`, is unknown.
 fn size_text(size: &str) -> String {
     let words: Vec<&str> = size.trim_matches(['(', ')']).split(' ').collect();
     match words.as_slice() {
-        ["zext" | "sext", _, name, "to", _] | [name] if name.starts_with('%') => {
+        ["zext" | "sext", _, name, "to", _] | [name]
+            if name.strip_prefix('%').is_some_and(|it| it.parse::<u32>().is_err()) =>
+        {
             name.trim_start_matches('%').replace(['.', '-'], "_")
         }
         _ => size.to_owned(),
