@@ -67,7 +67,9 @@ fn isl() -> Result<String> {
         return Ok("the fast build (imath-32)".to_owned());
     }
     let slow = Diagnostic::new("this is the slow build");
-    Err(slow.note("cargo reads the settings for the fast one only in a checkout: use `cargo install --path .`"))
+    Err(slow.note(
+        "the build did not find isl's sources among cargo's downloads: use `cargo install --path .` in a checkout",
+    ))
 }
 
 /// Being on disk is not enough: it must load, and find its own headers.

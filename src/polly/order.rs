@@ -13,7 +13,7 @@ use crate::base::diag::{Diagnostic, Result, Severity};
 use crate::exchange::jscop;
 use crate::legality::Analysis;
 use crate::model::{Leaf, Loop, Schedule, Scop};
-use crate::poly::{Compare, Dim, Set, Var, budget};
+use crate::poly::{Compare, Dim, Set, Syntax, Var, budget};
 use crate::script::{Command, FastMath};
 use crate::storage::Program;
 
@@ -169,8 +169,10 @@ fn written(
         let written = budget("writing JSCOP", || {
             let whole = order.whole(&polly.scop)?;
             if whole.leaves.len() > order.schedule.leaves.len() {
-                let sizes = order.sizes.text()?;
-                notes.push(format!("Polly's code runs the schedule for {sizes}, and otherwise the source's order"));
+                let name =
+                    |var| if let Var::Param(at) = var { polly.scop.params[at].name.clone() } else { String::new() };
+                let sizes = order.sizes.condition(&polly.scop.context)?.show(Syntax::Math, &name);
+                notes.push(format!("Polly's code runs the schedule if {sizes}, and otherwise the source's order"));
             }
             jscop::rewrite(polly, &within, &order.stored, &whole)
         })?;
