@@ -14,7 +14,7 @@ use crate::base::shared::shared_files;
 use crate::exchange::described::Source;
 use crate::exchange::{self, Opened};
 use crate::explore::{Session, What};
-use crate::script::{COMMANDS, ScriptFile, parse_script, script_text};
+use crate::script::{COMMANDS, Command, ScriptFile, parse_script, script_text};
 
 /// Many times the limit on a stage, since the machine may be busy.
 const HANG: Duration = Duration::from_secs(600);
@@ -120,10 +120,10 @@ fn read_script(sample: &Sample, text: &str) -> Result<()> {
 
 /// Panics if a region that is read is written so that it cannot be read again.
 fn read_region(sample: &Sample, text: &str, file: &Path) -> Result<()> {
-    let intact = sample.session.opened();
     std::fs::write(file, text).unwrap();
     // It may or may not fit the intact region.
-    drop(exchange::import(intact, &intact.scop, file));
+    drop(sample.session.state(&[Command::Import(file.display().to_string())]));
+    std::fs::remove_file(file).unwrap();
     let opened = open(text)?;
     let schedule = opened.start.as_ref().unwrap_or(&opened.scop.original);
     let written = [exchange::write_jscop, exchange::write_openscop].map(|to| to(&opened, &opened.scop, schedule, &[]));
@@ -152,7 +152,8 @@ fn mutate_and_read(format: Format, length: Length, announce: &dyn Fn(String)) ->
         let outcome = match format {
             Format::Script => read_script(sample, &text),
             _ if exchange::is_c(Source { name: "damaged", text: &text }) == Ok(true) => continue,
-            _ => read_region(sample, &text, &folder.path().join("damaged")),
+            // A session remembers what a file of one name gave.
+            _ => read_region(sample, &text, &folder.path().join(seed.to_string())),
         };
         match outcome {
             Ok(()) => counts.read += 1,
