@@ -8,7 +8,7 @@ use super::lanes::INDEPENDENT;
 use super::lines::{Line, code, governed, scoped};
 use super::names::{Names, is_on_stack, type_text};
 use super::statement::{Quotation, is_counter, modelled, with_own_text};
-use super::vectors::{self, Assignment, is_contiguous};
+use super::vectors::{self, Assignment, is_contiguous, reads_several_rows};
 use crate::base::diag::{Result, bail};
 use crate::codegen::{Ast, Call, Cell, For, Node, NodeKind, Vector, any, calls};
 use crate::front::extract::draft::{self, DraftStatement, OwnText};
@@ -432,6 +432,9 @@ impl<'a> Printer<'a> {
                 continue;
             }
             loads.push(self.each_lane(cell.width, vec![code(format!("{lane} = {initial};"))]));
+            // From neighbouring stores, clang would put these sums in lanes, and gather an element of each row on every trip.
+            let is_tempting = cell.width == 1 && ty.is_float() && reads_several_rows(&self.ast.scop, &nest.body);
+            let memory = if is_tempting { format!("*(volatile {} *)&{memory}", ty.c_name()) } else { memory.clone() };
             stores.push(self.each_lane(cell.width, vec![code(format!("{guard}{memory} = {last};"))]));
         }
         let main = governed(head, self.nodes(&nest.body));

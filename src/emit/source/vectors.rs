@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 
 use super::expr::Scope;
 use super::lines::{Line, code};
-use crate::codegen::Call;
-use crate::model::{Access, Binary, Expr, ExprKind, Subscript, Type, Unary};
+use crate::codegen::{Call, Node, calls};
+use crate::model::{Access, AccessKind, Binary, Expr, ExprKind, Scop, Subscript, Type, Unary};
 use crate::poly::Var;
 
 /// Without this, clang halves every vector on processors for which it prefers 256 bits.
@@ -55,6 +55,17 @@ impl Types {
 pub fn is_contiguous(subscripts: &[crate::poly::Affine]) -> bool {
     let mut slopes = subscripts.iter().rev().map(|subscript| subscript.slope(Var::Lane));
     slopes.next() == Some(Some(1)) && slopes.all(|slope| slope == Some(0))
+}
+
+/// Whether the copies of a jammed statement read from different rows of an array.
+pub fn reads_several_rows(scop: &Scop, body: &[Node]) -> bool {
+    let calls = calls(body);
+    let differ = |a: &Call, b: &Call| {
+        let reads = scop.statements[a.statement].accesses.iter().filter(|access| access.kind == AccessKind::Read);
+        let mut rows = reads.filter_map(Access::affine_subscripts).flat_map(|all| all.into_iter().rev().skip(1));
+        a.statement == b.statement && rows.any(|row| row.at(&a.args) != row.at(&b.args))
+    };
+    calls.iter().enumerate().any(|(at, a)| calls[at + 1..].iter().any(|b| differ(a, b)))
 }
 
 /// One assignment for the lanes of a vector.

@@ -21,8 +21,8 @@ use crate::script::{Command, one_line};
 const MARGIN: f64 = 0.975;
 /// A script that gains less than this is not worth its steps.
 const LEAST_GAIN: f64 = 1.06;
-/// A smaller gain at lowered sizes is measured again at larger ones.
-const SURE_GAIN: f64 = 2.5;
+/// A gain of this much survives other sizes and another compiler, so it need not be measured exactly.
+const SURE_GAIN: f64 = 5.0;
 /// The share of the budget that one run should take.
 const RUN_SHARE: f64 = 0.005;
 /// A nest with less than this share of the time is left alone.
@@ -473,16 +473,16 @@ impl<'a> Search<'a> {
         all
     }
 
-    /// Chooses among the contenders by their C, which a compiler may make more or less of than of the IR. Unless `gain`
-    /// is sure, it then measures the winner beside the start, whose C cannot know that arrays do not overlap.
+    /// Chooses among the contenders by their C, which a compiler may make much more or less of than of the IR. It then
+    /// measures the winner beside the start, whose C cannot know that arrays do not overlap.
     fn settle(&mut self, scale: &mut Scale, gain: f64) -> Result<Option<f64>> {
         let (start, input, limit) =
             (self.session.state(self.script)?, self.session.input(), self.options.budget.as_secs_f64() / 10.0);
         let (contenders, mut best) = (self.contenders(), None::<(Vec<Command>, Timed)>);
         let is_whole = Rc::ptr_eq(start.scop(), self.model.start.plan.scop());
-        for commands in contenders.iter().filter(|_| is_whole && (gain < SURE_GAIN || contenders.len() > 1)) {
-            let kept = self.building * if gain < SURE_GAIN { 2 } else { 1 };
-            if (best.is_some() || gain >= SURE_GAIN) && (Instant::now() + kept > self.at(0.98) || self.is_stopped()) {
+        for commands in contenders.iter().filter(|_| is_whole) {
+            let is_late = Instant::now() + 2 * self.building > self.at(0.98) || self.is_stopped();
+            if is_late && (best.is_some() || gain >= SURE_GAIN) {
                 break;
             }
             let limit = best.as_ref().map_or(limit, |(_, timed)| 1.5 * timed.seconds);
@@ -494,10 +494,10 @@ impl<'a> Search<'a> {
         }
         if let Some((commands, timed)) = best {
             self.found = commands;
-            if gain < SURE_GAIN
-                && let Ok(source) = scale.in_c(&start, input, 8.0 * timed.seconds)
-            {
-                return source.map_or(Ok(8.0), |source| scale.compared(&source, &timed)).map(Some);
+            match scale.in_c(&start, input, SURE_GAIN * timed.seconds) {
+                Ok(Some(source)) => return scale.compared(&source, &timed).map(Some),
+                Ok(None) => return Ok((gain < SURE_GAIN).then_some(SURE_GAIN)),
+                Err(_) => {}
             }
         }
         match self.model.start.then_all(&self.found).filter(|_| gain < SURE_GAIN && !self.found.is_empty()) {
