@@ -70,8 +70,11 @@ fn privatized(start: &Draft, statements: &[usize]) -> Option<Draft> {
 /// For a factorization or a triangular solve, whose sums run up to an outer counter: tiles in which the part of
 /// each sum that earlier tiles have settled becomes a nest of its own, with the shape of a product.
 fn in_panels(start: &Draft, statements: &[usize], scale: i64) -> Option<Draft> {
-    let is_factorization = statements.iter().any(|&statement| bounding_loop(start.leaf(statement)).is_some())
-        && distributed(start, statements, false).nests(statements).len() == 1;
+    let is_bounded = |statement: &usize| bounding_loop(start.leaf(*statement)).is_some();
+    // A sum that distribution can set apart is a product as it stands.
+    let is_entangled = |nest: &Vec<usize>| nest.iter().any(|other| *other != nest[0]) && nest.iter().any(is_bounded);
+    let is_factorization = statements.iter().any(is_bounded)
+        && distributed(start, statements, false).nests(statements).iter().any(is_entangled);
     // isl's scheduler can bring statements of lower depth into the band, but it takes the whole region.
     let is_alone = statements.len() == start.plan.scop().statements.len();
     let after_auto = || panels(&start.then(Command::Auto).filter(|_| is_alone)?, statements, scale);
