@@ -11,7 +11,7 @@ use crate::exchange::accesses::offsets;
 use crate::legality::departure;
 use crate::model::{Access, Array, Schedule, Scop, Subscript};
 use crate::poly::{Affine, Compare, Cond, Set, Var};
-use crate::storage::Program;
+use crate::storage::{Flows, Program};
 
 /// More elements than this come from the range of a type, and not from a declaration.
 const LARGEST_BUFFER: i64 = 1 << 28;
@@ -87,8 +87,9 @@ impl Mover<'_> {
         let (&[old], true) = (old.as_slice(), (0..source.statements.len()).all(is_here)) else {
             return Ok(Err(Obstacle::Unmatched));
         };
-        let is_all_moved = after.accesses().all(|access| access.array != old);
-        after.arrays[old].live_out = own.live_out && !(own.unseen && is_all_moved);
+        // The next run of the region must not read it either, also not by a load that LLVM has taken out of the SCoP.
+        let is_dead = (own.unseen || !own.live_out) && after.accesses().all(|access| access.array != old);
+        after.arrays[old].live_out = !(is_dead && Flows::of(source, array).is_ok());
         after.context = after.context.subtract(&beyond(polly, old, own)?).coalesce();
         Ok(self.obstacle(&after)?.map_or(Ok(after), Err))
     }
