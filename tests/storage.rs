@@ -46,6 +46,15 @@ fn a_temporary_that_the_caller_can_see_ends_with_its_contents() {
 }
 
 #[test]
+fn an_element_that_the_iteration_determines_is_expanded_to_one_place() {
+    let body =
+        "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) { T[i][j] = A[i][j] * 2; B[i][j] = T[i][j] + 1; }";
+    let region = Region::new(ARRAYS, body);
+    assert!(region.run(&["info"], "expand T").ok().contains("double T_x[n][n][1][1]"));
+    assert_equal(&region, "expand T; distribute j");
+}
+
+#[test]
 fn reuse_alone_is_repaired_by_a_private_copy() {
     let run = scopex(&["info", "scratch-row", "-e", "parallelize i"]);
     assert!(run.status == Some(1) && run.stdout.contains("privatize row"), "{run:?}");

@@ -97,9 +97,17 @@ pub fn tight_axes(points: &Set) -> Result<Vec<Axis>> {
     (0..points.dim(Dim::Out)?).map(|at| Coordinate::of(points, at)?.tight()).collect()
 }
 
-/// The same, with subscripts that depend on no other coordinate.
+/// The same, with subscripts that depend on no other coordinate. One that the earlier ones determine takes no room.
 pub fn whole_axes(points: &Set) -> Result<Vec<Axis>> {
-    (0..points.dim(Dim::Out)?).map(|at| Coordinate::of(points, at)?.whole()).collect()
+    let count = points.dim(Dim::Out)?;
+    let axis = |at: usize| {
+        let known = points.project_out(Dim::Out, at + 1, count - at - 1).identity();
+        match known.project_out(Dim::In, at, 1).is_single_valued()? {
+            true => Ok(Axis::folded(1)),
+            false => Coordinate::of(points, at)?.whole(),
+        }
+    };
+    (0..count).map(axis).collect()
 }
 
 /// Axes for some coordinates of `points`, of a constant extent where that makes code fast and wastes little.
