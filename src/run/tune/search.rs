@@ -367,12 +367,11 @@ impl<'a> Search<'a> {
                 steps.extend(family.best_step(&self.model, rank).map(|(rank, place)| (rank, at, place)));
             }
             let step = steps.into_iter().min_by(|a, b| a.0.total_cmp(&b.0));
-            let pace =
-                running.iter().filter_map(|it| Some((it.seconds?, it.cycles))).min_by(|a, b| a.0.total_cmp(&b.0));
-            let is_due = |next: &mut Family| {
-                step.zip(pace)
-                    .is_none_or(|((rank, ..), (seconds, cycles))| DOUBT * seconds * next.cycles / cycles < rank)
-            };
+            // The fastest shape so far may be one that the model flatters, so the best pace of any trial counts.
+            let finished = self.unit(nest).trials.iter().filter(|(.., is_finished)| *is_finished);
+            let pace = finished.map(|(cycles, seconds, _)| seconds / cycles).reduce(f64::min);
+            let is_due =
+                |next: &mut Family| step.zip(pace).is_none_or(|((rank, ..), pace)| DOUBT * pace * next.cycles < rank);
             if let Some(mut family) = waiting.pop_if(is_due) {
                 family.seconds = self.trial(nest, scale, &family.draft, best)?;
                 running.push(family);
