@@ -183,12 +183,15 @@ impl Session {
                 Err(error) => return self.replayed(source).ok_or(error),
             },
         };
+        if let Some(step) = imported.scop.departure.as_ref().and_then(|_| self.replayed(source)) {
+            return Ok(step);
+        }
         let plan =
             Plan { analysis: Analysis::new(Rc::new(imported.scop)), schedule: imported.schedule, ..plan.clone() };
         Ok(Step { plan, notes: imported.notes, recorded: None })
     }
 
-    /// A file of ours may have statements that its script added. That script stands for it, if it gives the same file.
+    /// A file of ours may have statements and storage that its script added. That script stands for it, if it gives the same file.
     fn replayed(&self, file: Source) -> Option<Step> {
         let (script, statements) = exchange::recorded_script(file.text)?;
         let script = Some(script).filter(|script| script.iter().all(|command| command.imported().is_none()))?;

@@ -120,6 +120,12 @@ fn verdicts_hold_on_random_programs() {
     check_pairs(0, 200, 14, 1);
 }
 
+/// An export with an expanded scalar that was not imported, and an expansion that took far more room than its values.
+#[test]
+fn what_long_runs_found_stays_mended() {
+    assert_eq!([7278, 7549].map(|seed| check(seed, 40).1), [None, None]);
+}
+
 /// `SCOPEX_PAIRS` is how many pairs to check, `SCOPEX_SEED` the first program, and `SCOPEX_THREADS` how many at once.
 #[test]
 #[ignore = "takes an hour or so"]
