@@ -195,6 +195,16 @@ fn a_schedule_that_holds_for_some_sizes_leaves_the_others_in_the_sources_order()
 }
 
 #[test]
+fn a_file_with_an_order_for_some_sizes_imports_again() {
+    let region = "for (int i = 0; i < n; i++) {\n double s = 0;\n for (int j = 0; j < n; j++) {\n s += A[i][j];\n B[i][j] = s;\n }\n }";
+    let folder = program("", region);
+    through_polly(folder.path(), &["-e", "assume 'n >= 9'; reverse i"]);
+    let file = shell(folder.path(), "ls out/*.jscop");
+    let ast = scopex_in(folder.path(), &["emit", "ast", "k.c", "--import", file.trim()]).ok();
+    assert!(ast.contains("i--") && ast.contains("i++") && ast.matches("S0(").count() == 2, "{ast}");
+}
+
+#[test]
 fn clang_22_takes_rows_of_constant_length() {
     if Command::new("clang-22").arg("--version").output().is_err() {
         return common::skip("clang-22 is not installed");

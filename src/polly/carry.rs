@@ -4,7 +4,7 @@ use super::counters::dimension;
 use super::matching::{Counterpart, Matching, array_writes};
 use crate::base::diag::{Diagnostic, Result};
 use crate::model::{Leaf, Loop, Schedule, Scop};
-use crate::poly::{Affine, Dim, Var};
+use crate::poly::{Affine, Dim, Set, Var};
 
 /// The loops of `schedule`, which is one of `from`, around the statements of `onto`, which are the own side of `matching`.
 ///
@@ -34,7 +34,9 @@ pub fn carry(from: &Scop, schedule: &Schedule, onto: &Scop, matching: &Matching)
     // Each goes right next to its host, so those that come after it are placed last to first.
     placed.sort_by_key(|&(at, (_, after))| if after { original.len() * 2 - at } else { at });
     for (at, (host, after)) in placed {
-        carrier.insert(&mut region, &original[at], host, after);
+        for sizes in carrier.versions(&region, host)? {
+            carrier.insert(&mut region, &original[at], (host, &sizes), after);
+        }
     }
     let kept =
         |leaf: &Leaf| Leaf { loops: leaf.loops.iter().map(|level| carrier.own(level)).collect(), ..leaf.clone() };
@@ -126,10 +128,26 @@ impl Carrier<'_> {
         }
     }
 
-    /// Puts `leaf` in as many of its host's loops as its own counters determine.
-    fn insert(&self, region: &mut Vec<Leaf>, leaf: &Leaf, host: usize, after: bool) {
+    /// All sizes, divided where they decide which of the host's leaves run.
+    fn versions(&self, region: &[Leaf], host: usize) -> Result<Vec<Set>> {
+        let (mut rest, mut versions) = (self.onto.context.universe(), Vec::new());
+        for leaf in region.iter().filter(|leaf| leaf.statement == host).rev().skip(1) {
+            let own = leaf.domain.gist(&self.onto.statements[host].domain).params().intersect(&rest);
+            if !own.is_empty()? && !rest.is_subset(&own)? {
+                rest = rest.subtract(&own).coalesce();
+                versions.push(own);
+            }
+        }
+        Ok([versions, vec![rest]].concat())
+    }
+
+    /// For these sizes, puts `leaf` in as many of its host's loops as its own counters determine.
+    fn insert(&self, region: &mut Vec<Leaf>, leaf: &Leaf, (host, sizes): (usize, &Set), after: bool) {
         let shared = self.original(host).shared_depth(leaf).min(self.onto.statements[leaf.statement].iterators.len());
-        let is_host = |other: &Leaf| other.statement == host;
+        let runs =
+            |other: &Leaf| other.statement == host && other.domain.intersect_params(sizes).is_empty() == Ok(false);
+        let is_ever_run = region.iter().any(runs);
+        let is_host = |other: &Leaf| if is_ever_run { runs(other) } else { other.statement == host };
         let at = if after { region.iter().rposition(is_host) } else { region.iter().position(is_host) }.unwrap_or(0);
         let determined = |level: &&Loop| !level.value.uses(&|var| matches!(var, Var::Iter(at) if at >= shared));
         let mut loops: Vec<Loop> = region[at].loops.iter().take_while(determined).cloned().collect();
@@ -149,7 +167,7 @@ impl Carrier<'_> {
                 loops.push(self.own(level));
             }
         }
-        region.insert(position, Leaf { loops, ..leaf.clone() });
+        region.insert(position, Leaf { loops, domain: leaf.domain.intersect_params(sizes), ..leaf.clone() });
     }
 }
 
