@@ -112,10 +112,13 @@ fn as_compiled(body: &Body, processor: &Processor) -> Body {
         let is_near = |touch: &Touch| access_overhead(&lane_stride(body, touch, axis), 8) < 8;
         !work.chains[axis].is_strict && work.touches.iter().all(is_near) && work.operations.serial_cycles == 0.0
     };
-    if let Some(level) = compiled.levels.last_mut().filter(|level| level.axis.is_some_and(is_plain))
+    let (lanes, trips) = ((processor.vector_bytes / work.bytes) as u32, body.trips().pop().unwrap_or(0.0));
+    // A compiler's own vector loop takes four vectors at a time, so a narrow tile never reaches it.
+    let is_long = |axis: usize| trips >= f64::from(4 * lanes).min(work.axes[axis].trips);
+    if let Some(level) =
+        compiled.levels.last_mut().filter(|level| level.axis.is_some_and(|it| is_plain(it) && is_long(it)))
         && body.levels.iter().all(|level| level.mode.group() == 1)
     {
-        let lanes = (processor.vector_bytes / work.bytes) as u32;
         (level.mode, level.tail) = (Mode::Vector(2 * lanes), Tail { width: Some(lanes.div_ceil(2)), masked: false });
     }
     compiled

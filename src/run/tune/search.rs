@@ -279,7 +279,9 @@ impl<'a> Search<'a> {
         let mut whole = Unit::new(&self.model, self.whole.statements.clone());
         let (shapes, ends) = (pipelines::shapes(start, &self.whole.statements), share_of(self.at(0.4), 0.6));
         let from = if has_several { 0 } else { shapes.len() - 1 };
-        if self.is_before(self.at(if has_several { 0.5 } else { 0.15 })) {
+        // isl's schedule is slow to try and makes poor C, so it is left out where a shape of our own does well.
+        let is_needed = has_several || nests.iter().all(|nest| nest.least_cycles() > nest.cycles / 3.0);
+        if is_needed && self.is_before(self.at(if has_several { 0.5 } else { 0.15 })) {
             whole.plan(&self.model, &shapes[from..], &|| self.is_before(ends));
         }
         drop(shapes);
